@@ -1,0 +1,23 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include "lacuna/core/tensor.hpp"
+
+namespace lacuna::detail {
+
+/// Formats a value through its `to_string`.
+struct ToStringFormatter {
+  constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
+  template <class T> auto format(const T& value, fmt::format_context& context) const {
+    return fmt::format_to(context.out(), "{}", to_string(value));
+  }
+};
+
+}  // namespace lacuna::detail
+
+template <> struct fmt::formatter<lacuna::DType> : lacuna::detail::ToStringFormatter {};
+template <> struct fmt::formatter<lacuna::Shape> : lacuna::detail::ToStringFormatter {};
+template <> struct fmt::formatter<lacuna::Tensor> : lacuna::detail::ToStringFormatter {};
+template <> struct fmt::formatter<lacuna::TensorView> : lacuna::detail::ToStringFormatter {};
+template <> struct fmt::formatter<lacuna::TensorRef> : lacuna::detail::ToStringFormatter {};

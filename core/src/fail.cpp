@@ -1,0 +1,20 @@
+#include "core/src/fail.hpp"
+
+namespace lacuna::detail {
+
+void throw_formatted(fmt::string_view format, fmt::format_args arguments) {
+  throw Error(fmt::vformat(format, arguments));
+}
+
+std::string list_text(std::span<const std::int64_t> values) {
+  std::string text = "[";
+  for (const std::int64_t value : values) {
+    if (text.size() > 1) text += ", ";
+    text += value == any_size ? "?" : std::to_string(value);
+  }
+  return text + "]";
+}
+
+std::string type_text(const TensorView& tensor) { return fmt::format("{}{}", tensor.dtype(), tensor.shape()); }
+
+}  // namespace lacuna::detail

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <span>
+#include <string>
+
+#include "lacuna/core/error.hpp"
+#include "lacuna/core/format.hpp"
+
+namespace lacuna::detail {
+
+[[noreturn]] void throw_formatted(fmt::string_view format, fmt::format_args arguments);
+
+/// Throws an Error with a formatted message.
+template <class... Arguments>
+[[noreturn, gnu::cold]] void fail(fmt::format_string<const Arguments&...> format, const Arguments&... arguments) {
+  throw_formatted(format, fmt::make_format_args(arguments...));
+}
+
+/// Runs `body`, and puts `context()` and a colon in front of the message of any Error that it throws.
+template <class Context, class Body> decltype(auto) with_context(const Context& context, const Body& body) {
+  try {
+    return body();
+  } catch (const Error& error) {
+    if constexpr (std::is_invocable_v<Context>) {
+      fail("{}: {}", context(), error.what());
+    } else {
+      fail("{}: {}", context, error.what());
+    }
+  }
+}
+
+/// Such as "[2, -1]", with "?" for `any_size`.
+std::string list_text(std::span<const std::int64_t> values);
+
+/// Such as "f32[2, 3]".
+std::string type_text(const TensorView& tensor);
+
+}  // namespace lacuna::detail

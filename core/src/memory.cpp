@@ -1,0 +1,104 @@
+#include "lacuna/core/memory.hpp"
+
+#include <array>
+#include <bit>
+#include <new>
+#include <utility>
+
+#include "core/src/fail.hpp"
+#include "core/src/pool.hpp"
+
+namespace lacuna {
+namespace {
+
+using detail::storage_alignment;
+
+// The most that one thread keeps. Reaching it empties the cache, so sizes that are no longer used cannot clog it.
+constexpr std::size_t cache_limit = std::size_t{1} << 30;
+constexpr std::size_t linear_limit = 8 * storage_alignment;
+constexpr int class_count = 96;
+
+struct SizeClass {
+  int index;
+  std::size_t bytes;
+};
+
+// Multiples of 64 bytes up to 512, then four sizes to each doubling, which wastes at most a fifth of a block.
+SizeClass size_class(std::size_t bytes) {
+  const std::size_t last = bytes == 0 ? 0 : bytes - 1;
+  if (bytes <= linear_limit) return {static_cast<int>(last / storage_alignment), (last | (storage_alignment - 1)) + 1};
+  const int shift = static_cast<int>(std::bit_width(last)) - 3;
+  const std::size_t quarters = last >> shift;
+  return {4 * (shift - 6) + static_cast<int>(quarters), (quarters + 1) << shift};
+}
+
+struct FreeBlock {
+  FreeBlock* next;
+};
+
+struct Bin {
+  FreeBlock* head;
+  // A thread keeps no more blocks than it has asked for, so one that only frees other threads' tensors hoards nothing.
+  std::size_t room;
+};
+
+// Trivially destructible, so it can still be reached while static Tensors are destroyed.
+struct Cache {
+  std::array<Bin, class_count> bins;
+  std::size_t bytes;
+  bool closed;
+};
+
+constinit thread_local Cache cache{};
+
+struct CacheCloser {
+  ~CacheCloser() {
+    release_cached_memory();
+    cache = {.bins = {}, .bytes = 0, .closed = true};
+  }
+};
+
+void system_free(void* block) { ::operator delete (block, std::align_val_t{storage_alignment}); }
+
+[[gnu::noinline]] void* system_allocate(std::size_t bytes) {
+  thread_local const CacheCloser closer;
+  const auto attempt = [bytes] { return ::operator new (bytes, std::align_val_t{storage_alignment}, std::nothrow); };
+  if (void* block = attempt()) return block;
+  release_cached_memory();
+  if (void* block = attempt()) return block;
+  detail::fail("out of memory: cannot allocate {} bytes", bytes);
+}
+
+bool is_pooled(std::size_t bytes) { return detail::pool_reuses_blocks && bytes <= cache_limit; }
+
+}  // namespace
+
+void release_cached_memory() noexcept {
+  for (Bin& bin : cache.bins) {
+    while (bin.head != nullptr) system_free(std::exchange(bin.head, bin.head->next));
+  }
+  cache.bytes = 0;
+}
+
+void* detail::pool_allocate(std::size_t bytes) {
+  if (!is_pooled(bytes)) return system_allocate(bytes);
+  const SizeClass size = size_class(bytes);
+  Bin& bin = cache.bins[size.index];
+  if (!cache.closed) ++bin.room;
+  if (bin.head == nullptr) return system_allocate(size.bytes);
+  cache.bytes -= size.bytes;
+  return std::exchange(bin.head, bin.head->next);
+}
+
+void detail::pool_free(void* block, std::size_t bytes) noexcept {
+  if (!is_pooled(bytes)) return system_free(block);
+  const SizeClass size = size_class(bytes);
+  Bin& bin = cache.bins[size.index];
+  if (bin.room == 0) return system_free(block);
+  if (cache.bytes + size.bytes > cache_limit) release_cached_memory();
+  --bin.room;
+  cache.bytes += size.bytes;
+  bin.head = new (block) FreeBlock{bin.head};
+}
+
+}  // namespace lacuna
