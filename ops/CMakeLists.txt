@@ -1,0 +1,5 @@
+lacuna_add_layer(ops)
+target_link_libraries(lacuna_ops PUBLIC lacuna::core PRIVATE hwy::hwy)
+# Kernels fuse a multiply and an add only where they say so. Otherwise a loop's body and its tail, which the
+# compiler treats apart, could round differently, and bits would depend on where threads split the work.
+target_compile_options(lacuna_ops PRIVATE -ffp-contract=off -fno-math-errno)

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "core/src/dispatch.hpp"
+#include "lacuna/ops/detail/function.hpp"
+
+namespace lacuna::kernels {
+
+using detail::Function;
+
+inline constexpr int max_operands = 3;
+
+/// An inner loop over `count` contiguous elements of each operand. `out` may be an operand, but not overlap one.
+using Loop = void (*)(const std::byte* const* operands, std::byte* out, std::int64_t count);
+
+/// A loop, and its cost for each element in the units of `parallel_for`.
+struct Kernel {
+  Loop loop = nullptr;
+  int cost = 1;
+};
+
+/// The kernel of `function` on values of `dtype`, for this processor. Its loop is null if there is none.
+/// Only `cast` looks at `result`.
+Kernel find_kernel(Function function, DType dtype, DType result);
+
+/// The kernels of one dtype, by function.
+struct KernelTable {
+  std::array<Kernel, detail::function_count> entries{};
+
+  constexpr Kernel& operator[](Function function) { return entries[static_cast<int>(function)]; }
+  constexpr const Kernel& operator[](Function function) const { return entries[static_cast<int>(function)]; }
+};
+
+Kernel find_floating_kernel(Function function, DType dtype);
+
+/// The constants of GELU's tanh form, x * sigmoid(x * (linear + cubic * x^2)).
+inline constexpr double gelu_tanh_linear = 1.5957691216057308;  // 2 * sqrt(2 / pi)
+inline constexpr double gelu_tanh_cubic = gelu_tanh_linear * 0.044715;
+inline constexpr double normal_density_at_zero = 0.3989422804014327;  // 1 / sqrt(2 * pi)
+
+}  // namespace lacuna::kernels

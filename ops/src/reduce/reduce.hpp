@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/src/shape_rules.hpp"
+#include "lacuna/core/tensor_ref.hpp"
+#include "ops/src/reduce/fold.hpp"
+
+// In each of these, `out` is contiguous and does not overlap `x`.
+namespace lacuna::kernels {
+
+/// Folds `x` over `axes`. The order of the terms depends on the shape alone.
+void reduce(Fold fold, const TensorView& x, detail::AxisSet axes, const TensorRef& out);
+
+/// The i64 position, along `axis`, of the first NaN or else the first largest or smallest element.
+void find_extreme(Fold max_or_min, const TensorView& x, int axis, const TensorRef& out);
+
+/// Running sums along `axis`, from its end if `reverse`.
+void cumulative_sum(const TensorView& x, int axis, bool reverse, const TensorRef& out);
+
+/// `shape` without `axes`, or with 1 in their place.
+Shape reduced_shape(const Shape& shape, detail::AxisSet axes, bool keep_dims);
+
+}  // namespace lacuna::kernels

@@ -1,0 +1,7 @@
+#pragma once
+
+// Include this before any of Highway's headers. Every target is another compilation of every kernel, so we keep
+// the ones that machines in use choose: AVX-512, AVX2, NEON, and plain C++ for the rest.
+#define HWY_DISABLED_TARGETS (~(HWY_AVX3 | HWY_AVX2 | HWY_NEON | HWY_EMU128 | HWY_SCALAR))
+
+#include <hwy/detect_targets.h>
