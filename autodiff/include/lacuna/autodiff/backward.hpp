@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "lacuna/autodiff/masked.hpp"
+#include "lacuna/autodiff/state.hpp"
+
+namespace lacuna {
+
+struct BackwardOptions {
+  /// Track the gradients, so that they can be differentiated in turn. This keeps the graph too.
+  bool differentiable = false;
+  /// Keep what the ops saved, so that there can be another pass through them.
+  bool keep_graph = false;
+};
+
+/// Gradients by leaf, where a leaf is a Parameter or the result of `track`.
+class Gradients {
+ public:
+  Gradients() = default;
+
+  /// The gradient of a leaf, which is zero if the loss does not depend on it. Throws for any other Var.
+  Var operator[](const Var& leaf) const;
+  /// The gradient of a parameter, which is zero if the loss does not depend on it or it is frozen.
+  Var operator[](const Parameter& parameter) const;
+
+  /// Whether the loss depends on the leaf.
+  bool contains(const Var& leaf) const;
+  bool contains(const Parameter& parameter) const;
+
+  /// Sets or replaces a parameter's gradient, which has its dtype and shape.
+  void set(const Parameter& parameter, const Var& gradient);
+
+  /// Adds another pass's gradients, leaf by leaf.
+  Gradients& operator+=(const Gradients& other);
+  /// Multiplies every gradient by a scalar.
+  Gradients& operator*=(const Operand& factor);
+
+ private:
+  friend struct detail::VarAccess;
+
+  struct Entry {
+    detail::NodeHandle leaf;
+    Var gradient;
+  };
+  const Var* find(const detail::Node* leaf) const;
+
+  detail::SmallVector<Entry, 4> entries_;  // In the order in which the leaves were made.
+};
+
+/// The gradients of a loss of one element, for every leaf that it depends on. Frees what the ops saved.
+Gradients backward(const Var& loss, BackwardOptions options = {});
+/// A hidden loss has zero gradients.
+Gradients backward(const Masked& loss, BackwardOptions options = {});
+
+/// The gradient of `y`, which has one element, with respect to `x`: a leaf or any tracked value on the way.
+Var grad(const Var& y, const Var& x, BackwardOptions options = {});
+Var grad(const Masked& y, const Var& x, BackwardOptions options = {});
+std::vector<Var> grad(const Var& y, const std::vector<Var>& xs, BackwardOptions options = {});
+std::vector<Var> grad(const Masked& y, const std::vector<Var>& xs, BackwardOptions options = {});
+
+}  // namespace lacuna

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "lacuna/autodiff/shapes.hpp"
+
+// Constants whose sizes may be Vars.
+namespace lacuna {
+
+/// `value` repeated to `shape`.
+Var full(const Integers& shape, Scalar value, DType dtype = DType::f32);
+inline Var zeros(const Integers& shape, DType dtype = DType::f32) { return full(shape, 0, dtype); }
+inline Var ones(const Integers& shape, DType dtype = DType::f32) { return full(shape, 1, dtype); }
+
+/// `value` in the shape and dtype of x.
+Var full_like(const Var& x, Scalar value);
+Var full_like(const Masked& x, Scalar value);
+template <Value X> Var zeros_like(const X& x) { return full_like(x, 0); }
+template <Value X> Var ones_like(const X& x) { return full_like(x, 1); }
+
+/// start, start + step, ... up to but not including stop. The dtype is that of the Vars among the three; for numbers
+/// alone it is i64, or f32 if one is floating.
+Var arange(const Operand& start, const Operand& stop, const Operand& step = 1);
+inline Var arange(const Operand& stop) { return arange(0, stop); }
+
+}  // namespace lacuna

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <tuple>
+#include <vector>
+
+#include "lacuna/autodiff/masked.hpp"
+
+namespace lacuna::detail {
+
+/// How Vars were nested in a compiled function's arguments or results.
+struct Nesting {
+  Dims counts;  // The length of each vector, and whether each Var has a value.
+  SmallVector<std::shared_ptr<const std::vector<std::string>>, 2> axis_names;
+};
+
+/// Nested values, laid out flat.
+struct Leaves {
+  SmallVector<Var, 8> vars;
+  Nesting nesting;
+};
+
+/// A place in a Leaves, which is taken apart in the order in which it was filled.
+struct LeafReader {
+  Leaves& leaves;
+  int var = 0;
+  int count = 0;
+  int names = 0;
+};
+
+/// How a type passes in and out of a compiled function.
+template <class T> struct Nested {
+  static_assert(sizeof(T) == 0, "compile takes and gives Var, Masked and Loss, and tuples and vectors of them");
+};
+
+template <> struct Nested<Var> {
+  static void put(const Var& x, Leaves& leaves);
+  static Var take(LeafReader& reader);
+};
+
+template <> struct Nested<Masked> {
+  static void put(const Masked& x, Leaves& leaves);
+  static Masked take(LeafReader& reader);
+};
+
+template <class T> struct Nested<std::vector<T>> {
+  static void put(const std::vector<T>& items, Leaves& leaves) {
+    leaves.nesting.counts.push_back(std::ssize(items));
+    for (const T& item : items) Nested<T>::put(item, leaves);
+  }
+  static std::vector<T> take(LeafReader& reader) {
+    std::vector<T> items;
+    for (auto left = reader.leaves.nesting.counts[reader.count++]; left > 0; --left) {
+      items.push_back(Nested<T>::take(reader));
+    }
+    return items;
+  }
+};
+
+template <class Tuple, class... T> struct NestedTuple {
+  static void put(const Tuple& items, Leaves& leaves) {
+    std::apply([&](const T&... item) { (Nested<T>::put(item, leaves), ...); }, items);
+  }
+  // Braces evaluate from left to right.
+  static Tuple take([[maybe_unused]] LeafReader& reader) { return Tuple{Nested<T>::take(reader)...}; }
+};
+
+template <class... T> struct Nested<std::tuple<T...>> : NestedTuple<std::tuple<T...>, T...> {};
+template <class A, class B> struct Nested<std::pair<A, B>> : NestedTuple<std::pair<A, B>, A, B> {};
+
+}  // namespace lacuna::detail

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "lacuna/autodiff/integers.hpp"
+#include "lacuna/autodiff/masked.hpp"
+
+// Reductions over any axes. For a Masked, hidden terms are left out, and a result with no valid term is hidden.
+namespace lacuna {
+
+struct ReduceOptions {
+  /// Leave the reduced axes in place, with extent 1.
+  bool keep_dims = false;
+  Missing missing = Missing::skip;
+};
+
+struct ArgOptions {
+  bool keep_dims = false;
+};
+
+struct CumsumOptions {
+  /// Sum from the end of the axis.
+  bool reverse = false;
+};
+
+/// The sum, added pairwise; 0 for no terms.
+Var sum(const Var& x, const Axes& axes = all_axes, ReduceOptions options = {});
+Masked sum(const Masked& x, const Axes& axes = all_axes, ReduceOptions options = {});
+
+/// The mean of floating-point values; NaN for no terms.
+Var mean(const Var& x, const Axes& axes = all_axes, ReduceOptions options = {});
+Masked mean(const Masked& x, const Axes& axes = all_axes, ReduceOptions options = {});
+
+/// The product; 1 for no terms.
+Var prod(const Var& x, const Axes& axes = all_axes, ReduceOptions options = {});
+Masked prod(const Masked& x, const Axes& axes = all_axes, ReduceOptions options = {});
+
+/// The largest; -inf for no terms. A NaN wins, and ties share the gradient equally.
+Var max(const Var& x, const Axes& axes = all_axes, ReduceOptions options = {});
+Masked max(const Masked& x, const Axes& axes = all_axes, ReduceOptions options = {});
+
+/// The smallest; +inf for no terms. A NaN wins, and ties share the gradient equally.
+Var min(const Var& x, const Axes& axes = all_axes, ReduceOptions options = {});
+Masked min(const Masked& x, const Axes& axes = all_axes, ReduceOptions options = {});
+
+/// The number of valid terms, as i64.
+Var count(const Var& x, const Axes& axes = all_axes, ArgOptions options = {});
+Var count(const Masked& x, const Axes& axes = all_axes, ArgOptions options = {});
+
+/// The i64 position of the first NaN, or else of the first largest element. An empty axis is an error.
+Var argmax(const Var& x, const Axes& axis, ArgOptions options = {});
+Masked argmax(const Masked& x, const Axes& axis, ArgOptions options = {});
+
+/// As `argmax`, for the smallest.
+Var argmin(const Var& x, const Axes& axis, ArgOptions options = {});
+Masked argmin(const Masked& x, const Axes& axis, ArgOptions options = {});
+
+/// Running sums along an axis. Hidden entries add nothing and stay hidden.
+Var cumsum(const Var& x, const Axes& axis, CumsumOptions options = {});
+Masked cumsum(const Masked& x, const Axes& axis, CumsumOptions options = {});
+
+}  // namespace lacuna

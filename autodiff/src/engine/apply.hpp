@@ -1,0 +1,86 @@
+#pragma once
+
+#include <initializer_list>
+
+#include "autodiff/src/engine/op.hpp"
+#include "core/src/tensor_access.hpp"
+
+namespace lacuna::detail {
+
+/// The inputs of one call, borrowed for that call.
+class Inputs {
+ public:
+  struct Entry {
+    Entry(const Var& input) : var(&input) {}
+    const Var* var;
+  };
+
+  Inputs(std::initializer_list<Entry> inputs) {
+    for (const Entry& input : inputs) vars_.push_back(input.var);
+  }
+  explicit Inputs(std::span<const Var> inputs) {
+    for (const Var& input : inputs) vars_.push_back(&input);
+  }
+
+  void push_back(const Var& input) { vars_.push_back(&input); }
+  int size() const { return vars_.size(); }
+  const Var& operator[](int input) const { return *vars_[input]; }
+
+ private:
+  SmallVector<const Var*, 8> vars_;
+};
+
+/// The one way in which an op runs. It computes the results or, while recording, notes the op; and then, if an input
+/// is tracked, adds a node to the tape.
+VarList apply_all(const Op& op, const Inputs& inputs, const Attributes& attributes = {});
+
+/// For an op with one result.
+inline Var apply(const Op& op, const Inputs& inputs, const Attributes& attributes = {}) {
+  return std::move(apply_all(op, inputs, attributes)[0]);
+}
+
+/// For an op that updates its first input, `target`, which it does in place if nothing else holds that buffer.
+Var apply_to(Var target, const Op& op, const Inputs& others, const Attributes& attributes = {});
+
+/// The parts of a Var.
+struct VarAccess {
+  /// While recording, this is a dtype and a shape with no elements.
+  static const Tensor& tensor(const Var& x) { return x.tensor_; }
+  static Tensor& tensor(Var& x) { return x.tensor_; }
+  static const NodeHandle& node(const Var& x) { return x.node_; }
+  static NodeHandle& node(Var& x) { return x.node_; }
+  static int output(const Var& x) { return x.output_; }
+  static Var make(Tensor tensor, NodeHandle node, int output) {
+    Var x(std::move(tensor));
+    x.node_ = std::move(node);
+    x.output_ = output;
+    return x;
+  }
+  template <class GradientSet> static auto& entries(GradientSet& gradients) { return gradients.entries_; }
+};
+
+/// Whether x stands for a value of a recording, and so has no elements.
+inline bool is_symbolic(const Var& x) { return TensorAccess::symbol(VarAccess::tensor(x)) != 0; }
+
+/// Such as `"hidden.weight" f32[256, 784]`.
+std::string describe(const Var& x);
+
+/// Such as `matmul(f32[2, 3], f32[2, 3])`: what goes in front of an error.
+std::string describe_call(std::string_view name, const Inputs& inputs);
+
+/// Whether this thread's ops are tracked.
+bool is_tracking();
+
+/// Sets whether this thread's ops are tracked, for its own lifetime.
+class TrackingScope {
+ public:
+  explicit TrackingScope(bool tracking);
+  TrackingScope(const TrackingScope&) = delete;
+  TrackingScope& operator=(const TrackingScope&) = delete;
+  ~TrackingScope();
+
+ private:
+  bool was_tracking_;
+};
+
+}  // namespace lacuna::detail

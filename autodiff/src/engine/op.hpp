@@ -1,0 +1,108 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string_view>
+
+#include "autodiff/src/engine/attributes.hpp"
+#include "lacuna/ops/detail/function.hpp"
+
+namespace lacuna::detail {
+
+class Backward;
+
+using VarList = SmallVector<Var, 3>;
+
+/// The dtype and shape of a value.
+struct Spec {
+  DType dtype;
+  Shape shape;
+};
+using Specs = SmallVector<Spec, 2>;
+
+/// One use of an op, as its shape rule and its kernel see it. Inputs have any strides.
+struct Call {
+  std::span<const TensorView* const> inputs;
+  const Attributes& attributes;
+  /// False while recording, when inputs have no elements and an extent or an attribute may be `any_size`.
+  bool has_elements = true;
+
+  int count() const { return static_cast<int>(inputs.size()); }
+  const TensorView& operator[](int input) const { return *inputs[input]; }
+};
+
+/// A kernel's results. They are contiguous, not initialised, and overlap no input.
+using Outputs = std::span<const TensorRef* const>;
+
+/// What a gradient rule reads, beyond the shapes and dtypes that it always has. Anything else dies early.
+enum class Saves : std::uint8_t {
+  nothing = 0,
+  inputs = 1,
+  /// An input, only if some other input is tracked. This is all that a product needs.
+  partners = 2,
+  /// The inputs that are not floating-point: indices and masks.
+  selectors = 4,
+  outputs = 8,
+};
+
+enum class Traits : std::uint8_t {
+  none = 0,
+  /// Never dropped, merged or reordered.
+  has_effect = 1,
+  /// The kernel changes its one output, which starts as input 0, and does not read input 0. No copy is made if
+  /// nothing else needs that input.
+  updates_first_input = 2,
+  /// Reads its inputs' shapes and not their elements, so it is a constant once those are fixed.
+  reads_shapes_only = 4,
+  /// The shape rule reads elements, so `compile` refuses the op.
+  shape_depends_on_data = 8,
+};
+
+template <class Flags>
+concept OpFlags = std::same_as<Flags, Saves> || std::same_as<Flags, Traits>;
+template <OpFlags Flags> constexpr Flags operator|(Flags a, Flags b) {
+  return static_cast<Flags>(static_cast<int>(a) | static_cast<int>(b));
+}
+template <OpFlags Flags> constexpr bool has(Flags set, Flags flag) {
+  return (static_cast<int>(set) & static_cast<int>(flag)) != 0;
+}
+
+struct Arity {
+  static constexpr int unlimited = 1 << 30;
+  int least = 1;
+  int most = least;
+};
+
+/// All that is known about an op. Running, differentiating, recording, printing, saving and fusing read only this.
+/// Saved graphs hold the name, the order of inputs and outputs, and the attributes' names, so those never change.
+struct Op {
+  std::string_view name;
+  Arity inputs = {};
+  std::array<std::string_view, 8> attributes = {};
+  Traits traits = Traits::none;
+  Saves saves = Saves::nothing;
+  /// Set for an element-wise op.
+  std::optional<Function> function = std::nullopt;
+
+  /// The result as another layout of input 0, or nothing if the kernel must run. An op that is always a view needs
+  /// neither a shape rule nor a kernel.
+  std::optional<Layout> (*view)(const Call&) = nullptr;
+  /// The shape rule. It checks all that the kernel relies on, since the call may come from a file. Its errors give
+  /// the cause alone; `apply` puts the op's name and inputs in front.
+  void (*infer)(const Call&, Specs&) = nullptr;
+  void (*kernel)(const Call&, Outputs) = nullptr;
+
+  /// The gradient rule, written in Var ops. With neither this nor `composed`, the results are constants.
+  void (*gradient)(Backward&) = nullptr;
+  /// The same function written in other ops, for a fused op. The tests hold the kernel to it, and it is
+  /// differentiated if there is no `gradient`, which is how a fused backward op gets derivatives of its own.
+  VarList (*composed)(std::span<const Var>, const Attributes&) = nullptr;
+
+  int attribute_count() const {
+    int count = 0;
+    while (count < std::ssize(attributes) && !attributes[count].empty()) ++count;
+    return count;
+  }
+};
+
+}  // namespace lacuna::detail

@@ -1,0 +1,16 @@
+find_package(CLI11 REQUIRED)
+
+# Each source here is one program. One that needs more has a folder with its own CMakeLists.txt.
+file(GLOB programs CONFIGURE_DEPENDS *.cpp)
+foreach(source IN LISTS programs)
+  get_filename_component(name ${source} NAME_WE)
+  lacuna_add_program(${name} SOURCES ${source} LIBRARIES lacuna::lacuna lacuna::interop CLI11::CLI11)
+  # Nearly all of an example's compile time would go to optimising its command-line parser.
+  target_compile_options(${name} PRIVATE -O0)
+endforeach()
+
+file(GLOB projects CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(project IN LISTS projects)
+  get_filename_component(folder ${project} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()

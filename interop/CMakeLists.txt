@@ -1,0 +1,2 @@
+lacuna_add_layer(interop EXPORT lacuna-interop)
+target_link_libraries(lacuna_interop PUBLIC lacuna::autodiff)

@@ -1,0 +1,1 @@
+#include "lacuna/interop/idx.hpp"

@@ -1,0 +1,1 @@
+#include "lacuna/nn/store.hpp"
