@@ -1,7 +1,7 @@
 find_package(doctest REQUIRED)
 
 add_library(lacuna_test_main OBJECT support/main.cpp)
-target_link_libraries(lacuna_test_main PUBLIC doctest::doctest)
+target_link_libraries(lacuna_test_main PUBLIC doctest::doctest hwy::hwy)
 target_compile_definitions(lacuna_test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 
 # Tests spend their time in the library, so optimising their own code would only slow the build.
