@@ -1,0 +1,51 @@
+#include "interop/src/reading.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "core/src/files.hpp"
+
+namespace lacuna::interop {
+namespace {
+
+void add_within(std::int64_t& total, const Shape& shape, DType dtype, std::int64_t limit, std::string_view name) {
+  const std::int64_t bytes = shape.size() * size_of(dtype);
+  if (bytes > limit - total) {
+    fail("{}{} would bring the file's tensors to {} bytes, over the limit of {}; raise Limits::{}", dtype, shape,
+         total + bytes, limit, name);
+  }
+  total += bytes;
+}
+
+}  // namespace
+
+void Budget::charge(const Shape& shape, DType dtype) {
+  add_within(bytes_, shape, dtype, limits_.max_bytes, "max_bytes");
+}
+
+void Budget::charge_implied(const Shape& shape, DType dtype) {
+  add_within(implied_bytes_, shape, dtype, limits_.max_implied_bytes, "max_implied_bytes");
+  charge(shape, dtype);
+}
+
+void Budget::require_items(std::int64_t count, std::string_view what) const {
+  if (count > limits_.max_items) {
+    fail("{} {} are over the limit of {}; raise Limits::max_items", count, what, limits_.max_items);
+  }
+}
+
+std::string read_whole_file(const std::filesystem::path& path, const Limits& limits) {
+  const std::uint64_t size = detail::InputFile(path).size();
+  if (std::cmp_greater(size, limits.max_bytes)) {
+    fail("the file's {} bytes are over the limit of {}; raise Limits::max_bytes", size, limits.max_bytes);
+  }
+  return detail::read_file(path);
+}
+
+std::string quote(std::string_view text) {
+  constexpr std::size_t longest = 60;
+  return fmt::format("{:?}{}", text.substr(0, longest), text.size() > longest ? "..." : "");
+}
+
+}  // namespace lacuna::interop
