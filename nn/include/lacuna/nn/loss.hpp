@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "lacuna/autodiff/backward.hpp"
+#include "lacuna/autodiff/detail/leaves.hpp"
+
+namespace lacuna::detail {
+struct LossAccess;
+}
+
+namespace lacuna::nn {
+
+/// How the terms of a loss, each times its weight, become its value. Hidden terms count for nothing.
+enum class Reduction : std::uint8_t {
+  none,          ///< The terms themselves, with 0 for a hidden one.
+  sum,           ///< Their sum.
+  mean,          ///< Their sum over the sum of their weights.
+  mean_nonzero,  ///< Their sum over the number of them whose weight is not zero.
+};
+
+/// The value of a loss, to which it converts, with the two sums behind it. Those add up over batches and ranks, as
+/// means do not. With nothing valid, all three are 0 and so is the gradient.
+class Loss {
+ public:
+  /// Holds nothing; any use but assignment throws.
+  Loss() = default;
+  /// From two scalars of one floating-point dtype. A mean is `total / weight`; any other value is `total`.
+  Loss(Var total, Var weight, Reduction reduction = Reduction::mean);
+
+  /// A scalar, or for `Reduction::none` the terms.
+  operator Var() const { return value_; }
+  /// The value as a number.
+  template <Element T = double> T item() const { return value_.item<T>(); }
+
+  /// The sum of the valid terms, each times its weight.
+  const Var& total() const { return total_; }
+  /// The sum of their weights, which without weights is their number. For `mean_nonzero`, what it divides by.
+  const Var& weight() const { return weight_; }
+  Reduction reduction() const { return reduction_; }
+
+ private:
+  friend struct detail::LossAccess;
+
+  Var value_;
+  Var total_;
+  Var weight_;
+  Reduction reduction_ = Reduction::mean;
+};
+
+/// The value, as NumPy prints it.
+std::string to_string(const Loss& loss);
+
+/// Adds up the losses of several batches and divides once, at the end, so that the result is that of one batch of them
+/// all, however unequal their valid counts. The losses share one reduction. It works inside `compile`.
+class Accumulator {
+ public:
+  /// Adds a batch's total and weight, as for an epoch's metric.
+  void add(const Loss& loss);
+  /// Adds them, and by a backward pass the gradients of the total.
+  void backward(const Loss& loss);
+
+  /// The loss of all the batches, as a constant. Throws if there are none.
+  Loss loss() const;
+  /// The gradients of that loss. Throws unless every batch came through `backward`.
+  Gradients gradients() const;
+
+ private:
+  Var total_;  // Both sums are f64, so that a long epoch does not drift.
+  Var weight_;
+  Gradients gradients_;
+  DType dtype_ = DType::f32;
+  Reduction reduction_ = Reduction::mean;
+  std::int64_t batches_without_gradients_ = 0;
+};
+
+}  // namespace lacuna::nn
+
+template <> struct lacuna::detail::Nested<lacuna::nn::Loss> {
+  static void put(const nn::Loss& loss, Leaves& leaves);
+  static nn::Loss take(LeafReader& reader);
+};
+
+template <> struct fmt::formatter<lacuna::nn::Loss> : lacuna::detail::ToStringFormatter {};

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "lacuna/nn/loss.hpp"
+
+namespace lacuna::detail {
+
+struct LossAccess {
+  /// Trusts that the parts agree.
+  static nn::Loss make(Var value, Var total, Var weight, nn::Reduction reduction) {
+    nn::Loss loss;
+    loss.value_ = std::move(value);
+    loss.total_ = std::move(total);
+    loss.weight_ = std::move(weight);
+    loss.reduction_ = reduction;
+    return loss;
+  }
+};
+
+/// The factor that turns the gradients of a loss's total into those of its value: one over the weight of a mean,
+/// unless that is 0, and otherwise 1.
+Var gradient_scale(const nn::Loss& loss);
+
+}  // namespace lacuna::detail
