@@ -1,1 +1,59 @@
 #pragma once
+
+#include <functional>
+#include <vector>
+
+#include "lacuna/autodiff/var.hpp"
+
+// Derivatives of functions. Each works on untracked values and inside NoGrad. A result is tracked if an op's would be,
+// that is, if the arguments or anything that the function captures is tracked; so they nest to any depth. A function
+// that computes a Masked returns its `zero_filled()`.
+namespace lacuna {
+
+using VarFunction = std::function<Var(const Var&)>;
+using VarsFunction = std::function<Var(const std::vector<Var>&)>;
+
+/// A function's value and one of its derivatives.
+template <class Derivative> struct Differentiated {
+  Var value;
+  Derivative derivative;
+};
+
+/// f(x), which has one element, and its gradient, in the shape of x.
+Differentiated<Var> value_and_grad(const VarFunction& f, const Var& x);
+Differentiated<std::vector<Var>> value_and_grad(const VarsFunction& f, const std::vector<Var>& xs);
+
+/// f(x), and the gradient of sum(f(x) * cotangent). The cotangent has the dtype and shape of f(x).
+Differentiated<Var> vjp(const VarFunction& f, const Var& x, const Var& cotangent);
+Differentiated<std::vector<Var>> vjp(const VarsFunction& f, const std::vector<Var>& xs, const Var& cotangent);
+
+/// f(x), and its rate of change along `tangent`, which has the dtype and shape of x. It takes two backward passes.
+Differentiated<Var> jvp(const VarFunction& f, const Var& x, const Var& tangent);
+Differentiated<Var> jvp(const VarsFunction& f, const std::vector<Var>& xs, const std::vector<Var>& tangents);
+
+/// Every first derivative: the axes of f(x), then those of x. It takes one backward pass for each element of f(x).
+Var jacobian(const VarFunction& f, const Var& x);
+
+/// Every second derivative of an f(x) that has one element: the axes of x, twice.
+Var hessian(const VarFunction& f, const Var& x);
+
+/// The Hessian times `direction`, which has the dtype and shape of x, without forming the Hessian.
+Var hvp(const VarFunction& f, const Var& x, const Var& direction);
+std::vector<Var> hvp(const VarsFunction& f, const std::vector<Var>& xs, const std::vector<Var>& directions);
+
+struct GradientCheckOptions {
+  /// Check derivatives up to this order.
+  int order = 1;
+  /// How far each element is moved to either side, times its magnitude if that is above 1.
+  double step = 1e-6;
+  /// The difference allowed, times the derivative's magnitude if that is above 1.
+  double tolerance = 1e-6;
+};
+
+/// Compares the gradient of a fixed random weighting of f's elements with central differences, and throws an Error
+/// that names the first element at which they differ. Floating-point inputs must be f64; others are passed as they
+/// are. It calls f twice for each element and order.
+void check_gradients(const VarFunction& f, const Var& x, GradientCheckOptions options = {});
+void check_gradients(const VarsFunction& f, const std::vector<Var>& xs, GradientCheckOptions options = {});
+
+}  // namespace lacuna
