@@ -1,0 +1,198 @@
+#include "lacuna/autodiff/statistics.hpp"
+
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "autodiff/src/masked/access.hpp"
+#include "lacuna/autodiff/shapes.hpp"
+
+// Each statistic is one template for Var and Masked, so the ops that it is composed of supply its mask rule.
+namespace lacuna {
+namespace {
+
+using detail::fail;
+
+constexpr ReduceOptions in_place{.keep_dims = true};
+
+template <class X> void require_floating(std::string_view name, const X& x) {
+  if (!is_floating(x.dtype())) fail("{}: needs f32 or f64, not {}{}; use cast", name, x.dtype(), x.shape());
+}
+
+/// For a reduction whose result must broadcast against its terms for a while. `finished` ends that.
+template <class Options> ReduceOptions keeping_dims(const Options& options) {
+  return {.keep_dims = true, .missing = options.missing};
+}
+
+template <class X, class Options> X finished(const X& kept, const Axes& axes, const Options& options) {
+  return options.keep_dims ? kept : squeeze(kept, axes);
+}
+
+/// `function(x)`, but a constant 0 where x is 0. The function never sees that point, so no derivative is infinite.
+template <class X, class Function> X unless_zero(const X& x, const Function& function) {
+  const X is_zero = equal(x, 0);
+  return where(is_zero, 0, function(where(is_zero, 1, x)));
+}
+
+/// A constant near the largest magnitude. It is a power of two, so that dividing by it rounds nothing.
+template <class X> X scale_of(const X& x, const Axes& axes) {
+  const double least = x.dtype() == DType::f32 ? std::numeric_limits<float>::min() : std::numeric_limits<double>::min();
+  const X peak = clip(max(abs(detach(x)), axes, in_place), 2 * least, 1 / least);
+  return pow(2, floor(log(peak) * std::numbers::log2e));
+}
+
+template <class X> X length(const X& x, const Axes& axes, ReduceOptions options) {
+  require_floating("norm2", x);
+  const X scale = scale_of(x, axes);
+  const X squares = squared_norm(x / scale, axes, keeping_dims(options));
+  return finished(scale * unless_zero(squares, [](const X& positive) { return sqrt(positive); }), axes, options);
+}
+
+/// x over its length, or zeros.
+template <class X> X direction(const X& x, const Axes& axes) {
+  const X scaled = x / scale_of(x, axes);
+  return unless_zero(squared_norm(scaled, axes, in_place), [&](const X& squares) { return scaled / sqrt(squares); });
+}
+
+/// The directions of a and b over the terms that they share.
+template <class X> std::pair<X, X> directions(std::string_view name, const X& a, const X& b, const Axes& axes) {
+  require_floating(name, a);
+  // Whatever the operands hold, these are zeros with their common shape, mask and axis names.
+  const X common = chain(chain(0, detach(a)), detach(b));
+  return {direction(a + common, axes), direction(b + common, axes)};
+}
+
+Var only_where(const Var& defined, const Var& x) { return where(defined, x, std::numeric_limits<double>::quiet_NaN()); }
+Masked only_where(const Var& defined, const Masked& x) { return mask(x, defined); }
+
+/// The first pass of a variance.
+template <class X> class Deviations {
+ public:
+  Deviations(std::string_view name, const X& x, const Axes& axes, VarianceOptions options)
+      : axes_(axes), options_{.keep_dims = options.keep_dims, .missing = options.missing} {
+    require_floating(name, x);
+    if (options.correction < 0) fail("{}: the correction is {}, but cannot be negative", name, options.correction);
+    center_ = mean(x, axes, keeping_dims(options));
+    deviations_ = x - center_;
+    const Var terms = count(x, axes, {.keep_dims = options.keep_dims}) - options.correction;
+    divisor_ = only_where(greater(terms, 0), X(cast(terms, x.dtype())));
+  }
+
+  X variance() const { return squared_norm(deviations_, axes_, options_) / divisor_; }
+  X stddev() const { return length(deviations_, axes_, options_) / sqrt(divisor_); }
+  Moments<X> moments() const { return {finished(center_, axes_, options_), variance()}; }
+
+ private:
+  const Axes& axes_;
+  ReduceOptions options_;
+  X center_;
+  X deviations_;
+  X divisor_;
+};
+
+template <class X> X shifted_logsumexp(const X& x, const Axes& axes, ReduceOptions options) {
+  require_floating("logsumexp", x);
+  const X peak = max(detach(x), axes, in_place);
+  const X shift = where(is_finite(peak), peak, 0);
+  return finished(log(sum(exp(x - shift), axes, keeping_dims(options))) + shift, axes, options);
+}
+
+enum class End : std::uint8_t { first, last };
+
+template <class X> X index_of(End end, const X& condition, const Axes& axis, ReduceOptions options) {
+  const X found = any(condition, axis, options);
+  // A hidden term is no hit but still takes up a position, so the counting is done without the mask.
+  const Masked hits(not_equal(condition, 0));
+  const Integers along = detail::IntegersAccess::resolve(axis, hits.rank(), detail::MaskedAccess::names(hits).get());
+  if (along.size() != 1) fail("{}_index: needs one axis, not {}", end == End::first ? "first" : "last", along.size());
+
+  const Var passed = cumsum(cast(hits.zero_filled(), DType::i64), along, {.reverse = end == End::last});
+  const ReduceOptions counting{.keep_dims = options.keep_dims};
+  const Var position =
+      end == End::first ? count_nonzero(equal(passed, 0), along, counting) : count_nonzero(passed, along, counting) - 1;
+  return where(found, position, -1);
+}
+
+}  // namespace
+
+Var variance(const Var& x, const Axes& axes, VarianceOptions options) {
+  return Deviations("variance", x, axes, options).variance();
+}
+Masked variance(const Masked& x, const Axes& axes, VarianceOptions options) {
+  return Deviations("variance", x, axes, options).variance();
+}
+
+Var stddev(const Var& x, const Axes& axes, VarianceOptions options) {
+  return Deviations("stddev", x, axes, options).stddev();
+}
+Masked stddev(const Masked& x, const Axes& axes, VarianceOptions options) {
+  return Deviations("stddev", x, axes, options).stddev();
+}
+
+Moments<Var> moments(const Var& x, const Axes& axes, VarianceOptions options) {
+  return Deviations("moments", x, axes, options).moments();
+}
+Moments<Masked> moments(const Masked& x, const Axes& axes, VarianceOptions options) {
+  return Deviations("moments", x, axes, options).moments();
+}
+
+Var logsumexp(const Var& x, const Axes& axes, ReduceOptions options) { return shifted_logsumexp(x, axes, options); }
+Masked logsumexp(const Masked& x, const Axes& axes, ReduceOptions options) {
+  return shifted_logsumexp(x, axes, options);
+}
+
+Var norm2(const Var& x, const Axes& axes, ReduceOptions options) { return length(x, axes, options); }
+Masked norm2(const Masked& x, const Axes& axes, ReduceOptions options) { return length(x, axes, options); }
+
+Var first_index(const Var& condition, const Axes& axis, ReduceOptions options) {
+  return index_of(End::first, condition, axis, options);
+}
+Masked first_index(const Masked& condition, const Axes& axis, ReduceOptions options) {
+  return index_of(End::first, condition, axis, options);
+}
+
+Var last_index(const Var& condition, const Axes& axis, ReduceOptions options) {
+  return index_of(End::last, condition, axis, options);
+}
+Masked last_index(const Masked& condition, const Axes& axis, ReduceOptions options) {
+  return index_of(End::last, condition, axis, options);
+}
+
+namespace detail {
+
+template <class X>
+X PairStatistics<X>::cosine_similarity(const X& a, const X& b, const Axes& axes, ReduceOptions options) {
+  const auto [u, v] = directions("cosine_similarity", a, b, axes);
+  return dot(u, v, axes, options);
+}
+
+template <class X> X PairStatistics<X>::angle(const X& a, const X& b, const Axes& axes, ReduceOptions options) {
+  const auto [u, v] = directions("angle", a, b, axes);
+  // The directions of parallel vectors differ by rounding, up to this. Such a gap points nowhere in particular, and
+  // would give a gradient of full size.
+  const double noise =
+      4 * (a.dtype() == DType::f32 ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon());
+  const auto diagonal = [&](const X& difference) {
+    const X gap = length(difference, axes, options);
+    return where(less_equal(gap, noise), 0, gap);
+  };
+  // The diagonals of the rhombus on u and v keep their accuracy near 0 and pi, where acos loses half of its digits.
+  const X has_angle = logical_and(any(u, axes, options), any(v, axes, options));
+  return 2 * atan2(where(has_angle, diagonal(u - v), 0), where(has_angle, diagonal(u + v), 1));
+}
+
+template <class X>
+X PairStatistics<X>::jaccard_distance(const X& a, const X& b, const Axes& axes, ReduceOptions options) {
+  if (a.dtype() == b.dtype() && !is_floating(a.dtype())) {
+    return jaccard_distance(cast(a, DType::f32), cast(b, DType::f32), axes, options);
+  }
+  // The maximum less the minimum is |a - b|, and this form does not cancel.
+  return unless_zero(sum(maximum(a, b), axes, options),
+                     [&](const X& total) { return norm1(a - b, axes, options) / total; });
+}
+
+template struct PairStatistics<Var>;
+template struct PairStatistics<Masked>;
+
+}  // namespace detail
+}  // namespace lacuna
