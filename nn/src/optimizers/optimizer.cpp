@@ -1,0 +1,107 @@
+#include <unordered_set>
+
+#include "autodiff/src/engine/cell.hpp"
+#include "lacuna/autodiff/elementwise.hpp"
+#include "lacuna/autodiff/reductions.hpp"
+#include "lacuna/nn/optimizers.hpp"
+#include "nn/src/option_ranges.hpp"
+
+namespace lacuna::nn {
+namespace {
+
+// PyTorch's guard against a norm of zero.
+constexpr double norm_epsilon = 1e-6;
+
+Tensor rate_tensor(double rate) {
+  detail::require_not_negative("optimizer: learning_rate", rate);
+  return Tensor::full({}, rate, DType::f64);
+}
+
+// An entry with no value is a parameter that is left alone.
+void clip_all(std::span<Var> gradients, const Clipping& limits) {
+  Var squares = Tensor::zeros({}, DType::f64);
+  for (Var& gradient : gradients) {
+    if (!gradient.has_value()) continue;
+    if (limits.value) gradient = clip(gradient, -*limits.value, *limits.value);
+    if (limits.norm) squares += cast(sum(square(gradient)), DType::f64);
+  }
+  if (!limits.norm) return;
+  const Var scale = minimum(*limits.norm / (sqrt(squares) + norm_epsilon), 1);
+  for (Var& gradient : gradients) {
+    if (gradient.has_value()) gradient *= cast(scale, gradient.dtype());
+  }
+}
+
+}  // namespace
+
+Optimizer::Optimizer(const ParameterGroups& parameters, Settings settings,
+                     const std::function<Rule(Parameter, double)>& make_rule)
+    : schedule_(std::move(settings.schedule)),
+      clip_(settings.clip),
+      learning_rate_("learning_rate", rate_tensor(settings.learning_rate)),
+      steps_("steps", Tensor::zeros({}, DType::i64)) {
+  if (clip_.value) detail::require_positive("optimizer: clip.value", *clip_.value);
+  if (clip_.norm) detail::require_positive("optimizer: clip.norm", *clip_.norm);
+  std::unordered_set<const detail::Cell*> seen;
+  for (const ParameterGroup& group : parameters.groups_) {
+    const double weight_decay = group.weight_decay.value_or(settings.weight_decay);
+    detail::require_not_negative("optimizer: weight_decay", weight_decay);
+    detail::require_not_negative("optimizer: rate_scale", group.rate_scale);
+    for (const Parameter& parameter : group.parameters) {
+      if (!seen.insert(detail::CellAccess::cell(parameter).get()).second) {
+        detail::fail("optimizer: \"{}\" is listed twice, and would be updated twice", parameter.name());
+      }
+      members_.push_back({parameter, group.rate_scale, make_rule(parameter, weight_decay)});
+    }
+  }
+  if (members_.empty()) detail::fail("optimizer: there are no parameters; build the model before its optimizer");
+}
+
+void Optimizer::step(const Gradients& gradients) {
+  const NoGrad untracked;
+  detail::SmallVector<Var, 16> chosen;
+  for (const Member& member : members_) {
+    const bool moves = !member.parameter.is_frozen() && gradients.contains(member.parameter);
+    chosen.push_back(moves ? gradients[member.parameter] : Var());
+  }
+  if (clip_.value || clip_.norm) clip_all(chosen, clip_);
+
+  const Var rate = scheduled_rate();
+  for (int i = 0; i < chosen.size(); ++i) {
+    const Member& member = members_[i];
+    if (chosen[i].has_value()) member.rule.update(chosen[i], member.rate_scale == 1 ? rate : rate * member.rate_scale);
+  }
+  steps_.assign(steps_ + 1);
+}
+
+Var Optimizer::scheduled_rate() const {
+  if (!schedule_) return learning_rate_;
+  const Var factor = schedule_(cast(steps_, DType::f64));
+  if (factor.rank() != 0 || factor.dtype() != DType::f64) {
+    detail::fail("optimizer: a schedule must give an f64 scalar, not {}{}", factor.dtype(), factor.shape());
+  }
+  return learning_rate_ * factor;
+}
+
+double Optimizer::learning_rate() const { return learning_rate_.value().item(); }
+
+void Optimizer::set_learning_rate(double rate) { learning_rate_.assign(rate_tensor(rate)); }
+
+double Optimizer::scheduled_learning_rate() const { return scheduled_rate().item(); }
+
+std::int64_t Optimizer::steps() const { return steps_.value().item<std::int64_t>(); }
+
+std::vector<Parameter> Optimizer::parameters() const {
+  std::vector<Parameter> all;
+  all.reserve(members_.size());
+  for (const Member& member : members_) all.push_back(member.parameter);
+  return all;
+}
+
+std::vector<State> Optimizer::cells() const {
+  std::vector<State> all{learning_rate_, steps_};
+  for (const Member& member : members_) all.insert(all.end(), member.rule.cells.begin(), member.rule.cells.end());
+  return all;
+}
+
+}  // namespace lacuna::nn

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "lacuna/core/dtype.hpp"
+
+namespace lacuna::kernels {
+
+/// One step of Adam on `count` contiguous f32 or f64 elements. A result that would be subnormal is zero.
+struct AdamJob {
+  DType dtype;
+  std::int64_t count;
+
+  const std::byte* weights;
+  const std::byte* gradient;
+  const std::byte* first_moment;
+  const std::byte* second_moment;
+  std::byte* new_weights;
+  std::byte* new_first_moment;
+  std::byte* new_second_moment;
+
+  std::int64_t step;  ///< Counted from 1.
+  double rate;
+  double beta1;
+  double beta2;
+  double epsilon;
+  double coupled_decay;    ///< Times the weights, it joins the gradient.
+  double decoupled_decay;  ///< Times the rate, it is the share that the weights lose.
+};
+
+void run(const AdamJob& job);
+
+}  // namespace lacuna::kernels
