@@ -17,8 +17,9 @@ template <Element T> T Scalar::as() const {
   } else {
     const std::int64_t whole = floating_ ? detail::convert<std::int64_t>(real_) : integer_;
     const auto value = static_cast<T>(whole);
-    // The second test catches fractions, NaN, and unsigned values that wrapped on the way in.
-    if (static_cast<std::int64_t>(value) != whole || static_cast<double>(whole) != real_) {
+    // This catches fractions, NaN, unsigned values that wrapped on the way in, and 2^63, which saturated.
+    const bool exact = static_cast<double>(whole) == real_ && !(floating_ && real_ == 0x1p63);
+    if (!exact || static_cast<std::int64_t>(value) != whole) {
       detail::fail("{} cannot hold the scalar {}; use cast", dtype_of<T>, real_);
     }
     return value;

@@ -55,6 +55,17 @@ template <class T> int decimals_needed(T value, bool scientific) {
   return decimals;
 }
 
+// If one exponent has three digits, all get three.
+void align_exponents(Texts& texts) {
+  const auto has_exponent_digits = [](const std::string& text, std::size_t digits) {
+    return text.size() > digits + 2 && text[text.size() - digits - 2] == 'e';
+  };
+  if (std::ranges::none_of(texts, [&](const std::string& text) { return has_exponent_digits(text, 3); })) return;
+  for (std::string& text : texts) {
+    if (has_exponent_digits(text, 2)) text.insert(text.size() - 2, 1, '0');
+  }
+}
+
 template <std::floating_point T> Texts entry_texts(const std::vector<std::optional<T>>& shown) {
   T largest = 0;
   T smallest = std::numeric_limits<T>::infinity();
@@ -81,6 +92,7 @@ template <std::floating_point T> Texts entry_texts(const std::vector<std::option
       texts.push_back(fmt::format("{:.{}f}{}{:{}}", *value, own, own == 0 ? "." : "", "", decimals - own));
     }
   }
+  if (scientific) align_exponents(texts);
   return texts;
 }
 

@@ -62,19 +62,33 @@ Entry parse_entry(const std::string& name, const Json& fields) {
   return {name, encoding, shape, offsets[0], offsets[1]};
 }
 
+// A header is three levels deep. This refuses a long run of brackets before it costs memory. The parser's own callback
+// could tell the depth, but makes parsing quadratic in the number of tensors.
+void require_shallow(std::string_view text) {
+  constexpr int max_depth = 8;
+  std::int64_t depth = 0;
+  bool quoted = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char letter = text[at];
+    if (letter == '\\') ++at;
+    if (letter == '"') quoted = !quoted;
+    if (!quoted && (letter == ']' || letter == '}')) --depth;
+    if (!quoted && (letter == '[' || letter == '{') && ++depth > max_depth) fail("the header is nested too deeply");
+  }
+}
+
 // The entries in the order of their data.
 std::vector<Entry> parse_header(const std::string& text, Metadata& metadata) {
-  // A header is three levels deep. The limit refuses a long run of brackets before it costs memory.
-  const Json header = Json::parse(text, [](int depth, Json::parse_event_t, const Json&) {
-    if (depth > 8) fail("the header is nested too deeply");
-    return true;
-  });
+  require_shallow(text);
+  const Json header = Json::parse(text);
   if (!header.is_object()) fail("the header is not a JSON object");
   std::vector<Entry> entries;
   for (const auto& item : header.items()) {
     if (item.key() != metadata_key) {
       const auto subject = [&] { return fmt::format("tensor \"{}\"", item.key()); };
-      entries.push_back(detail::with_context(subject, [&] { return parse_entry(item.key(), item.value()); }));
+      entries.push_back(detail::with_context(subject, [&] {
+        return detail::with_json_errors("its entry", [&] { return parse_entry(item.key(), item.value()); });
+      }));
     } else if (!item.value().is_null()) {
       metadata = item.value().get<Metadata>();
     }
