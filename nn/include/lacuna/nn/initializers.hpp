@@ -3,11 +3,6 @@
 #include <functional>
 
 #include "lacuna/autodiff/random.hpp"
-#include "lacuna/autodiff/var.hpp"
-
-namespace lacuna {
-class Rng;
-}
 
 namespace lacuna::nn {
 

@@ -1,0 +1,64 @@
+#include "nn/src/registry.hpp"
+
+#include "core/src/fail.hpp"
+
+namespace lacuna::detail {
+namespace {
+
+/// The first half of a generator's state; the second counts its draws.
+std::int64_t seed_of(const Rng& rng) { return rng.state().value()(0).item<std::int64_t>(); }
+
+}  // namespace
+
+void Registry::add(const State& cell) {
+  if (!positions_.try_emplace(cell.name(), cells.size()).second) {
+    fail("the store already has a cell \"{}\": give each layer a scope of its own, and share weights by `tie`",
+         cell.name());
+  }
+  cells.push_back({cell.name(), cell});
+}
+
+NamedCell* Registry::find(std::string_view name) {
+  const auto position = positions_.find(name);
+  return position == positions_.end() ? nullptr : &cells[position->second];
+}
+
+NamedCell& Registry::place_of(const Parameter& parameter) {
+  NamedCell* place = find(parameter.name());
+  if (place == nullptr || !place->cell.is(parameter)) {
+    fail("the parameter \"{}\" is not one of this store's", parameter.name());
+  }
+  return *place;
+}
+
+Rng Registry::generator(const std::string& name) const { return Rng(seed_of(Rng(options.seed).derive(name)), name); }
+
+Tensor Registry::first_value(const std::string& name, const Shape& shape, const nn::Initializer& initializer) const {
+  return with_context([&] { return fmt::format("initialising \"{}\"", name); },
+                      [&] {
+                        if (!initializer) fail("the initialiser is empty");
+                        Rng rng = generator(name);
+                        Tensor value = initializer(rng, shape, options.dtype).value();
+                        if (value.dtype() != options.dtype || value.shape() != shape) {
+                          fail("the initialiser gave {}, not {}{}", type_text(value), options.dtype, shape);
+                        }
+                        return value;
+                      });
+}
+
+void set_sum_across_ranks(const nn::ParameterStore& store, SumAcrossRanks sum) {
+  StoreAccess::registry(store.root()).sum_across_ranks = std::move(sum);
+}
+
+void toggle_rank_streams(const nn::ParameterStore& store, int rank) {
+  if (rank == 0) return;
+  const std::int64_t flipped_bits = seed_of(Rng(0).derive(rank));
+  for (State cell : store.cells()) {
+    if (kind_of(cell) != CellKind::generator) continue;
+    Tensor state = cell.value();
+    *state.mutable_ref().data<std::int64_t>() ^= flipped_bits;
+    cell.assign(state);
+  }
+}
+
+}  // namespace lacuna::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "autodiff/src/engine/cell.hpp"
+#include "nn/src/named_cells.hpp"
+#include "nn/src/ranks.hpp"
+
+namespace lacuna::detail {
+
+/// What a store and its scopes share.
+struct Registry {
+  explicit Registry(nn::StoreOptions store_options) : options(store_options) {}
+
+  /// Throws if the cell's name is taken.
+  void add(const State& cell);
+  /// Null if no cell has that name.
+  NamedCell* find(std::string_view name);
+  /// The place of a parameter under the name with which it was made. Throws if it is not one of this store's.
+  NamedCell& place_of(const Parameter& parameter);
+
+  /// A generator called `name` whose stream depends on the store's seed and that name alone.
+  Rng generator(const std::string& name) const;
+  Tensor first_value(const std::string& name, const Shape& shape, const nn::Initializer& initializer) const;
+
+  const nn::StoreOptions options;
+  std::vector<NamedCell> cells;  // In the order in which they were named.
+  SumAcrossRanks sum_across_ranks;
+
+ private:
+  std::map<std::string, std::size_t, std::less<>> positions_;
+};
+
+inline CellKind kind_of(const State& cell) { return CellAccess::cell(cell)->kind; }
+
+struct StoreAccess {
+  static Registry& registry(const nn::Scope& scope) { return *scope.registry_; }
+};
+
+}  // namespace lacuna::detail
