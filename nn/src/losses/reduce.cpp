@@ -1,0 +1,60 @@
+#include "nn/src/losses/reduce.hpp"
+
+#include "autodiff/src/masked/access.hpp"
+#include "core/src/shape_rules.hpp"
+#include "lacuna/autodiff/elementwise.hpp"
+#include "lacuna/autodiff/reductions.hpp"
+#include "lacuna/autodiff/shapes.hpp"
+#include "nn/src/losses/access.hpp"
+
+namespace lacuna::detail {
+namespace {
+
+/// What a mean of the terms divides by.
+Var total_weight(const Terms& terms, const Var& weights, nn::Reduction reduction) {
+  const Masked& values = terms.values;
+  Var each = weights.has_value() ? weights : terms.shares;
+  if (!each.has_value()) return cast(count(values), values.dtype());
+  if (weights.has_value() && terms.shares.has_value()) each = weights * terms.shares;
+  if (reduction == nn::Reduction::mean_nonzero) each = cast(not_equal(each, 0), values.dtype());
+  if (has_mask(values)) each = where(small_mask(values), each, 0);
+  return sum(broadcast_to(each, shape_of(values)));
+}
+
+}  // namespace
+
+nn::Loss reduce_terms(const Terms& terms, const Var& weights, nn::Reduction reduction) {
+  if (!is_floating(terms.values.dtype())) fail("the inputs are {}; `cast` them to f32 or f64", terms.values.dtype());
+  if (weights.has_value()) require_repeats_to("weights", weights.shape(), terms.values.shape());
+  Var weighted = (weights.has_value() ? chain(weights, terms.values) : terms.values).zero_filled();
+  Var total = sum(weighted);
+  Var weight = total_weight(terms, weights, reduction);
+  if (reduction != nn::Reduction::none) return {std::move(total), std::move(weight), reduction};
+  return LossAccess::make(std::move(weighted), std::move(total), std::move(weight), reduction);
+}
+
+const Masked& matching(const nn::LossInput& target, const nn::LossInput& prediction) {
+  if (!shapes_agree(prediction.masked().shape(), target.masked().shape())) {
+    fail("the prediction is {} but the target is {}; give them one shape by `squeeze`, `reshape` or `broadcast_to`",
+         prediction.masked().shape(), target.masked().shape());
+  }
+  return target.masked();
+}
+
+Masked as_floating(const Masked& target, DType dtype) {
+  return is_floating(target.dtype()) ? target : cast(target, dtype);
+}
+
+void require_repeats_to(std::string_view name, const Shape& part, const Shape& whole) {
+  with_context(name, [&] { require_broadcast(part, whole); });
+}
+
+}  // namespace lacuna::detail
+
+namespace lacuna::nn {
+
+Loss reduce_loss(const LossInput& terms, const LossOptions& options) {
+  return detail::named_loss("reduce_loss", options, [&] { return terms.masked(); });
+}
+
+}  // namespace lacuna::nn

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string_view>
+
+#include "core/src/fail.hpp"
+#include "lacuna/nn/losses.hpp"
+
+namespace lacuna::detail {
+
+/// A loss before its reduction.
+struct Terms {
+  Masked values;
+  /// What each term counts for in a mean, besides its weight; 1 if this has no value. The values include it already.
+  Var shares = {};
+};
+
+nn::Loss reduce_terms(const Terms& terms, const Var& weights, nn::Reduction reduction);
+
+/// Reduces what `make_terms()` gives as `options` say. Any error names the loss.
+template <class Options, class MakeTerms>
+nn::Loss named_loss(std::string_view name, const Options& options, const MakeTerms& make_terms) {
+  return with_context(name, [&] { return reduce_terms(Terms{make_terms()}, options.weights, options.reduction); });
+}
+
+/// The target, once it is seen to have the prediction's shape.
+const Masked& matching(const nn::LossInput& target, const nn::LossInput& prediction);
+
+/// Booleans or integers as `dtype`. Floats stay as they are, so that mixing f32 and f64 is still an error.
+Masked as_floating(const Masked& target, DType dtype);
+
+/// Throws unless `part`, which is called `name`, broadcasts to `whole` and does not enlarge it.
+void require_repeats_to(std::string_view name, const Shape& part, const Shape& whole);
+
+}  // namespace lacuna::detail

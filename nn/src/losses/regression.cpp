@@ -1,0 +1,67 @@
+#include <cmath>
+#include <numbers>
+
+#include "lacuna/autodiff/elementwise.hpp"
+#include "nn/src/losses/reduce.hpp"
+
+namespace lacuna::nn {
+namespace {
+
+using detail::fail;
+using detail::matching;
+using detail::named_loss;
+
+constexpr double two_pi = 2 * std::numbers::pi;
+
+Masked error_of(const LossInput& prediction, const LossInput& target) {
+  return prediction.masked() - matching(target, prediction);
+}
+
+void require_positive(std::string_view name, double value) {
+  if (!(value > 0)) fail("{} is {}, but must be positive", name, value);
+}
+
+}  // namespace
+
+Loss mse_loss(const LossInput& prediction, const LossInput& target, const LossOptions& options) {
+  return named_loss("mse_loss", options, [&] { return square(error_of(prediction, target)); });
+}
+
+Loss l1_loss(const LossInput& prediction, const LossInput& target, const LossOptions& options) {
+  return named_loss("l1_loss", options, [&] { return abs(error_of(prediction, target)); });
+}
+
+Loss huber_loss(const LossInput& prediction, const LossInput& target, const HuberOptions& options) {
+  return named_loss("huber_loss", options, [&] {
+    require_positive("delta", options.delta);
+    const Masked error = error_of(prediction, target);
+    const Masked slope = clip(error, -options.delta, options.delta);
+    return slope * (error - 0.5 * slope);
+  });
+}
+
+Loss gaussian_nll_loss(const LossInput& mean, const LossInput& target, const LossInput& variance,
+                       const GaussianOptions& options) {
+  return named_loss("gaussian_nll_loss", options, [&] {
+    require_positive("epsilon", options.epsilon);
+    const Masked& given = variance.masked();
+    detail::require_repeats_to("variance", given.shape(), mean.masked().shape());
+    // A variance that has collapsed keeps a gradient, by which it can recover.
+    const Masked raised = where(less(given, options.epsilon), given - detach(given) + options.epsilon, given);
+    const Masked terms = 0.5 * (log(raised) + square(error_of(mean, target)) / raised);
+    return options.full ? terms + 0.5 * std::log(two_pi) : terms;
+  });
+}
+
+Loss poisson_nll_loss(const LossInput& prediction, const LossInput& counts, const PoissonOptions& options) {
+  return named_loss("poisson_nll_loss", options, [&] {
+    const Masked& x = prediction.masked();
+    const Masked k = detail::as_floating(matching(counts, prediction), x.dtype());
+    Masked terms = options.log_input ? exp(x) - chain(k, x) : x - chain(k, log(x + options.epsilon));
+    // log(0!) and log(1!) are 0, where the approximation is poor.
+    if (options.full) terms += where(greater(k, 1), k * log(k) - k + 0.5 * log(two_pi * k), 0);
+    return terms;
+  });
+}
+
+}  // namespace lacuna::nn
