@@ -1,0 +1,82 @@
+#pragma once
+
+#include "lacuna/nn/layers/dropout.hpp"
+#include "lacuna/nn/layers/linear.hpp"
+#include "lacuna/nn/layers/normalization.hpp"
+#include "lacuna/nn/layers/sequential.hpp"
+
+// Sequences are [batch, time, width]. Padding is said by a Masked: no query sees a position whose features are all
+// hidden, and a query that is hidden or sees no key has a hidden result. `visible`, if it has a value, is booleans that
+// broadcast to [batch, heads, queries, keys], true where a query may see a key: the opposite of PyTorch's `attn_mask`.
+namespace lacuna::nn {
+
+struct MultiheadAttentionOptions {
+  /// Query i sees only the keys up to i.
+  bool causal = false;
+  bool bias = true;
+  /// Applies to the attention weights.
+  double dropout = 0;
+};
+
+/// Scaled dot-product attention in several heads, each of which has an equal part of the width.
+struct MultiheadAttention {
+  MultiheadAttention(const Scope& scope, std::int64_t width, std::int64_t head_count,
+                     MultiheadAttentionOptions options = {});
+
+  /// Attends from x to itself.
+  Var operator()(const Var& x, OptionalMode mode = {}, const Var& visible = {}) const;
+  Masked operator()(const Masked& x, OptionalMode mode = {}, const Var& visible = {}) const;
+
+  /// Attends from `query` to `key` and `value`, which have one length.
+  template <Value Q, Value K, Value V, class R = Result<Q, K, V>>
+  R operator()(const Q& query, const K& key, const V& value, OptionalMode mode = {}, const Var& visible = {}) const {
+    return cross(detail::as<R>(query), detail::as<R>(key), detail::as<R>(value), mode, visible);
+  }
+
+  std::int64_t heads;
+  bool causal;
+  Parameter in_proj_weight;               ///< [3 * width, width], for queries, keys and values in that order.
+  std::optional<Parameter> in_proj_bias;  ///< [3 * width]
+  Linear out_proj;
+  Dropout dropout;
+
+ private:
+  template <class X> X cross(const X& query, const X& key, const X& value, OptionalMode mode, const Var& visible) const;
+};
+
+struct TransformerBlockOptions {
+  /// The width inside the feed-forward part; four times the block's if absent.
+  std::optional<std::int64_t> feedforward = std::nullopt;
+  AnyLayer activation = Activation::relu;
+  /// Normalise the input of each part, as GPT-2 does, and not the sum of its input and output.
+  bool norm_first = false;
+  bool causal = false;
+  /// Whether the projections and the norms have biases.
+  bool bias = true;
+  /// Applies to the attention weights, to the output of each part and after the activation.
+  double dropout = 0;
+  /// The dropout after the activation, if it is to differ. GPT-2 has none there.
+  std::optional<double> activation_dropout = std::nullopt;
+  /// The norms' epsilon.
+  double epsilon = 1e-5;
+};
+
+/// Self-attention and then a feed-forward part, each with a residual connection and a layer norm. It is PyTorch's
+/// TransformerEncoderLayer, and with `{.activation = Activation::gelu, .norm_first = true, .causal = true}` a GPT's.
+struct TransformerBlock {
+  TransformerBlock(const Scope& scope, std::int64_t width, std::int64_t heads,
+                   const TransformerBlockOptions& options = {});
+
+  Var operator()(const Var& x, OptionalMode mode = {}, const Var& visible = {}) const;
+  Masked operator()(const Masked& x, OptionalMode mode = {}, const Var& visible = {}) const;
+
+  MultiheadAttention self_attn;
+  Linear linear1, linear2;
+  LayerNorm norm1, norm2;
+  Dropout dropout;             ///< After the activation.
+  Dropout dropout1, dropout2;  ///< After each part.
+  AnyLayer activation;
+  bool norm_first;
+};
+
+}  // namespace lacuna::nn

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "lacuna/autodiff/elementwise.hpp"
+#include "lacuna/autodiff/shapes.hpp"
+#include "lacuna/nn/mode.hpp"
+#include "lacuna/nn/store.hpp"
+
+namespace lacuna::nn {
+
+/// In training, zeroes each entry with some probability and scales the others so that the mean stays. The mask is
+/// unchanged. Its generator is the scope's "rng".
+struct Dropout {
+  Dropout(const Scope& scope, double drop_probability);
+
+  template <Value X> Result<X> operator()(const X& x, OptionalMode mode) const {
+    if (!is_active(mode)) return x;
+    return x * factors(shape_of(x), x.dtype());
+  }
+
+  /// Whether a call in this mode drops anything.
+  bool is_active(OptionalMode mode) const;
+
+  double probability;
+  Rng rng;
+
+ private:
+  Var factors(const Integers& shape, DType dtype) const;
+};
+
+}  // namespace lacuna::nn

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <optional>
+
+#include "lacuna/nn/mode.hpp"
+#include "lacuna/nn/store.hpp"
+
+// Norms take their statistics over valid entries alone, and leave the mask unchanged.
+namespace lacuna::nn {
+
+struct LayerNormOptions {
+  double epsilon = 1e-5;
+  /// Whether there is a weight and, unless `bias` is false, a bias.
+  bool affine = true;
+  bool bias = true;
+};
+
+/// Gives each x [..., shape...] mean 0 and variance 1 over the axes of `shape`, then scales and shifts it.
+struct LayerNorm {
+  LayerNorm(const Scope& scope, const Shape& normalized_shape, LayerNormOptions options = {});
+
+  Var operator()(const Var& x) const;
+  Masked operator()(const Masked& x) const;
+
+  Shape shape;
+  double epsilon;
+  std::optional<Parameter> weight;
+  std::optional<Parameter> bias;
+};
+
+struct RmsNormOptions {
+  /// As in PyTorch, the dtype's machine epsilon if absent.
+  std::optional<double> epsilon = std::nullopt;
+  /// Whether there is a weight.
+  bool affine = true;
+};
+
+/// Divides each x [..., shape...] by its root mean square over the axes of `shape`, then scales it.
+struct RmsNorm {
+  RmsNorm(const Scope& scope, const Shape& normalized_shape, RmsNormOptions options = {});
+
+  Var operator()(const Var& x) const;
+  Masked operator()(const Masked& x) const;
+
+  Shape shape;
+  double epsilon;
+  std::optional<Parameter> weight;
+};
+
+struct BatchNormOptions {
+  double epsilon = 1e-5;
+  /// The share, from 0 to 1, that a batch's statistics get in the running ones.
+  double momentum = 0.1;
+  /// Whether there are a weight and a bias.
+  bool affine = true;
+  /// 1 for [batch, channels, ...], and -1 for [batch, time, channels].
+  int channel_axis = 1;
+};
+
+/// Normalises each channel over all other axes: in training by the batch's statistics, which it folds into running
+/// ones, and in evaluation by those. A channel's running mean moves only if it has a valid entry in the batch, and its
+/// running variance only if it has two.
+struct BatchNorm {
+  BatchNorm(const Scope& scope, std::int64_t channels, BatchNormOptions settings = {});
+
+  Var operator()(const Var& x, Mode mode) const;
+  Masked operator()(const Masked& x, Mode mode) const;
+
+  BatchNormOptions options;
+  std::optional<Parameter> weight;  ///< [channels]
+  std::optional<Parameter> bias;    ///< [channels]
+  State running_mean;               ///< [channels]
+  State running_var;                ///< [channels], the variance of a sample.
+  State num_batches_tracked;        ///< An i64 scalar: the training batches that had a valid entry.
+
+ private:
+  Scope scope_;
+};
+
+}  // namespace lacuna::nn

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <vector>
+
+#include "lacuna/autodiff/neural.hpp"
+#include "lacuna/nn/layers/dropout.hpp"
+
+// Recurrent layers take x [batch, time, features] and give [batch, time, directions * width]. A step is hidden if all
+// of its features are. It carries the state through, so padding and gaps leave no trace, and its output is hidden.
+// States are [layers * directions, batch, width], with each layer's forward direction first.
+namespace lacuna::nn {
+
+struct RecurrentOptions {
+  int layers = 1;
+  /// Also run from the last step to the first, and put those outputs after the forward ones.
+  bool bidirectional = false;
+  bool bias = true;
+  /// Applies between layers.
+  double dropout = 0;
+};
+
+/// The parameters of one layer in one direction, laid out as `RecurrentWeights` says.
+struct RecurrentParameters {
+  Parameter weight_ih;
+  Parameter weight_hh;
+  std::optional<Parameter> bias_ih;
+  std::optional<Parameter> bias_hh;
+};
+
+/// Gated recurrent units.
+struct Gru {
+  Gru(const Scope& scope, std::int64_t features, std::int64_t width, RecurrentOptions options = {});
+
+  /// The last layer's outputs, from a state of zeros.
+  template <Value X> Result<X> operator()(const X& x, OptionalMode mode = {}) const { return run(x, {}, mode).outputs; }
+
+  /// Those outputs and the final states, from `state` if it has a value.
+  GruResult<Var> run(const Var& x, const Var& state = {}, OptionalMode mode = {}) const;
+  GruResult<Masked> run(const Masked& x, const Var& state = {}, OptionalMode mode = {}) const;
+
+  std::vector<std::vector<RecurrentParameters>> layers;  ///< By layer, then by direction.
+  Dropout dropout;
+};
+
+/// Long short-term memory.
+struct Lstm {
+  Lstm(const Scope& scope, std::int64_t features, std::int64_t width, RecurrentOptions options = {});
+
+  /// The last layer's outputs, from a state and a cell of zeros.
+  template <Value X> Result<X> operator()(const X& x, OptionalMode mode = {}) const {
+    return run(x, {}, {}, mode).outputs;
+  }
+
+  /// Those outputs and the final states and cells, from `state` and `cell` if they have values.
+  LstmResult<Var> run(const Var& x, const Var& state = {}, const Var& cell = {}, OptionalMode mode = {}) const;
+  LstmResult<Masked> run(const Masked& x, const Var& state = {}, const Var& cell = {}, OptionalMode mode = {}) const;
+
+  std::vector<std::vector<RecurrentParameters>> layers;  ///< By layer, then by direction.
+  Dropout dropout;
+};
+
+}  // namespace lacuna::nn

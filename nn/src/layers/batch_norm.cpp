@@ -1,0 +1,95 @@
+#include "autodiff/src/masked/access.hpp"
+#include "core/src/shape_rules.hpp"
+#include "lacuna/autodiff/elementwise.hpp"
+#include "lacuna/autodiff/reductions.hpp"
+#include "lacuna/autodiff/shapes.hpp"
+#include "lacuna/nn/layers/normalization.hpp"
+#include "nn/src/layers/building.hpp"
+#include "nn/src/registry.hpp"
+
+namespace lacuna::nn {
+namespace {
+
+/// Where the channels lie in an input.
+class ChannelLayout {
+ public:
+  ChannelLayout(const BatchNorm& layer, const Shape& input) {
+    const std::int64_t channels = layer.running_mean.shape()[0];
+    if (input.rank() < 2) detail::fail("the input {} needs an axis for the batch and one for the channels", input);
+    const int channel_axis = detail::resolve_axis(layer.options.channel_axis, input.rank());
+    if (!detail::extents_agree(input.dims()[channel_axis], channels)) {
+      detail::fail("the input {} does not have {} channels along axis {}", input, channels, channel_axis);
+    }
+    for (int axis = 0; axis < input.rank(); ++axis) {
+      if (axis != channel_axis) other_axes_.push_back(axis);
+    }
+  }
+
+  const Dims& other_axes() const { return other_axes_; }
+  /// One value for each channel, in a shape that broadcasts to the input.
+  Var spread(const Var& per_channel) const { return unsqueeze(per_channel, other_axes_); }
+
+ private:
+  Dims other_axes_;
+};
+
+/// An input less its channels' means, and their variances.
+struct Centred {
+  Masked deviations;
+  Var variance;
+};
+
+/// Moves a running statistic towards a batch's, in the channels where that is `known`.
+void blend(State running, const Var& batch, const Var& known, double momentum) {
+  running.assign(where(known, (1 - momentum) * running + momentum * batch, running));
+}
+
+Centred centre_by_batch(const BatchNorm& layer, const Masked& x, const ChannelLayout& layout,
+                        const detail::SumAcrossRanks& sum_across_ranks) {
+  const auto over_ranks = [&](const Var& own) { return sum_across_ranks ? sum_across_ranks(own) : own; };
+  const Var entries = over_ranks(cast(count(x, layout.other_axes()), x.dtype()));
+  const Var divisor = maximum(entries, 1);
+  const Var mean = over_ranks(sum(x.zero_filled(), layout.other_axes())) / divisor;
+  const Masked deviations = x - layout.spread(mean);
+  const Var squares = over_ranks(sum(square(deviations.zero_filled()), layout.other_axes()));
+  Centred centred{deviations, squares / divisor};
+
+  const NoGrad no_grad;
+  blend(layer.running_mean, mean, greater(entries, 0), layer.options.momentum);
+  blend(layer.running_var, squares / maximum(entries - 1, 1), greater(entries, 1), layer.options.momentum);
+  State batches = layer.num_batches_tracked;
+  batches.assign(batches + cast(greater(sum(entries), 0), DType::i64));
+  return centred;
+}
+
+}  // namespace
+
+BatchNorm::BatchNorm(const Scope& scope, std::int64_t channels, BatchNormOptions settings)
+    : options(settings),
+      weight(detail::parameter_if(settings.affine, scope, "weight", {detail::positive(scope, "channels", channels)},
+                                  init::constant(1))),
+      bias(detail::parameter_if(settings.affine, scope, "bias", {channels}, init::constant(0))),
+      running_mean(scope.buffer("running_mean", Tensor::zeros({channels}, scope.dtype()))),
+      running_var(scope.buffer("running_var", Tensor::full({channels}, 1, scope.dtype()))),
+      num_batches_tracked(scope.buffer("num_batches_tracked", Tensor::zeros({}, DType::i64))),
+      scope_(scope) {
+  detail::fraction(scope, "momentum", settings.momentum);
+}
+
+Var BatchNorm::operator()(const Var& x, Mode mode) const { return (*this)(Masked(x), mode).zero_filled(); }
+
+Masked BatchNorm::operator()(const Masked& x, Mode mode) const {
+  const auto name = [&] { return fmt::format("BatchNorm \"{}\"", scope_.name()); };
+  return detail::with_context(name, [&] {
+    const ChannelLayout layout(*this, x.shape());
+    const Centred centred =
+        mode == Mode::training
+            ? centre_by_batch(*this, x, layout, detail::StoreAccess::registry(scope_).sum_across_ranks)
+            : Centred{x - layout.spread(running_mean), running_var};
+    const Var scale = rsqrt(centred.variance + options.epsilon);
+    const Masked scaled = centred.deviations * layout.spread(weight ? scale * *weight : scale);
+    return bias ? scaled + layout.spread(*bias) : scaled;
+  });
+}
+
+}  // namespace lacuna::nn

@@ -1,0 +1,58 @@
+#include "lacuna/nn/layers/normalization.hpp"
+
+#include <limits>
+
+#include "core/src/shape_rules.hpp"
+#include "lacuna/autodiff/neural.hpp"
+#include "lacuna/nn/detail/optional_parameter.hpp"
+#include "nn/src/layers/building.hpp"
+
+namespace lacuna::nn {
+namespace {
+
+using detail::parameter_if;
+using detail::read_optional;
+
+/// How to normalise an input whose last axes are `normalized`. Without a weight, the op could not tell if they are.
+NormOptions over_last_axes(std::string_view layer, const Shape& input, const Shape& normalized, double epsilon) {
+  const int first = input.rank() - normalized.rank();
+  if (first < 0 || normalized.rank() == 0 ||
+      !detail::shapes_agree(Shape(detail::extents(input, first, input.rank())), normalized)) {
+    detail::fail("{}: the input {} does not end with the axes {} that are normalised", layer, input, normalized);
+  }
+  return {.epsilon = epsilon, .first_axis = first};
+}
+
+template <class X> X normalize(const LayerNorm& layer, const X& x) {
+  return layer_norm(x, read_optional(layer.weight), read_optional(layer.bias),
+                    over_last_axes("LayerNorm", x.shape(), layer.shape, layer.epsilon));
+}
+
+template <class X> X normalize(const RmsNorm& layer, const X& x) {
+  return rms_norm(x, read_optional(layer.weight), over_last_axes("RmsNorm", x.shape(), layer.shape, layer.epsilon));
+}
+
+double machine_epsilon(DType dtype) {
+  return dtype == DType::f32 ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon();
+}
+
+}  // namespace
+
+LayerNorm::LayerNorm(const Scope& scope, const Shape& normalized_shape, LayerNormOptions options)
+    : shape(normalized_shape),
+      epsilon(options.epsilon),
+      weight(parameter_if(options.affine, scope, "weight", shape, init::constant(1))),
+      bias(parameter_if(options.affine && options.bias, scope, "bias", shape, init::constant(0))) {}
+
+Var LayerNorm::operator()(const Var& x) const { return normalize(*this, x); }
+Masked LayerNorm::operator()(const Masked& x) const { return normalize(*this, x); }
+
+RmsNorm::RmsNorm(const Scope& scope, const Shape& normalized_shape, RmsNormOptions options)
+    : shape(normalized_shape),
+      epsilon(options.epsilon.value_or(machine_epsilon(scope.dtype()))),
+      weight(parameter_if(options.affine, scope, "weight", shape, init::constant(1))) {}
+
+Var RmsNorm::operator()(const Var& x) const { return normalize(*this, x); }
+Masked RmsNorm::operator()(const Masked& x) const { return normalize(*this, x); }
+
+}  // namespace lacuna::nn
