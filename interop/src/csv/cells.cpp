@@ -1,0 +1,189 @@
+#include "interop/src/csv/cells.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "interop/src/reading.hpp"
+
+namespace lacuna::interop::csv {
+namespace {
+
+// Listed in full rather than matched in any case, since "Na" and "Nan" are names.
+constexpr std::string_view missing_words[] = {"NA",  "na",   "N/A",  "n/a",  "#N/A", "NaN", "nan",
+                                              "NAN", "-nan", "null", "NULL", "Null", "?"};
+constexpr std::string_view infinities[] = {"inf", "Inf", "INF", "infinity", "Infinity"};
+constexpr std::string_view no_break_space = "\u00a0";
+constexpr std::string_view minus_sign = "\u2212";
+constexpr std::string_view group_marks[] = {".", ",", " ", "'", no_break_space, "\u202f", "\u2019"};
+constexpr std::string_view digits = "0123456789";
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+
+template <class List, class T> bool contains(const List& list, const T& value) {
+  return std::ranges::find(list, value) != std::end(list);
+}
+
+bool drop_prefix(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+bool drop_suffix(std::string_view& text, std::string_view suffix) {
+  if (!text.ends_with(suffix)) return false;
+  text.remove_suffix(suffix.size());
+  return true;
+}
+
+std::size_t drop_digits(std::string_view& text) {
+  std::size_t count = 0;
+  while (count < text.size() && is_digit(text[count])) ++count;
+  text.remove_prefix(count);
+  return count;
+}
+
+// Whether it was a minus.
+bool drop_sign(std::string_view& text) {
+  return !drop_prefix(text, "+") && (drop_prefix(text, "-") || drop_prefix(text, minus_sign));
+}
+
+bool drop_exponent(std::string_view& text) {
+  std::string_view rest = text;
+  if (!drop_prefix(rest, "e") && !drop_prefix(rest, "E")) return false;
+  if (!drop_prefix(rest, "-")) drop_prefix(rest, "+");
+  if (drop_digits(rest) == 0) return false;
+  text = rest;
+  return true;
+}
+
+struct Groups {
+  std::string_view mark;
+  int count = 0;
+};
+
+// Drops the runs of three digits that follow one repeated mark.
+Groups drop_groups(std::string_view& text) {
+  const auto* mark = std::ranges::find_if(group_marks, [&](std::string_view each) { return text.starts_with(each); });
+  if (mark == std::end(group_marks)) return {};
+  int count = 0;
+  for (std::string_view rest = text; drop_prefix(rest, *mark) && drop_digits(rest) == 3; text = rest) ++count;
+  return {count > 0 ? *mark : "", count};
+}
+
+// One of the forms of a number, or `word`.
+Form number_form(std::string_view text) {
+  drop_sign(text);
+  const bool starts_with_zero = text.starts_with('0');
+  const std::size_t leading = drop_digits(text);
+  if (leading > 0 && text.empty()) return Form::whole;
+  if (leading == 0 && contains(infinities, text)) return Form::whole;
+
+  const Groups groups = leading >= 1 && leading <= 3 && !starts_with_zero ? drop_groups(text) : Groups();
+  Form form = Form::whole;
+  if (groups.mark != "." && drop_prefix(text, ".")) {
+    form = Form::point;
+  } else if (groups.mark != "," && drop_prefix(text, ",")) {
+    form = Form::comma;
+  }
+  if (leading + drop_digits(text) == 0) return Form::word;
+  const bool has_exponent = drop_exponent(text);
+  if (!text.empty()) return Form::word;
+
+  if (form != Form::whole || (groups.mark != "." && groups.mark != ",")) return form;
+  if (groups.count > 1) return groups.mark == "," ? Form::point : Form::comma;
+  if (has_exponent) return groups.mark == "." ? Form::point : Form::comma;
+  return Form::either;
+}
+
+// A number with a few symbols around it, or with a short unit after a space. "3rd" and "A1" are words.
+bool is_decorated(std::string_view text) {
+  const std::size_t begin = text.find_first_of(digits);
+  if (begin == std::string_view::npos) return false;
+  const std::size_t end = text.find_last_of(digits) + 1;
+  const auto is_symbol = [](std::string_view part) {
+    return part.size() <= 5 && std::ranges::none_of(part, [](char c) { return is_letter(c) || c == '#'; });
+  };
+  const std::string_view after = text.substr(end);
+  const bool has_unit = after.size() <= 6 && !after.empty() && !is_letter(after.front()) && after.front() != '-';
+  return is_symbol(text.substr(0, begin)) && (is_symbol(after) || has_unit) &&
+         is_number(number_form(text.substr(begin, end - begin)));
+}
+
+std::optional<double> parse_plain(std::string_view text) {
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+// Nothing if no double holds it.
+std::optional<double> parse_number(std::string_view text, char decimal) {
+  if (decimal == '.') {
+    if (const auto value = parse_plain(text)) return value;
+  }
+  std::string plain(drop_sign(text) ? "-" : "");
+  for (const char c : text) {
+    if (c == decimal) {
+      plain += '.';
+    } else if (is_digit(c) || is_letter(c) || c == '-') {
+      plain += c;
+    }
+  }
+  return parse_plain(plain);
+}
+
+}  // namespace
+
+std::string_view trimmed(std::string_view text) {
+  while (drop_prefix(text, " ") || drop_prefix(text, "\t") || drop_prefix(text, no_break_space)) continue;
+  while (drop_suffix(text, " ") || drop_suffix(text, "\t") || drop_suffix(text, no_break_space)) continue;
+  return text;
+}
+
+CellReader::CellReader(const CsvOptions& options) : options_(options) {
+  for (const std::string& text : options.missing) {
+    const Form form = number_form(text);
+    if (!is_number(form)) continue;
+    if (const auto value = parse_number(text, form == Form::comma ? ',' : '.')) missing_numbers_.push_back(*value);
+  }
+}
+
+Form CellReader::form_of(std::string_view cell) const {
+  if (is_missing_text(cell)) return Form::missing;
+  const Form form = number_form(without_unit(cell));
+  return form == Form::word && is_decorated(cell) ? Form::decorated : form;
+}
+
+std::optional<double> CellReader::number(std::string_view cell, char decimal) const {
+  if (is_missing_text(cell)) return std::nullopt;
+  const std::optional<double> value = parse_number(without_unit(cell), decimal);
+  if (!value) fail("{} is beyond the range of f64; list it in the option missing", quote(cell));
+  return is_missing_number(*value) ? std::nullopt : value;
+}
+
+bool CellReader::is_missing(std::string_view cell, char decimal) const {
+  if (is_missing_text(cell)) return true;
+  const Form form = missing_numbers_.empty() ? Form::word : number_form(cell);
+  if (!is_number(form) || form == (decimal == '.' ? Form::comma : Form::point)) return false;
+  const std::optional<double> value = parse_number(cell, decimal);
+  return value && is_missing_number(*value);
+}
+
+bool CellReader::is_missing_text(std::string_view cell) const {
+  return cell.empty() || (!is_digit(cell.back()) && contains(missing_words, cell)) || contains(options_.missing, cell);
+}
+
+bool CellReader::is_missing_number(double value) const { return contains(missing_numbers_, value); }
+
+std::string_view CellReader::without_unit(std::string_view cell) const {
+  for (const std::string& unit : options_.units) {
+    std::string_view rest = cell;
+    // One unit may end another, as "g" ends "kg".
+    if ((drop_suffix(rest, unit) || drop_prefix(rest, unit)) && is_number(number_form(trimmed(rest))))
+      return trimmed(rest);
+  }
+  return cell;
+}
+
+}  // namespace lacuna::interop::csv

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "lacuna/interop/csv.hpp"
+
+// What the text of one cell means.
+namespace lacuna::interop::csv {
+
+enum class Form : std::uint8_t {
+  whole,      ///< A number whichever the decimal mark is: 12, 1e3, 1'000.
+  point,      ///< A number if the mark is a point: 1.5, 1,234,567.
+  comma,      ///< A number if the mark is a comma: 1,5 or 1.234,5.
+  either,     ///< A number that depends on the mark: 1.234 or 1,234.
+  decorated,  ///< A number with something around it: $5, 5%, (5), 5 kg.
+  word,
+  missing,
+};
+
+inline constexpr int form_count = 7;
+
+constexpr bool is_number(Form form) { return form <= Form::either; }
+
+/// Without the spaces, tabs and no-break spaces at its ends.
+std::string_view trimmed(std::string_view text);
+
+/// Interprets cells under the options `missing` and `units`.
+class CellReader {
+ public:
+  explicit CellReader(const CsvOptions& options);
+
+  Form form_of(std::string_view cell) const;
+
+  /// Nothing if the cell is missing. Its form must be `missing` or a number that suits the decimal mark.
+  std::optional<double> number(std::string_view cell, char decimal) const;
+
+  /// For a cell of any form.
+  bool is_missing(std::string_view cell, char decimal) const;
+
+ private:
+  bool is_missing_text(std::string_view cell) const;
+  bool is_missing_number(double value) const;
+  std::string_view without_unit(std::string_view cell) const;
+
+  const CsvOptions& options_;
+  std::vector<double> missing_numbers_;
+};
+
+}  // namespace lacuna::interop::csv

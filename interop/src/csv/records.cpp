@@ -1,0 +1,129 @@
+#include "interop/src/csv/records.hpp"
+
+#include <algorithm>
+
+#include "interop/src/csv/cells.hpp"
+
+namespace lacuna::interop::csv {
+namespace {
+
+constexpr std::uint64_t piece_bytes = 1 << 16;
+
+constexpr bool is_line_end(char c) { return c == '\n' || c == '\r'; }
+
+// Workbooks, archives and UTF-16 all show themselves in their first few bytes.
+bool is_binary(std::string_view start) {
+  const auto is_control = [](unsigned char c) { return c < '\t'; };
+  return start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF") ||
+         std::ranges::any_of(start.substr(0, 16), is_control);
+}
+
+}  // namespace
+
+Records::Records(const std::filesystem::path& path, const Dialect& dialect, const Limits& limits)
+    : file_(path), unread_(file_.size()), dialect_(dialect), limits_(limits) {
+  read_more();
+  if (is_binary(buffer_)) fail("the file is UTF-16, a workbook or other binary data; save it as CSV in UTF-8");
+  has_byte_order_mark_ = buffer_.starts_with(byte_order_mark);
+  if (has_byte_order_mark_) end_ = byte_order_mark.size();
+  csv_init(&parser_, CSV_STRICT);
+  csv_set_delim(&parser_, dialect.separator);
+  csv_set_blk_size(&parser_, piece_bytes);
+}
+
+bool Records::next() {
+  begin_ = end_;
+  line_ = lines_taken_ + 1;
+  clear_cells();
+  std::string_view text = take_line();
+  if (text.empty()) return false;
+  if (line_ < dialect_.first_line || line_ > dialect_.last_line) return true;
+
+  for (feed(text); parser_.quoted != 0 && !(text = take_line()).empty();) feed(text);
+  // The last line of a file may have no end.
+  if (!is_line_end(raw().back())) feed("\n");
+  if (parser_.quoted != 0) fail("line {}, column {}: a quote is opened and never closed", line_, cell_count_ + 1);
+  Budget(limits_).require_items(cell_count_, "columns");
+  return true;
+}
+
+std::vector<std::string_view> Records::raw_cells() {
+  std::string_view record = raw();
+  while (!record.empty() && is_line_end(record.back())) record.remove_suffix(1);
+  // libcsv gives no positions, so the record is parsed again, stopping at each separator to see if a cell ended there.
+  clear_cells();
+  std::vector<std::string_view> parts;
+  std::size_t begin = 0;
+  std::size_t fed = 0;
+  for (std::size_t at = 0; (at = record.find(dialect_.separator, fed)) != std::string_view::npos; fed = at + 1) {
+    feed(record.substr(fed, at + 1 - fed));
+    if (size() == parts.size()) continue;
+    parts.push_back(record.substr(begin, at - begin));
+    begin = at + 1;
+  }
+  feed(record.substr(fed));
+  feed("\n");
+  parts.push_back(record.substr(begin));
+  return parts;
+}
+
+bool Records::read_more() {
+  if (unread_ == 0) return false;
+  buffer_.erase(0, begin_);
+  end_ -= begin_;
+  begin_ = 0;
+  if (std::ssize(buffer_) > limits_.max_bytes) {
+    fail("line {} is over the limit of {} bytes; raise Limits::max_bytes", line_, limits_.max_bytes);
+  }
+  const std::size_t bytes = std::min(unread_, piece_bytes);
+  buffer_.resize(buffer_.size() + bytes);
+  file_.read(buffer_.data() + buffer_.size() - bytes, bytes);
+  unread_ -= bytes;
+  return true;
+}
+
+// Adds a line to the record and returns it, with its LF, CRLF or CR.
+std::string_view Records::take_line() {
+  const std::size_t offset = end_ - begin_;
+  const auto has_more = [&] { return end_ < buffer_.size() || read_more(); };
+  while (has_more()) {
+    end_ = std::find_if(buffer_.begin() + end_, buffer_.end(), [](char c) { return is_line_end(c); }) - buffer_.begin();
+    if (end_ == buffer_.size()) continue;
+    if (buffer_[end_++] == '\r' && has_more() && buffer_[end_] == '\n') ++end_;
+    break;
+  }
+  ++lines_taken_;
+  return raw().substr(offset);
+}
+
+void Records::clear_cells() {
+  text_.clear();
+  cells_.clear();
+  cell_count_ = 0;
+}
+
+void Records::feed(std::string_view bytes) {
+  while (true) {
+    bytes.remove_prefix(csv_parse(&parser_, bytes.data(), bytes.size(), add_cell, nullptr, this));
+    if (bytes.empty()) return;
+    if (csv_error(&parser_) != CSV_EPARSE) fail("line {}: {}", line_, csv_strerror(csv_error(&parser_)));
+    if (parser_.quoted != 0) {
+      fail("line {}, column {}: text follows the quote that closes the cell; a quote within quotes is written twice",
+           line_, cell_count_ + 1);
+    }
+    // A quote within a cell that did not start with one, as in `5" disk`, can only mean itself.
+    csv_set_opts(&parser_, 0);
+    bytes.remove_prefix(csv_parse(&parser_, bytes.data(), 1, add_cell, nullptr, this));
+    csv_set_opts(&parser_, CSV_STRICT);
+  }
+}
+
+void Records::add_cell(void* bytes, std::size_t size, void* records) {
+  Records& self = *static_cast<Records*>(records);
+  if (++self.cell_count_ > self.limits_.max_items) return;
+  const std::string_view cell = trimmed({static_cast<const char*>(bytes), size});
+  self.cells_.push_back({self.text_.size(), cell.size()});
+  self.text_ += cell;
+}
+
+}  // namespace lacuna::interop::csv

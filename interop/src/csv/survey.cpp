@@ -1,0 +1,235 @@
+#include "interop/src/csv/survey.hpp"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "interop/src/csv/cells.hpp"
+
+namespace lacuna::interop::csv {
+namespace {
+
+// The forms that the cells of a column take.
+class Tally {
+ public:
+  void add(Form form, std::string_view cell, std::int64_t line) {
+    if (counts_[index(form)]++ == 0) first_lines_[index(form)] = line;
+    if (form != Form::word || words_vary_) return;
+    const std::size_t hash = std::hash<std::string_view>()(cell);
+    words_vary_ = count(Form::word) > 1 && hash != word_hash_;
+    word_hash_ = hash;
+  }
+
+  std::int64_t count(Form form) const { return counts_[index(form)]; }
+  std::int64_t first_line(Form form) const { return first_lines_[index(form)]; }
+  std::int64_t numbers() const {
+    return count(Form::whole) + count(Form::point) + count(Form::comma) + count(Form::either);
+  }
+  bool has_data() const { return numbers() + count(Form::decorated) + count(Form::word) > 0; }
+
+  // Text may have the odd number in it, as film titles do. One word repeated among numbers marks gaps, however common.
+  bool is_text() const {
+    const std::int64_t words = count(Form::word);
+    return words > count(Form::decorated) && (numbers() == 0 || (words_vary_ && numbers() * 10 <= words));
+  }
+
+ private:
+  static int index(Form form) { return static_cast<int>(form); }
+
+  std::array<std::int64_t, form_count> counts_{};
+  std::array<std::int64_t, form_count> first_lines_{};
+  std::size_t word_hash_ = 0;
+  bool words_vary_ = false;
+};
+
+struct Position {
+  std::int64_t line;
+  std::size_t column;
+};
+
+// The column of a label such as "Total", if that is the first thing in the record.
+std::optional<std::size_t> totals_label(const Records& record) {
+  constexpr std::string_view labels[] = {"total", "totals", "grand total", "sum", "average", "mean"};
+  std::size_t column = 0;
+  while (record[column].empty()) ++column;
+  const std::string_view cell =
+      record[column].substr(0, record[column].size() - (record[column].ends_with(':') ? 1 : 0));
+  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; };
+  const auto matches = [&](std::string_view label) { return std::ranges::equal(cell, label, {}, lower); };
+  return std::ranges::any_of(labels, matches) ? std::optional(column) : std::nullopt;
+}
+
+class Surveyor {
+ public:
+  Surveyor(const std::filesystem::path& path, const CsvOptions& options) : path_(path), options_(options) {
+    survey_.header = read_header(path, options);
+    survey_.keeps_empty_rows = options.keep_empty_rows.value_or(false);
+  }
+
+  Survey run() {
+    tally_rows();
+    if (survey_.rows == 0) fail("the table has a header, but no rows");
+    refuse_totals();
+    sort_columns();
+    refuse_empty_row_in_single_column();
+    refuse_words();
+    survey_.decimal = find_decimal();
+    return std::move(survey_);
+  }
+
+ private:
+  const Header& header() const { return survey_.header; }
+
+  void tally_rows() {
+    const CellReader reader(options_);
+    tallies_.resize(header().names.size());
+    std::int64_t last_line = 0;
+    std::int64_t empty_rows = 0;  // Since the last row with data.
+    for (Records record(path_, header().dialect, options_.limits); record.next();) {
+      if (record.line() < header().dialect.first_line) continue;
+      if (record.is_empty()) {
+        ++empty_rows;
+        continue;
+      }
+      check_width(record);
+      if (tallies_.size() < record.size()) tallies_.resize(record.size());
+      for (std::size_t column = 0; column < record.size(); ++column) {
+        tallies_[column].add(reader.form_of(record[column]), record[column], record.line());
+      }
+      if (empty_rows > 0 && !first_empty_line_) first_empty_line_ = record.line() - empty_rows;
+      if (!first_total_) {
+        if (const auto column = totals_label(record)) first_total_ = {record.line(), *column};
+      }
+      if (survey_.rows == 0) first_row_line_ = record.line();
+      survey_.rows += 1 + (survey_.keeps_empty_rows ? empty_rows : 0);
+      empty_rows = 0;
+      last_line = record.line();
+    }
+    survey_.header.dialect.last_line = last_line;
+  }
+
+  void check_width(const Records& record) const {
+    for (std::size_t column = header().max_width; column < record.size(); ++column) {
+      if (record[column].empty()) continue;
+      fail(
+          "{}: {} lies beyond the header's last cell; quote any cell that holds a {}, or set the option separator or "
+          "header_line",
+          header().place(record.line(), column), quote(record[column]), quote({&header().dialect.separator, 1}));
+    }
+    if (record.size() == header().width || options_.ragged_rows) return;
+    fail(
+        "{}: the row has {} cells, and the table {}; set the option ragged_rows if rows may differ, or last_line if "
+        "the data ends above",
+        header().place(record.line(), std::min(record.size(), header().width)), record.size(), header().width);
+  }
+
+  void refuse_totals() const {
+    if (options_.last_line || survey_.rows == 1 || !first_total_ || first_total_->line != header().dialect.last_line)
+      return;
+    fail("{} seems to start a row of totals; set the option last_line to {} to leave it out, or to {} to keep it",
+         describe(*first_total_), first_total_->line - 1, first_total_->line);
+  }
+
+  void sort_columns() {
+    const std::set<std::string> listed(options_.text_columns.begin(), options_.text_columns.end());
+    std::set<std::string> unmatched = listed;
+    for (std::size_t column = 0; column < tallies_.size(); ++column) {
+      if (!header().is_named(column) && !tallies_[column].has_data()) continue;
+      const std::string name = header().name(column);
+      unmatched.erase(name);
+      (listed.contains(name) || tallies_[column].is_text() ? survey_.text_columns : survey_.numeric_columns)
+          .push_back(column);
+    }
+    if (!unmatched.empty())
+      fail("the option text_columns lists {}, but no column has that name", quote(*unmatched.begin()));
+    if (survey_.numeric_columns.empty() && !options_.categories) {
+      fail(
+          "line {}: no column holds numbers when cells are separated by {}; set the option separator, or categories to "
+          "read text",
+          first_row_line_, quote({&header().dialect.separator, 1}));
+    }
+  }
+
+  void refuse_empty_row_in_single_column() const {
+    if (options_.keep_empty_rows || !first_empty_line_ ||
+        survey_.numeric_columns.size() + survey_.text_columns.size() > 1)
+      return;
+    fail(
+        "line {} is empty, which in a table of one column may be a missing value; set the option keep_empty_rows to "
+        "true or false",
+        *first_empty_line_);
+  }
+
+  void refuse_words() const {
+    if (const auto word = first_of(Form::word)) {
+      fail(
+          "{} is not a number, but the column holds numbers; list it in the option missing, or the column in "
+          "text_columns{}",
+          describe(*word),
+          word->line == first_row_line_ ? ", or set header_line or first_line if the data starts below" : "");
+    }
+    if (const auto decorated = first_of(Form::decorated)) {
+      fail(
+          "{} is not a plain number; list its symbol in the option units, the cell in missing, or the column in "
+          "text_columns",
+          describe(*decorated));
+    }
+  }
+
+  char find_decimal() const {
+    const auto point = first_of(Form::point);
+    const auto comma = first_of(Form::comma);
+    if (options_.decimal) {
+      if (const auto misfit = options_.decimal == '.' ? comma : point) {
+        fail("{} does not suit the option decimal, {}; list it in missing, or the column in text_columns",
+             describe(*misfit), quote({&*options_.decimal, 1}));
+      }
+      return *options_.decimal;
+    }
+    if (point && comma) {
+      fail(
+          "{} needs a decimal comma, but {} needs a decimal point; correct one, or list its column in the option "
+          "text_columns",
+          describe(*comma), describe(*point));
+    }
+    if (point || comma) return point ? '.' : ',';
+    // Those who separate cells with commas write decimals with points.
+    const auto either = first_of(Form::either);
+    if (!either || header().dialect.separator == ',') return '.';
+    fail("{} may have three decimals or a mark for thousands; set the option decimal", describe(*either));
+  }
+
+  // The earliest cell of this form in a numeric column.
+  std::optional<Position> first_of(Form form) const {
+    std::optional<Position> first;
+    for (const std::size_t column : survey_.numeric_columns) {
+      const Tally& tally = tallies_[column];
+      if (tally.count(form) > 0 && (!first || tally.first_line(form) < first->line))
+        first = {tally.first_line(form), column};
+    }
+    return first;
+  }
+
+  // A cell's place and text. Only an error needs the text, so it is read again rather than kept.
+  std::string describe(const Position& position) const {
+    Records record(path_, {header().dialect.separator, position.line, position.line}, options_.limits);
+    while (record.next() && record.line() < position.line) continue;
+    return fmt::format("{}: {}", header().place(position.line, position.column), quote(record[position.column]));
+  }
+
+  const std::filesystem::path& path_;
+  const CsvOptions& options_;
+  Survey survey_;
+  std::vector<Tally> tallies_;
+  std::int64_t first_row_line_ = 0;
+  std::optional<std::int64_t> first_empty_line_;
+  std::optional<Position> first_total_;
+};
+
+}  // namespace
+
+Survey survey_file(const std::filesystem::path& path, const CsvOptions& options) {
+  return Surveyor(path, options).run();
+}
+
+}  // namespace lacuna::interop::csv

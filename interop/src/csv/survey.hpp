@@ -1,0 +1,27 @@
+#pragma once
+
+#include "interop/src/csv/header.hpp"
+
+namespace lacuna::interop::csv {
+
+/// What a first pass over the whole file settles, so that a second can write straight into tensors of the right size.
+struct Survey {
+  /// Its dialect ends at the last row of data.
+  Header header;
+  std::int64_t rows = 0;
+  char decimal = '.';
+  /// Positions in the file. A column that has neither a name nor data is in neither list.
+  std::vector<std::size_t> numeric_columns;
+  std::vector<std::size_t> text_columns;
+  bool keeps_empty_rows = false;
+
+  bool is_row(const Records& record) const {
+    return !record.is_empty() || (keeps_empty_rows && record.line() >= header.dialect.first_line &&
+                                  record.line() <= header.dialect.last_line);
+  }
+};
+
+/// Throws for whatever is malformed or can be read in two ways.
+Survey survey_file(const std::filesystem::path& path, const CsvOptions& options);
+
+}  // namespace lacuna::interop::csv
