@@ -1,0 +1,42 @@
+# shellcheck shell=bash
+# The set-up that the scripts share. They source this file.
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+export LACUNA_CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/lacuna
+
+# Installs the missing packages of the named jobs in packages.txt. Where apt cannot, it says what they are.
+install_packages() {
+  local package job missing=()
+  while read -r package job; do
+    [[ -n $job && " $* " == *" $job "* ]] || continue
+    [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done <"$root/scripts/packages.txt"
+  ((${#missing[@]} > 0)) || return 0
+
+  if ! command -v apt-get >/dev/null; then
+    echo "This system has no apt. Make sure that it has the equivalents of: ${missing[*]}" >&2
+    return 0
+  fi
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+  ((EUID == 0)) || apt=(sudo "${apt[@]}")
+  echo "Installing ${missing[*]}" >&2
+  # A broken source that has nothing to do with these packages fails the update, so the install has the last word.
+  "${apt[@]}" update >&2 || true
+  if ! "${apt[@]}" install -y --no-install-recommends -o Dpkg::Use-Pty=0 "${missing[@]}" >&2; then
+    echo "Could not install the missing packages. As root, run: apt-get install ${missing[*]}" >&2
+    return 1
+  fi
+}
+
+# Configures build/PRESET, and shows CMake's progress only if it fails.
+configure() {
+  local output
+  output=$(cmake -S "$root" --preset "$1") || { echo "$output" >&2 && return 1; }
+}
+
+# Builds the named targets in build/release, with one compiler to a core unless CMAKE_BUILD_PARALLEL_LEVEL is set.
+build() {
+  configure release
+  cmake --build "$root/build/release" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "$@" >&2
+}
