@@ -24,6 +24,17 @@ inline const Var& raw_values(const Masked& x) { return MaskedAccess::values(x); 
 inline const Var& small_mask(const Masked& x) { return MaskedAccess::mask(x); }
 inline bool has_mask(const Masked& x) { return small_mask(x).has_value(); }
 
+/// Other values, of the same shape, under the mask and the names of x.
+inline Masked with_values(const Masked& x, Var values) {
+  return MaskedAccess::make(std::move(values), small_mask(x), MaskedAccess::names(x));
+}
+
+/// The mask of a reduction of x, which has no value if every result is valid.
+Var mask_after(const Masked& x, const Integers& axes, bool keep_dims, Missing missing);
+
+/// The names of x without those of `axes`.
+AxisNames names_without(const Masked& x, const Integers& axes);
+
 /// Where both masks are true. One with no value is true everywhere.
 Var both(const Var& a, const Var& b);
 

@@ -18,6 +18,7 @@
 #include "lacuna/autodiff/random.hpp"
 #include "lacuna/autodiff/reductions.hpp"
 #include "lacuna/autodiff/shapes.hpp"
+#include "lacuna/autodiff/slicing.hpp"
 #include "lacuna/autodiff/spatial.hpp"
 #include "lacuna/autodiff/state.hpp"
 #include "lacuna/autodiff/statistics.hpp"

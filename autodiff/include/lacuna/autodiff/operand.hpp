@@ -35,6 +35,7 @@ class Operand {
   Operand(Scalar number) : number_(number), is_number_(true) {}
 
   bool is_number() const { return is_number_; }
+  bool is_floating_number() const { return number_.is_floating(); }
   /// The value, or the number as a scalar of `dtype`. Throws for a floating number and any other kind of dtype.
   Var as(DType dtype) const;
 

@@ -143,5 +143,6 @@ class Tensor {
 
 /// The elements as NumPy prints them. Above 1,000 elements, only the three at each end of an axis are shown.
 std::string to_string(const TensorView& tensor);
+inline std::string to_string(const Tensor& tensor) { return to_string(tensor.view()); }
 
 }  // namespace lacuna

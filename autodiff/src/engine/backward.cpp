@@ -1,0 +1,135 @@
+#include "lacuna/autodiff/backward.hpp"
+
+#include <algorithm>
+
+#include "autodiff/src/engine/cell.hpp"
+#include "autodiff/src/engine/pass.hpp"
+#include "autodiff/src/engine/rule.hpp"
+#include "lacuna/autodiff/creation.hpp"
+#include "lacuna/autodiff/elementwise.hpp"
+
+namespace lacuna {
+
+using detail::CellAccess;
+using detail::describe;
+using detail::fail;
+using detail::VarAccess;
+
+namespace {
+
+Var seed_for(std::string_view caller, const Var& loss) {
+  if (!loss.shape().is_fixed() || loss.size() != 1 || !is_floating(loss.dtype())) {
+    fail("{}: the loss must be one floating-point element, not {}; reduce it with sum or mean", caller, describe(loss));
+  }
+  return Tensor::full(loss.shape(), 1, loss.dtype());
+}
+
+// A loss that is tracked stays so, even if the caller has switched tracking off since.
+Var visible(const Masked& loss) {
+  const detail::TrackingScope tracking(true);
+  return loss.zero_filled();
+}
+
+const detail::Node* leaf_of(const Var& x) {
+  const detail::Node* node = VarAccess::node(x).get();
+  if (node == nullptr) fail("Gradients: {} is not tracked; make it with track", describe(x));
+  if (!node->is_leaf()) fail("Gradients: {} comes from {} and is no leaf; use grad", describe(x), node->op->name);
+  return node;
+}
+
+template <class Entries> auto place_of(Entries& entries, const detail::Node* leaf) {
+  return std::ranges::lower_bound(entries, leaf->order, {}, [](const auto& entry) { return entry.leaf->order; });
+}
+
+template <class Entries> Var& slot_of(Entries& entries, const detail::NodeHandle& leaf) {
+  const auto position = place_of(entries, leaf.get()) - entries.begin();
+  if (position == entries.size() || entries[position].leaf.get() != leaf.get()) {
+    entries.push_back({leaf, {}});
+    std::rotate(entries.begin() + position, entries.end() - 1, entries.end());
+  }
+  return entries[position].gradient;
+}
+
+}  // namespace
+
+const Var* Gradients::find(const detail::Node* leaf) const {
+  const Entry* entry = place_of(entries_, leaf);
+  return entry != entries_.end() && entry->leaf.get() == leaf ? &entry->gradient : nullptr;
+}
+
+Var Gradients::operator[](const Var& leaf) const {
+  const Var* gradient = find(leaf_of(leaf));
+  return gradient != nullptr ? *gradient : zeros_like(leaf);
+}
+
+Var Gradients::operator[](const Parameter& parameter) const {
+  const Var* gradient = find(CellAccess::cell(parameter)->leaf.get());
+  return gradient != nullptr ? *gradient : zeros(parameter.shape(), parameter.dtype());
+}
+
+bool Gradients::contains(const Var& leaf) const { return find(leaf_of(leaf)) != nullptr; }
+
+bool Gradients::contains(const Parameter& parameter) const {
+  return find(CellAccess::cell(parameter)->leaf.get()) != nullptr;
+}
+
+void Gradients::set(const Parameter& parameter, const Var& gradient) {
+  if (gradient.dtype() != parameter.dtype() || gradient.shape() != parameter.shape()) {
+    fail("Gradients::set: {} is no gradient of \"{}\" {}{}", describe(gradient), parameter.name(), parameter.dtype(),
+         parameter.shape());
+  }
+  slot_of(entries_, CellAccess::cell(parameter)->leaf) = gradient;
+}
+
+Gradients& Gradients::operator+=(const Gradients& other) {
+  for (const Entry& entry : other.entries_) {
+    Var& sum = slot_of(entries_, entry.leaf);
+    sum = sum.has_value() ? sum + entry.gradient : entry.gradient;
+  }
+  return *this;
+}
+
+Gradients& Gradients::operator*=(const Operand& factor) {
+  for (Entry& entry : entries_) {
+    const Var scalar = cast(factor.as(entry.gradient.dtype()), entry.gradient.dtype());
+    if (scalar.rank() != 0) fail("Gradients: the factor must be a scalar, not {}", describe(scalar));
+    entry.gradient *= scalar;
+  }
+  return *this;
+}
+
+Gradients backward(const Var& loss, BackwardOptions options) {
+  const Var seed = seed_for("backward", loss);
+  if (!loss.is_tracked()) {
+    fail(
+        "backward: the loss {} is a constant: it depends on no Parameter or tracked Var, or was made under NoGrad or "
+        "by a compiled function",
+        describe(loss));
+  }
+  detail::Pass pass({&loss, 1}, {});
+  pass.run({&loss, 1}, {&seed, 1}, options);
+  return pass.leaf_gradients();
+}
+
+Gradients backward(const Masked& loss, BackwardOptions options) { return backward(visible(loss), options); }
+
+std::vector<Var> grad(const Var& y, const std::vector<Var>& xs, BackwardOptions options) {
+  const Var seed = seed_for("grad", y);
+  for (const Var& x : xs) {
+    if (!x.is_tracked()) fail("grad: {} is not tracked; make it with track", describe(x));
+  }
+  const detail::VarList found = detail::pull_back({&y, 1}, {&seed, 1}, xs, options);
+  std::vector<Var> gradients;
+  gradients.reserve(xs.size());
+  for (int i = 0; i < found.size(); ++i) gradients.push_back(found[i].has_value() ? found[i] : zeros_like(xs[i]));
+  return gradients;
+}
+
+std::vector<Var> grad(const Masked& y, const std::vector<Var>& xs, BackwardOptions options) {
+  return grad(visible(y), xs, options);
+}
+
+Var grad(const Var& y, const Var& x, BackwardOptions options) { return grad(y, std::vector{x}, options)[0]; }
+Var grad(const Masked& y, const Var& x, BackwardOptions options) { return grad(visible(y), x, options); }
+
+}  // namespace lacuna

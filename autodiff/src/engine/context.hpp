@@ -1,0 +1,34 @@
+#pragma once
+
+#include <utility>
+
+namespace lacuna::detail {
+
+class Observer;
+class Recording;
+
+/// How the calling thread applies ops. Threads share nothing of it.
+struct Context {
+  bool tracking = true;
+  bool in_gradient_rule = false;
+  bool detects_non_finite = false;
+  Recording* recording = nullptr;
+  Observer* observer = nullptr;
+};
+
+extern constinit thread_local Context thread_context;
+
+/// Gives a variable another value for its own lifetime.
+template <class T> class Override {
+ public:
+  Override(T& variable, std::type_identity_t<T> value) : variable_(variable), before_(std::exchange(variable, value)) {}
+  Override(const Override&) = delete;
+  Override& operator=(const Override&) = delete;
+  ~Override() { variable_ = before_; }
+
+ private:
+  T& variable_;
+  T before_;
+};
+
+}  // namespace lacuna::detail

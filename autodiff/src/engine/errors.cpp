@@ -1,0 +1,38 @@
+#include "autodiff/src/engine/errors.hpp"
+
+#include "autodiff/src/engine/node.hpp"
+#include "lacuna/autodiff/checks.hpp"
+
+namespace lacuna::detail {
+
+void rethrow_about(const std::string& subject) {
+  try {
+    throw;
+  } catch (const NonFiniteError& error) {
+    throw NonFiniteError(fmt::format("{}: {}", subject, error.what()));
+  } catch (const Error& error) {
+    fail("{}: {}", subject, error.what());
+  }
+}
+
+void require_arity(const Op& op, int inputs, int attributes) {
+  if (inputs < op.inputs.least) fail("needs at least {} inputs, not {}", op.inputs.least, inputs);
+  if (inputs > op.inputs.most) fail("takes at most {} inputs, not {}", op.inputs.most, inputs);
+  if (attributes != op.attribute_count()) fail("takes {} attributes, not {}", op.attribute_count(), attributes);
+}
+
+std::string describe(const Var& x) {
+  if (!x.has_value()) return "no value";
+  const std::string type = type_text(VarAccess::tensor(x));
+  const NodeHandle& node = VarAccess::node(x);
+  return node && !node->name.empty() ? fmt::format("\"{}\" {}", node->name, type) : type;
+}
+
+std::string describe_call(std::string_view name, const Inputs& inputs) {
+  constexpr int most_shown = 8;
+  std::string list;
+  for (int i = 0; i < std::min(inputs.size(), most_shown); ++i) list += (i > 0 ? ", " : "") + describe(inputs[i]);
+  return fmt::format("{}({}{})", name, list, inputs.size() > most_shown ? ", ..." : "");
+}
+
+}  // namespace lacuna::detail

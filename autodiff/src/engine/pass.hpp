@@ -1,0 +1,44 @@
+#pragma once
+
+#include "autodiff/src/engine/node.hpp"
+#include "lacuna/autodiff/backward.hpp"
+
+namespace lacuna::detail {
+
+/// One walk backwards over the tape. It holds every gradient in flight, and never recurses.
+class Pass {
+ public:
+  /// Finds the nodes between `outputs` and `targets`, or between `outputs` and every leaf if there are no targets.
+  Pass(std::span<const Var> outputs, std::span<const Var> targets);
+
+  /// Starts from `cotangents`, one for each output, and runs the gradient rules.
+  void run(std::span<const Var> outputs, std::span<const Var> cotangents, BackwardOptions options);
+
+  /// A target's gradient, with no value if none reached it.
+  Var gradient(const Var& target);
+  Gradients leaf_gradients();
+
+ private:
+  struct Entry {
+    Node* node;
+    int first_total;     // In `totals_`, which has one for each of the node's outputs.
+    int first_edge = 0;  // In `edges_`, which has one for each of its inputs.
+    bool is_target = false;
+    bool runs = false;
+  };
+  static constexpr int none = -1;
+
+  int& bucket_of(const Node* node);
+  int discover(Node* node);
+  bool is_wanted(int entry) const { return entry != none && (entries_[entry].is_target || entries_[entry].runs); }
+  Var& total(int entry, const Var& value) { return totals_[entries_[entry].first_total + VarAccess::output(value)]; }
+  void differentiate(const Entry& entry);
+
+  SmallVector<Entry, 32> entries_;
+  SmallVector<int, 64> edges_;
+  SmallVector<Var, 32> totals_;
+  SmallVector<int, 64> buckets_;  // A hash table from node to entry.
+  SmallVector<std::pair<std::uint64_t, int>, 32> by_order_;
+};
+
+}  // namespace lacuna::detail

@@ -1,0 +1,71 @@
+#include "lacuna/autodiff/state.hpp"
+
+#include "autodiff/src/engine/cell.hpp"
+#include "autodiff/src/engine/context.hpp"
+#include "autodiff/src/engine/node.hpp"
+#include "autodiff/src/graph/recording.hpp"
+#include "core/src/shape_rules.hpp"
+
+namespace lacuna {
+
+using detail::Cell;
+using detail::CellKind;
+using detail::fail;
+using detail::thread_context;
+
+Cell::Cell(std::string cell_name, const Tensor& initial, CellKind cell_kind)
+    : name(std::move(cell_name)),
+      spec{initial.dtype(), initial.shape()},
+      kind(cell_kind),
+      leaf(kind == CellKind::parameter ? make_leaf(spec, name) : NodeHandle()) {
+  if (kind == CellKind::parameter && !is_floating(spec.dtype)) {
+    fail("the parameter \"{}\" is {}, but only f32 and f64 can be trained; use a State", name, type_text(initial));
+  }
+  store(initial);
+}
+
+Tensor Cell::load() const {
+  const std::lock_guard lock(mutex_);
+  return value_;
+}
+
+void Cell::store(Tensor value) {
+  if (!value.is_contiguous() || TensorAccess::is_borrowed(value)) value = Tensor::copy_of(value);
+  const std::lock_guard lock(mutex_);
+  std::swap(value_, value);
+}
+
+State::State(std::string name, const Tensor& initial)
+    : cell_(std::make_shared<Cell>(std::move(name), initial, CellKind::state)) {}
+
+const std::string& State::name() const { return cell_->name; }
+DType State::dtype() const { return cell_->spec.dtype; }
+const Shape& State::shape() const { return cell_->spec.shape; }
+
+Tensor State::value() const {
+  if (thread_context.recording != nullptr) {
+    fail("cannot read the value of \"{}\" while recording, where it would be frozen; use it as a Var", name());
+  }
+  return cell_->load();
+}
+
+State::operator Var() const {
+  Tensor value = thread_context.recording != nullptr ? thread_context.recording->read(cell_) : cell_->load();
+  return detail::VarAccess::make(std::move(value), cell_->is_trainable() ? cell_->leaf : detail::NodeHandle(), 0);
+}
+
+void State::assign(const Var& value) {
+  if (value.dtype() != dtype() || !detail::shapes_agree(value.shape(), shape())) {
+    fail("assign: \"{}\" is {}{} and cannot take {}", name(), dtype(), shape(), detail::describe(value));
+  }
+  if (thread_context.recording != nullptr) return thread_context.recording->write(cell_, value);
+  cell_->store(value.value());
+}
+
+Parameter::Parameter(std::string name, const Tensor& initial)
+    : State(std::make_shared<Cell>(std::move(name), initial, CellKind::parameter)) {}
+
+void Parameter::set_frozen(bool frozen) { cell_->frozen = frozen; }
+bool Parameter::is_frozen() const { return cell_->frozen; }
+
+}  // namespace lacuna

@@ -1,0 +1,54 @@
+#include "lacuna/autodiff/var.hpp"
+
+#include "autodiff/src/engine/node.hpp"
+#include "autodiff/src/engine/rule.hpp"
+#include "autodiff/src/ops/views.hpp"
+
+namespace lacuna {
+
+using detail::fail;
+using detail::VarAccess;
+
+namespace {
+
+Var as_leaf(const Var& x) { return VarAccess::make(VarAccess::tensor(x), detail::make_leaf(detail::spec_of(x)), 0); }
+
+}  // namespace
+
+const Tensor& Var::value() const {
+  if (detail::is_symbolic(*this)) {
+    fail(
+        "cannot read {}: it is a value of a recording, by Graph::record or compile, and has no elements; name or "
+        "return it, and use where in place of if",
+        detail::describe(*this));
+  }
+  static_cast<void>(tensor_.view());  // Throws if there is no value.
+  return tensor_;
+}
+
+Var track(const Var& x) {
+  if (!is_floating(x.dtype())) fail("track: {} has no gradient, as only f32 and f64 do; use cast", detail::describe(x));
+  return as_leaf(detach(x));
+}
+
+Var detach(const Var& x) { return detail::is_symbolic(x) ? detail::apply(detail::detach_op, {x}) : Var(x.value()); }
+
+Var detail::fresh_alias(const Var& x) {
+  if (!x.is_tracked()) return is_floating(x.dtype()) ? as_leaf(x) : x;
+  const TrackingScope tracking(true);
+  return apply(identity_op, {x});
+}
+
+std::string to_string(const Var& x) {
+  return !x.has_value() || detail::is_symbolic(x) ? detail::describe(x) : to_string(x.value());
+}
+
+Var Operand::as(DType dtype) const {
+  if (!is_number_) return value_;
+  if (number_.is_floating() && !is_floating(dtype)) {
+    fail("the floating scalar {} does not mix with {}; use cast", number_.as<double>(), dtype);
+  }
+  return Tensor::full({}, number_, dtype);
+}
+
+}  // namespace lacuna

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "autodiff/src/engine/cell.hpp"
+#include "autodiff/src/engine/op.hpp"
+
+namespace lacuna::detail {
+
+/// A position in `GraphData::values`.
+using ValueId = int;
+inline constexpr ValueId no_value = -1;
+
+enum class Source : std::uint8_t { placeholder, cell, constant, result };
+
+struct ValueRecord {
+  Spec spec;
+  Source source;
+  /// A position in the list that `source` names; for a result, in `instructions`.
+  int index;
+  /// For a read of a cell that comes after an assignment, the value that was assigned.
+  ValueId assigned = no_value;
+};
+
+/// An attribute that a value gives at run time.
+struct LateAttribute {
+  int slot;
+  ValueId value;
+};
+
+struct Instruction {
+  const Op* op;
+  SmallVector<ValueId, 4> inputs;
+  Attributes attributes;  // With `any_size` where `late` gives the number.
+  std::vector<LateAttribute> late = {};
+  bool tracking = true;  // False under NoGrad.
+  ValueId first_result = no_value;
+  int result_count = 0;
+};
+
+struct CellRecord {
+  std::shared_ptr<Cell> cell;
+  ValueId initial = no_value;   // Its value when a run starts.
+  ValueId assigned = no_value;  // What a run leaves in it.
+};
+
+/// A recording as flat lists. Every value comes after all that it depends on.
+struct GraphData {
+  std::vector<ValueRecord> values;
+  std::vector<Instruction> instructions;
+  std::vector<ValueId> placeholders;
+  std::vector<CellRecord> cells;
+  std::vector<Tensor> constants;
+
+  /// One for each value, once the recording has become a Graph.
+  std::vector<std::string> names;
+  /// Every name, including the further ones of a value that has several.
+  std::unordered_map<std::string, ValueId> by_name;
+  std::vector<std::string> outputs;
+
+  ValueId add_placeholder(Spec spec);
+  ValueId add_constant(Tensor value);
+  /// Adds the cell and its initial value.
+  int add_cell(std::shared_ptr<Cell> cell);
+  ValueId add_read(int cell, ValueId assigned);
+  /// Checks the instruction by its op's shape rule, and adds it with its results.
+  const Instruction& add_instruction(Instruction instruction);
+
+  /// Calls `visit` with each value that `value` is computed from.
+  template <class Visit> void for_each_dependency(ValueId value, const Visit& visit) const {
+    const ValueRecord& record = values[value];
+    if (record.assigned != no_value) visit(record.assigned);
+    if (record.source != Source::result) return;
+    const Instruction& instruction = instructions[record.index];
+    if (value != instruction.first_result) return visit(instruction.first_result);
+    for (const ValueId input : instruction.inputs) visit(input);
+    for (const LateAttribute& attribute : instruction.late) visit(attribute.value);
+  }
+};
+
+}  // namespace lacuna::detail

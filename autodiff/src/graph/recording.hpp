@@ -1,0 +1,44 @@
+#pragma once
+
+#include "autodiff/src/engine/apply.hpp"
+#include "autodiff/src/engine/context.hpp"
+#include "autodiff/src/graph/graph_data.hpp"
+
+namespace lacuna::detail {
+
+/// While one is alive, this thread's ops on placeholders and cells are noted and not computed. Ops on constants alone
+/// are still computed, which folds them.
+class Recording {
+ public:
+  Recording();
+
+  /// The innermost recording. Throws if there is none, which means that a recorded Var has outlived its own.
+  static Recording& current();
+
+  GraphData& data() { return data_; }
+
+  Var placeholder(Spec spec);
+  VarList add(const Op& op, const Inputs& inputs, const Attributes& attributes);
+  Tensor read(const std::shared_ptr<Cell>& cell);
+  void write(const std::shared_ptr<Cell>& cell, const Var& value);
+
+  /// The value that x stands for, which for a constant is added on first use.
+  ValueId value_of(const Var& x);
+
+  /// What is known already of a recorded integer list: the fixed extents, if it is a `shape_of`.
+  Dims known_numbers(const Var& list);
+
+ private:
+  Tensor symbol_for(ValueId value) const;
+  int cell_position(const std::shared_ptr<Cell>& cell);
+
+  std::uint64_t id_;
+  GraphData data_;
+  std::unordered_map<const void*, ValueId> constants_;
+  std::vector<Tensor> borrowed_;  // Kept alive, so that their addresses stay theirs in `constants_`.
+  std::unordered_map<const Cell*, int> cells_;
+  std::vector<ValueId> latest_reads_;  // By cell; none straight after an assignment.
+  Override<Recording*> active_;
+};
+
+}  // namespace lacuna::detail

@@ -1,0 +1,113 @@
+#include "lacuna/autodiff/masked.hpp"
+
+#include <algorithm>
+
+#include "autodiff/src/masked/access.hpp"
+#include "core/src/print.hpp"
+#include "core/src/shape_rules.hpp"
+#include "lacuna/autodiff/creation.hpp"
+#include "lacuna/autodiff/elementwise.hpp"
+
+namespace lacuna {
+
+using detail::describe;
+using detail::fail;
+using detail::MaskedAccess;
+using detail::raw_values;
+using detail::small_mask;
+
+namespace detail {
+
+Masked MaskedAccess::make(Var values, Var mask, AxisNames names) {
+  Masked x(std::move(values));
+  if (mask.has_value() && mask.rank() < x.rank()) mask = unsqueeze(mask, axis_range(x.rank() - mask.rank()));
+  x.mask_ = std::move(mask);
+  x.names_ = std::move(names);
+  return x;
+}
+
+Var both(const Var& a, const Var& b) {
+  if (!a.has_value()) return b;
+  const bool same = TensorAccess::identity(VarAccess::tensor(a)) == TensorAccess::identity(VarAccess::tensor(b));
+  return !b.has_value() || same ? a : logical_and(a, b);
+}
+
+Var mask_along(const Masked& x, const Integers& axes) {
+  const Var& mask = small_mask(x);
+  if (!mask.has_value() || !x.shape().is_fixed() || !mask.shape().is_fixed() ||
+      IntegersAccess::late(axes).has_value()) {
+    return x.valid();
+  }
+  Dims extents = mask.shape().dims();
+  for (const std::int64_t axis : IntegersAccess::known(axes)) extents[resolve_axis(axis, x.rank())] = x.shape()[axis];
+  return extents == mask.shape().dims() ? mask : broadcast_to(mask, extents);
+}
+
+std::string names_text(const std::vector<std::string>& names) {
+  std::string text;
+  for (const std::string& name : names) text += (text.empty() ? "" : ", ") + (name.empty() ? "_" : name);
+  return fmt::format("({})", text);
+}
+
+}  // namespace detail
+
+Masked::Masked(Var values, const Var& valid) {
+  detail::with_context(
+      [&] {
+        return detail::describe_call("Masked", {values, valid});
+      },
+      [&] {
+        if (valid.dtype() != DType::boolean) fail("the mask must be bool; use a comparison or cast");
+        detail::require_broadcast(valid.shape(), values.shape());
+      });
+  *this = MaskedAccess::make(std::move(values), valid);
+}
+
+Var Masked::valid() const {
+  if (!mask_.has_value()) return full(detail::sizes_of(values_), true, DType::boolean);
+  return shape().is_fixed() && mask_.shape() == shape() ? mask_ : broadcast_to(mask_, detail::sizes_of(values_));
+}
+
+Var Masked::fill(const Operand& replacement) const {
+  const Var filler = detail::with_context([&] { return detail::describe_call("fill", {values_}); },
+                                          [&] {
+                                            Var value = replacement.as(dtype());
+                                            if (value.dtype() != dtype())
+                                              fail("{} does not mix with {}; use cast", dtype(), value.dtype());
+                                            detail::require_broadcast(value.shape(), shape());
+                                            return value;
+                                          });
+  // Select, not multiply: a hidden NaN times zero is NaN.
+  return mask_.has_value() ? where(mask_, values_, filler) : values_;
+}
+
+Masked Masked::rename(const std::vector<std::string>& names) const {
+  if (std::ssize(names) != rank())
+    fail("rename: {} has {} axes, and {} names {}", describe(values_), rank(), detail::names_text(names), names.size());
+  for (const std::string& name : names) {
+    if (!name.empty() && std::ranges::count(names, name) > 1) fail("rename: \"{}\" names more than one axis", name);
+  }
+  return MaskedAccess::make(values_, mask_, std::make_shared<const std::vector<std::string>>(names));
+}
+
+std::vector<std::string> Masked::axis_names() const { return names_ ? *names_ : std::vector<std::string>(rank()); }
+
+Masked mask(const Masked& x, const Var& valid) {
+  const Masked narrowed(raw_values(x), valid);
+  return MaskedAccess::make(raw_values(x), detail::both(small_mask(x), small_mask(narrowed)), MaskedAccess::names(x));
+}
+
+Masked mask_nan(const Var& x) { return MaskedAccess::make(x, equal(x, x)); }
+Masked mask_nan(const Masked& x) { return mask(x, equal(raw_values(x), raw_values(x))); }
+
+Masked fix_nan(const Masked& x) { return detail::with_values(x, where(is_nan(raw_values(x)), 0, raw_values(x))); }
+Masked detach(const Masked& x) { return detail::with_values(x, detach(raw_values(x))); }
+
+std::string to_string(const Masked& x) {
+  const Var& values = raw_values(x);
+  if (!values.has_value() || detail::is_symbolic(values) || detail::is_symbolic(small_mask(x)))
+    return "masked " + describe(values);
+  return detail::to_string_with_gaps(values.value(), x.valid().value());
+}
+
+}  // namespace lacuna

@@ -1,0 +1,119 @@
+// The mask rule of reductions: a hidden term becomes the one that changes nothing, and `Missing` says which results
+// are valid.
+#include "lacuna/autodiff/reductions.hpp"
+
+#include <limits>
+
+#include "autodiff/src/masked/access.hpp"
+#include "autodiff/src/ops/reducing.hpp"
+#include "core/src/dispatch.hpp"
+#include "lacuna/autodiff/elementwise.hpp"
+
+namespace lacuna {
+namespace detail {
+namespace {
+
+Var valid_terms(const Masked& x, const Integers& axes, bool keep_dims) {
+  return count_valid(small_mask(x), sizes_of(raw_values(x)), axes, keep_dims);
+}
+
+Integers resolved(std::string_view op, const Axes& axes, const Masked& x) {
+  return with_context(op, [&] { return IntegersAccess::resolve(axes, x.rank(), MaskedAccess::names(x).get()); });
+}
+
+// `values` takes the axes as numbers and gives the reduced values.
+template <class Values>
+Masked reduce(std::string_view op, const Masked& x, const Axes& axes, ReduceOptions options, const Values& values) {
+  const Integers numbers = resolved(op, axes, x);
+  Var result = with_axis_names(x, [&] { return values(numbers); });
+  return MaskedAccess::make(std::move(result), mask_after(x, numbers, options.keep_dims, options.missing),
+                            options.keep_dims ? MaskedAccess::names(x) : names_without(x, numbers));
+}
+
+enum class End : std::uint8_t { largest, smallest };
+
+Var extreme_of(End end, const Masked& x, const Integers& axes, bool keep_dims) {
+  const bool largest = end == End::largest;
+  if (!has_mask(x)) return largest ? max(raw_values(x), axes, {keep_dims}) : min(raw_values(x), axes, {keep_dims});
+  const Scalar never_wins = dispatch(x.dtype(), [&]<class T>() -> Scalar {
+    using Limits = std::numeric_limits<T>;
+    if constexpr (Limits::has_infinity) return largest ? -Limits::infinity() : Limits::infinity();
+    return largest ? Limits::lowest() : Limits::max();
+  });
+  return (largest ? max_among : min_among)(x.fill(never_wins), small_mask(x), axes, keep_dims);
+}
+
+Var position_of(End end, const Masked& x, const Integers& axis, ArgOptions options) {
+  const Var& values = raw_values(x);
+  if (!has_mask(x)) return end == End::largest ? argmax(values, axis, options) : argmin(values, axis, options);
+  // A valid entry may equal what fills the hidden ones, so the position is sought among the valid.
+  const NoGrad constant;
+  const Var wins = logical_or(equal(values, extreme_of(end, x, axis, true)), is_nan(values));
+  return argmax(logical_and(wins, small_mask(x)), axis, options);
+}
+
+}  // namespace
+
+Var mask_after(const Masked& x, const Integers& axes, bool keep_dims, Missing missing) {
+  if (x.shape().is_fixed() && x.size() > 0) {
+    if (!has_mask(x)) return {};
+    return missing == Missing::skip ? max(small_mask(x), axes, {keep_dims}) : min(small_mask(x), axes, {keep_dims});
+  }
+  // There may be no terms at all, which a broadcast mask does not show.
+  const Var terms = valid_terms(x, axes, keep_dims);
+  if (missing == Missing::skip) return greater(terms, 0);
+  return logical_and(greater(terms, 0), equal(terms, valid_terms(Masked(raw_values(x)), axes, keep_dims)));
+}
+
+}  // namespace detail
+
+using detail::End;
+
+Masked sum(const Masked& x, const Axes& axes, ReduceOptions options) {
+  return detail::reduce("sum", x, axes, options,
+                        [&](const Integers& over) { return sum(x.zero_filled(), over, options); });
+}
+
+Masked mean(const Masked& x, const Axes& axes, ReduceOptions options) {
+  if (!is_floating(x.dtype())) detail::fail("mean: needs f32 or f64, not {}; use cast", x.dtype());
+  return detail::reduce("mean", x, axes, options, [&](const Integers& over) {
+    const Var total = detail::with_context("mean", [&] { return sum(x.zero_filled(), over, options); });
+    return total / cast(maximum(detail::valid_terms(x, over, options.keep_dims), 1), x.dtype());
+  });
+}
+
+Masked prod(const Masked& x, const Axes& axes, ReduceOptions options) {
+  return detail::reduce("prod", x, axes, options, [&](const Integers& over) { return prod(x.fill(1), over, options); });
+}
+
+Masked max(const Masked& x, const Axes& axes, ReduceOptions options) {
+  return detail::reduce("max", x, axes, options,
+                        [&](const Integers& over) { return extreme_of(End::largest, x, over, options.keep_dims); });
+}
+
+Masked min(const Masked& x, const Axes& axes, ReduceOptions options) {
+  return detail::reduce("min", x, axes, options,
+                        [&](const Integers& over) { return extreme_of(End::smallest, x, over, options.keep_dims); });
+}
+
+Masked argmax(const Masked& x, const Axes& axis, ArgOptions options) {
+  return detail::reduce("argmax", x, axis, {options.keep_dims},
+                        [&](const Integers& over) { return position_of(End::largest, x, over, options); });
+}
+
+Masked argmin(const Masked& x, const Axes& axis, ArgOptions options) {
+  return detail::reduce("argmin", x, axis, {options.keep_dims},
+                        [&](const Integers& over) { return position_of(End::smallest, x, over, options); });
+}
+
+Var count(const Masked& x, const Axes& axes, ArgOptions options) {
+  const Integers over = detail::resolved("count", axes, x);
+  return detail::with_axis_names(x, [&] { return detail::valid_terms(x, over, options.keep_dims); });
+}
+
+Masked cumsum(const Masked& x, const Axes& axis, CumsumOptions options) {
+  const Integers along = detail::resolved("cumsum", axis, x);
+  return detail::with_values(x, detail::with_axis_names(x, [&] { return cumsum(x.zero_filled(), along, options); }));
+}
+
+}  // namespace lacuna

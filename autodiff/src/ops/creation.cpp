@@ -1,0 +1,98 @@
+// Values that are made from sizes alone.
+#include "autodiff/src/ops/creation.hpp"
+
+#include <numeric>
+
+#include "autodiff/src/masked/access.hpp"
+#include "autodiff/src/ops/table.hpp"
+#include "core/src/shape_rules.hpp"
+#include "lacuna/autodiff/creation.hpp"
+#include "lacuna/autodiff/elementwise.hpp"
+
+namespace lacuna {
+namespace detail {
+
+constexpr Op shape_of_op{
+    .name = "shape_of",
+    .traits = Traits::reads_shapes_only,
+    .infer =
+        [](const Call& call, Specs& results) {
+          results.push_back({DType::i64, {call[0].rank()}});
+        },
+    .kernel = [](const Call& call,
+                 Outputs out) { std::ranges::copy(call[0].shape().dims(), out[0]->data<std::int64_t>()); },
+};
+
+namespace {
+
+constexpr Op iota_op{
+    .name = "iota",
+    .inputs = {0},
+    .attributes = {"count"},
+    .infer =
+        [](const Call& call, Specs& results) {
+          results.push_back({DType::i64, {call.attributes.integer(0)}});
+        },
+    .kernel =
+        [](const Call&, Outputs out) {
+          auto* numbers = out[0]->data<std::int64_t>();
+          std::iota(numbers, numbers + out[0]->size(), std::int64_t{0});
+        },
+};
+
+DType dtype_of_range(std::initializer_list<const Operand*> operands) {
+  bool floating = false;
+  for (const Operand* operand : operands) {
+    if (!operand->is_number()) return operand->as(DType::f64).dtype();
+    floating = floating || operand->is_floating_number();
+  }
+  return floating ? DType::f32 : DType::i64;
+}
+
+}  // namespace
+
+OpList creation_ops() { return {&shape_of_op, &iota_op}; }
+
+}  // namespace detail
+
+Var shape_of(const Var& x) { return detail::apply(detail::shape_of_op, {x}); }
+Var shape_of(const Masked& x) { return shape_of(detail::raw_values(x)); }
+
+Var extent(const Var& x, int axis) {
+  const int position = detail::with_context([&] { return detail::describe_call("extent", {x}); },
+                                            [&] { return detail::resolve_axis(axis, x.rank()); });
+  const std::int64_t size = x.shape().dims()[position];
+  return size == any_size ? shape_of(x)(position) : Var(Tensor::full({}, size, DType::i64));
+}
+
+Var extent(const Masked& x, int axis) { return extent(detail::raw_values(x), axis); }
+
+Var full(const Integers& shape, Scalar value, DType dtype) {
+  return detail::with_context("full", [&] { return broadcast_to(Tensor::full({}, value, dtype), shape); });
+}
+
+Var full_like(const Var& x, Scalar value) { return full(detail::sizes_of(x), value, x.dtype()); }
+Var full_like(const Masked& x, Scalar value) { return full_like(detail::raw_values(x), value); }
+
+Var arange(const Operand& start, const Operand& stop, const Operand& step) {
+  return detail::with_context("arange", [&] {
+    const DType dtype = detail::dtype_of_range({&start, &stop, &step});
+    // Counted in the wider type, so that numbers such as 0.1 are not rounded first.
+    const DType wide = is_floating(dtype) ? DType::f64 : DType::i64;
+    const auto widen = [&](const Operand& operand) {
+      const Var value = operand.as(wide);
+      if (value.rank() != 0 || (!operand.is_number() && value.dtype() != dtype)) {
+        detail::fail("needs scalars of {}, not {}", dtype, detail::describe(value));
+      }
+      return cast(value, wide);
+    };
+    const Var first = widen(start);
+    const Var stride = widen(step);
+    if (!detail::is_symbolic(stride) && stride.item() == 0) detail::fail("the step cannot be 0");
+    const Var distance = widen(stop) - first;
+    const Var steps = is_floating(dtype) ? cast(ceil(distance / stride), DType::i64) : -floor_div(-distance, stride);
+    return cast(first + stride * cast(detail::apply(detail::iota_op, {}, {Integers(maximum(steps, 0))}), wide), dtype);
+  });
+}
+
+}  // namespace lacuna

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "autodiff/src/engine/op.hpp"
+
+namespace lacuna::detail {
+
+extern const Op shape_of_op;
+
+}  // namespace lacuna::detail

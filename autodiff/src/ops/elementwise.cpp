@@ -1,0 +1,230 @@
+// The element-wise ops and their gradient rules. In a rule, `g` is the upstream gradient, and a product with it is a
+// `chain`, so that a zero there stays zero whatever the other factor is. Masked relies on that.
+#include "autodiff/src/ops/elementwise.hpp"
+
+#include <algorithm>
+#include <numbers>
+
+#include "autodiff/src/engine/rule.hpp"
+#include "autodiff/src/ops/table.hpp"
+#include "core/src/shape_rules.hpp"
+#include "lacuna/autodiff/elementwise.hpp"
+#include "ops/src/elementwise/map.hpp"
+
+namespace lacuna::detail {
+namespace {
+
+using In = const Var&;
+using F = Function;
+
+void infer_elementwise(Function function, bool is_predicate, const Call& call, Specs& results) {
+  const int first_value = function == F::where ? 1 : 0;
+  if (function == F::where && call[0].dtype() != DType::boolean)
+    fail("the condition must be bool, not {}", call[0].dtype());
+  const DType dtype = call[first_value].dtype();
+  Spec& result = results.emplace_back(Spec{is_predicate ? DType::boolean : dtype, call[0].shape()});
+  if (function == F::cast) result.dtype = call.attributes.dtype(0);
+  for (int i = 1; i < call.count(); ++i) {
+    require_same_dtype(dtype, call[i].dtype());
+    if (call[i].rank() > 0 && call[i].shape() != result.shape)
+      result.shape = broadcast_shapes(result.shape, call[i].shape());
+  }
+  if (!call.has_elements) kernels::require_kernel(function, dtype, result.dtype);
+}
+
+template <Function Kind, bool IsPredicate = false> constexpr Op definition(std::string_view name, int inputs) {
+  return {.name = name,
+          .inputs = {inputs},
+          .function = Kind,
+          .infer = [](const Call& call, Specs& results) { infer_elementwise(Kind, IsPredicate, call, results); },
+          .kernel = [](const Call& call, Outputs outputs) { kernels::map(Kind, call.inputs, *outputs[0]); }};
+}
+
+template <Function Kind> constexpr Op predicate(std::string_view name, int inputs) {
+  return definition<Kind, true>(name, inputs);
+}
+
+// Its gradient is zero wherever it has one.
+template <Function Kind> constexpr Op staircase(std::string_view name, int inputs) {
+  Op op = definition<Kind>(name, inputs);
+  op.gradient = [](Backward&) {};
+  return op;
+}
+
+// The rule takes the upstream gradient and whichever of the input and the output is saved.
+template <Function Kind, class Rule> constexpr Op unary(std::string_view name, Saves saves, Rule) {
+  Op op = definition<Kind>(name, 1);
+  op.saves = saves;
+  op.gradient = [](Backward& rule) {
+    rule.give(0, rule.op().saves == Saves::outputs ? Rule()(rule.upstream(), rule.output())
+                                                   : Rule()(rule.upstream(), rule.input()));
+  };
+  return op;
+}
+
+// Each rule takes the upstream gradient and both inputs, of which it may read those that are saved.
+template <Function Kind, class Left, class Right> constexpr Op binary(std::string_view name, Saves saves, Left, Right) {
+  Op op = definition<Kind>(name, 2);
+  op.saves = saves;
+  op.gradient = [](Backward& rule) {
+    if (rule.needs(0)) rule.give(0, Left()(rule.upstream(), rule.input(0), rule.input(1)));
+    if (rule.needs(1)) rule.give(1, Right()(rule.upstream(), rule.input(0), rule.input(1)));
+  };
+  return op;
+}
+
+// A hot rule as one pass. `Formula` is the same in other ops, and gives it derivatives of its own.
+template <Function Kind, class Formula> constexpr Op fused(std::string_view name, Formula) {
+  Op op = definition<Kind>(name, 2);
+  op.composed = [](std::span<const Var> inputs, const Attributes&) { return VarList{Formula()(inputs[0], inputs[1])}; };
+  return op;
+}
+
+template <Function Fused> constexpr auto by = [](In g, In saved) { return map(Fused, g, saved); };
+
+constexpr Op with_rule(Op op, Saves saves, void (*gradient)(Backward&)) {
+  op.saves = saves;
+  op.gradient = gradient;
+  return op;
+}
+
+Var silu_gradient(In g, In x) {
+  const Var gate = sigmoid(x);
+  return chain(g, gate + chain(x, gate * (1 - gate)));
+}
+
+Var gelu_slope(In x) {
+  return 0.5 * (1 + erf(x / std::numbers::sqrt2)) + chain(x, kernels::normal_density_at_zero * exp(-0.5 * square(x)));
+}
+
+Var gelu_tanh_slope(In x) {
+  const Var gate = sigmoid(x * (kernels::gelu_tanh_linear + kernels::gelu_tanh_cubic * square(x)));
+  return gate + chain(x * (kernels::gelu_tanh_linear + 3 * kernels::gelu_tanh_cubic * square(x)), gate * (1 - gate));
+}
+
+// The part of g that goes to `larger` in max(larger, other).
+Var share_of_larger(In g, In larger, In other) {
+  return where(less(larger, other), 0, where(equal(larger, other), g / 2, g));
+}
+
+Var over_squared_length(In x, In y) { return chain(x, reciprocal(square(x) + square(y))); }
+
+void clip_gradient(Backward& rule) {
+  In g = rule.upstream();
+  const Var raised = less(rule.input(0), rule.input(1));
+  const Var lowered = greater(maximum(rule.input(0), rule.input(1)), rule.input(2));
+  if (rule.needs(0)) rule.give(0, where(logical_or(raised, lowered), 0, g));
+  if (rule.needs(1)) rule.give(1, where(logical_and(raised, logical_not(lowered)), g, 0));
+  if (rule.needs(2)) rule.give(2, where(lowered, g, 0));
+}
+
+void where_gradient(Backward& rule) {
+  if (rule.needs(1)) rule.give(1, where(rule.input(0), rule.upstream(), 0));
+  if (rule.needs(2)) rule.give(2, where(rule.input(0), 0, rule.upstream()));
+}
+
+constexpr Op cast_definition() {
+  Op op = definition<F::cast>("cast", 1);
+  op.attributes = {"dtype"};
+  return with_rule(op, Saves::nothing, [](Backward& rule) { rule.give(0, cast(rule.upstream(), rule.spec().dtype)); });
+}
+
+constexpr auto unchanged = [](In g, In, In) { return g; };
+constexpr auto times_right = [](In g, In, In b) { return chain(g, b); };
+constexpr auto times_left = [](In g, In a, In) { return chain(g, a); };
+
+// In the order of Function.
+constexpr std::array<Op, function_count> definitions{
+    unary<F::abs>("abs", Saves::inputs, [](In g, In x) { return chain(g, sign(x)); }),
+    unary<F::neg>("neg", Saves::nothing, [](In g, In) { return -g; }),
+    unary<F::square>("square", Saves::inputs, by<F::square_gradient>),
+    unary<F::sqrt>("sqrt", Saves::outputs, [](In g, In y) { return chain(g, 0.5 / y); }),
+    unary<F::rsqrt>("rsqrt", Saves::outputs, [](In g, In y) { return chain(g, -0.5 * y * square(y)); }),
+    unary<F::reciprocal>("reciprocal", Saves::outputs, [](In g, In y) { return chain(g, -square(y)); }),
+    unary<F::exp>("exp", Saves::outputs, [](In g, In y) { return chain(g, y); }),
+    unary<F::expm1>("expm1", Saves::inputs, [](In g, In x) { return chain(g, exp(x)); }),
+    unary<F::log>("log", Saves::inputs, [](In g, In x) { return chain(g, reciprocal(x)); }),
+    unary<F::log1p>("log1p", Saves::inputs, [](In g, In x) { return chain(g, reciprocal(1 + x)); }),
+    unary<F::sin>("sin", Saves::inputs, [](In g, In x) { return chain(g, cos(x)); }),
+    unary<F::cos>("cos", Saves::inputs, [](In g, In x) { return chain(g, -sin(x)); }),
+    unary<F::tan>("tan", Saves::outputs, [](In g, In y) { return chain(g, 1 + square(y)); }),
+    unary<F::asin>("asin", Saves::inputs, [](In g, In x) { return chain(g, rsqrt((1 - x) * (1 + x))); }),
+    unary<F::acos>("acos", Saves::inputs, [](In g, In x) { return chain(g, -rsqrt((1 - x) * (1 + x))); }),
+    unary<F::atan>("atan", Saves::inputs, [](In g, In x) { return chain(g, reciprocal(1 + square(x))); }),
+    unary<F::tanh>("tanh", Saves::outputs, by<F::tanh_gradient>),
+    unary<F::erf>("erf", Saves::inputs,
+                  [](In g, In x) { return chain(g, 2 * std::numbers::inv_sqrtpi * exp(-square(x))); }),
+    unary<F::sigmoid>("sigmoid", Saves::outputs, by<F::sigmoid_gradient>),
+    unary<F::relu>("relu", Saves::outputs, by<F::relu_gradient>),
+    unary<F::softplus>("softplus", Saves::inputs, [](In g, In x) { return chain(g, sigmoid(x)); }),
+    unary<F::silu>("silu", Saves::inputs, [](In g, In x) { return silu_gradient(g, x); }),
+    unary<F::gelu>("gelu", Saves::inputs, by<F::gelu_gradient>),
+    unary<F::gelu_tanh>("gelu_tanh", Saves::inputs, by<F::gelu_tanh_gradient>),
+    unary<F::elu>("elu", Saves::inputs, [](In g, In x) { return where(greater(x, 0), g, chain(g, exp(x))); }),
+    staircase<F::floor>("floor", 1),
+    staircase<F::ceil>("ceil", 1),
+    staircase<F::round>("round", 1),
+    staircase<F::sign>("sign", 1),
+    predicate<F::is_nan>("is_nan", 1),
+    predicate<F::is_finite>("is_finite", 1),
+    predicate<F::logical_not>("logical_not", 1),
+    cast_definition(),
+
+    binary<F::add>("add", Saves::nothing, unchanged, unchanged),
+    binary<F::sub>("sub", Saves::nothing, unchanged, [](In g, In, In) { return -g; }),
+    binary<F::mul>("mul", Saves::partners, times_right, times_left),
+    binary<F::div>(
+        "div", Saves::inputs, [](In g, In, In b) { return chain(g, reciprocal(b)); },
+        [](In g, In a, In b) { return chain(g, -(a / b) / b); }),
+    staircase<F::floor_div>("floor_div", 2),
+    binary<F::mod>("mod", Saves::inputs, unchanged, [](In g, In a, In b) { return chain(g, -floor_div(a, b)); }),
+    binary<F::fmod>("fmod", Saves::inputs, unchanged,
+                    [](In g, In a, In b) { return chain(g, round((fmod(a, b) - a) / b)); }),
+    binary<F::pow>(
+        "pow", Saves::inputs, [](In g, In a, In b) { return chain(g, chain(b, pow(a, b - 1))); },
+        [](In g, In a, In b) { return chain(g, chain(pow(a, b), log(where(equal(a, 0), 1, a)))); }),
+    binary<F::maximum>(
+        "maximum", Saves::inputs, [](In g, In a, In b) { return share_of_larger(g, a, b); },
+        [](In g, In a, In b) { return share_of_larger(g, b, a); }),
+    binary<F::minimum>(
+        "minimum", Saves::inputs, [](In g, In a, In b) { return share_of_larger(g, b, a); },
+        [](In g, In a, In b) { return share_of_larger(g, a, b); }),
+    binary<F::atan2>(
+        "atan2", Saves::inputs, [](In g, In a, In b) { return chain(g, over_squared_length(b, a)); },
+        [](In g, In a, In b) { return chain(g, -over_squared_length(a, b)); }),
+    binary<F::chain>("chain", Saves::partners, times_right, times_left),
+    predicate<F::equal>("equal", 2),
+    predicate<F::not_equal>("not_equal", 2),
+    predicate<F::less>("less", 2),
+    predicate<F::less_equal>("less_equal", 2),
+    predicate<F::greater>("greater", 2),
+    predicate<F::greater_equal>("greater_equal", 2),
+    predicate<F::logical_and>("logical_and", 2),
+    predicate<F::logical_or>("logical_or", 2),
+    predicate<F::logical_xor>("logical_xor", 2),
+
+    fused<F::square_gradient>("square_gradient", [](In g, In x) { return chain(g, 2 * x); }),
+    fused<F::tanh_gradient>("tanh_gradient", [](In g, In y) { return chain(g, 1 - square(y)); }),
+    fused<F::sigmoid_gradient>("sigmoid_gradient", [](In g, In y) { return chain(g, y * (1 - y)); }),
+    fused<F::relu_gradient>("relu_gradient", [](In g, In y) { return where(greater(y, 0), g, 0); }),
+    fused<F::gelu_gradient>("gelu_gradient", [](In g, In x) { return chain(g, gelu_slope(x)); }),
+    fused<F::gelu_tanh_gradient>("gelu_tanh_gradient", [](In g, In x) { return chain(g, gelu_tanh_slope(x)); }),
+
+    with_rule(definition<F::clip>("clip", 3), Saves::inputs, clip_gradient),
+    with_rule(definition<F::where>("where", 3), Saves::selectors, where_gradient),
+};
+
+static_assert(std::ranges::all_of(definitions,
+                                  [](const Op& op) { return op.function == Function(&op - definitions.data()); }));
+
+}  // namespace
+
+const Op& elementwise_op(Function function) { return definitions[static_cast<int>(function)]; }
+
+OpList elementwise_ops() {
+  OpList ops;
+  for (const Op& op : definitions) ops.push_back(&op);
+  return ops;
+}
+
+}  // namespace lacuna::detail

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "autodiff/src/engine/op.hpp"
+#include "lacuna/autodiff/detail/map.hpp"
+
+namespace lacuna::detail {
+
+const Op& elementwise_op(Function function);
+
+/// Applies a function to Vars and numbers, of which none is a Masked.
+Var map_plain(Function function, std::span<const Argument> arguments);
+
+}  // namespace lacuna::detail

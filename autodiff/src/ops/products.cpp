@@ -1,0 +1,116 @@
+#include "lacuna/autodiff/products.hpp"
+
+#include "autodiff/src/engine/rule.hpp"
+#include "autodiff/src/ops/table.hpp"
+#include "core/src/dispatch.hpp"
+#include "core/src/views.hpp"
+#include "lacuna/autodiff/elementwise.hpp"
+#include "lacuna/autodiff/shapes.hpp"
+#include "ops/src/gemm/matmul.hpp"
+#include "ops/src/linear.hpp"
+
+namespace lacuna {
+namespace detail {
+namespace {
+
+void require_one_floating_dtype(const Call& call) {
+  require_floating(call[0].dtype());
+  for (const TensorView* input : call.inputs) require_same_dtype(call[0].dtype(), input->dtype());
+}
+
+// A vector as a matrix whose new axis is `axis`; anything else as it is.
+Layout as_matrix(const TensorView& x, int axis) {
+  return x.rank() == 1 ? unsqueezed(x.layout(), AxisSet{1} << axis) : x.layout();
+}
+Var as_matrix(const Var& x, int axis) { return x.rank() == 1 ? unsqueeze(x, axis) : x; }
+
+// All leading axes as one.
+Var rows_of(const Var& x) { return x.rank() > 2 ? flatten(x, 0, -2) : as_matrix(x, 0); }
+
+void infer_matmul(const Call& call, Specs& results) {
+  require_one_floating_dtype(call);
+  if (call[0].rank() == 0 || call[1].rank() == 0) fail("a scalar is no matrix; use mul");
+  const Shape product = kernels::matmul_shape(as_matrix(call[0], 0).shape(), as_matrix(call[1], 1).shape());
+  Dims kept(extents(product, 0, product.rank() - 2));
+  if (call[0].rank() > 1) kept.push_back(product.dims()[product.rank() - 2]);
+  if (call[1].rank() > 1) kept.push_back(product.dims().back());
+  results.push_back({call[0].dtype(), std::move(kept)});
+}
+
+void matmul_kernel(const Call& call, Outputs out) {
+  if (call[0].rank() > 1 && call[1].rank() > 1) return kernels::matmul(call[0], call[1], nullptr, *out[0]);
+  const TensorView a = call[0].with_layout(as_matrix(call[0], 0));
+  const TensorView b = call[1].with_layout(as_matrix(call[1], 1));
+  kernels::matmul(a, b, nullptr, TensorRef(out[0]->bytes(), a.dtype(), kernels::matmul_shape(a.shape(), b.shape())));
+}
+
+void matmul_gradient(Backward& rule) {
+  const int a_rank = rule.spec(0).shape.rank();
+  const int b_rank = rule.spec(1).shape.rank();
+  Var g = rule.upstream();
+  if (b_rank == 1) g = unsqueeze(g, -1);
+  if (a_rank == 1) g = unsqueeze(g, -2);
+  if (rule.needs(0)) rule.give(0, matmul(g, transpose(as_matrix(rule.input(1), 1))));
+  if (!rule.needs(1)) return;
+  // With one matrix on the right, the sum over the batch is part of the product.
+  const Var gradient = b_rank <= 2 ? matmul(transpose(rows_of(rule.input(0))), rows_of(g))
+                                   : matmul(transpose(as_matrix(rule.input(0), 0)), g);
+  rule.give(1, b_rank == 1 ? squeeze(gradient, -1) : gradient);
+}
+
+constexpr Op matmul_op{.name = "matmul",
+                       .inputs = {2},
+                       .saves = Saves::partners,
+                       .infer = infer_matmul,
+                       .kernel = matmul_kernel,
+                       .gradient = matmul_gradient};
+
+void infer_linear(const Call& call, Specs& results) {
+  require_one_floating_dtype(call);
+  if (call[0].rank() == 0 || call[1].rank() != 2) fail("needs an input [..., in] and a weight [out, in]");
+  const Dims& weight = call[1].shape().dims();
+  Dims result = call[0].shape().dims();
+  if (!extents_agree(result.back(), weight[1]))
+    fail("the input has {} features and the weight takes {}", result.back(), weight[1]);
+  if (call.count() > 2 && (call[2].rank() != 1 || !extents_agree(call[2].shape().dims()[0], weight[0]))) {
+    fail("the bias must have the shape [{}]", weight[0]);
+  }
+  result.back() = weight[0];
+  results.push_back({call[0].dtype(), std::move(result)});
+}
+
+void linear_gradient(Backward& rule) {
+  if (rule.needs(0)) rule.give(0, matmul(rule.upstream(), rule.input(1)));
+  if (rule.needs(1)) rule.give(1, matmul(transpose(rows_of(rule.upstream())), rows_of(rule.input(0))));
+  if (rule.input_count() > 2) rule.give(2, rule.upstream());
+}
+
+constexpr Op linear_op{
+    .name = "linear",
+    .inputs = {2, 3},
+    .saves = Saves::partners,
+    .infer = infer_linear,
+    .kernel = [](const Call& call,
+                 Outputs out) { kernels::linear(call[0], call[1], call.count() > 2 ? &call[2] : nullptr, *out[0]); },
+    .gradient = linear_gradient,
+    .composed =
+        [](std::span<const Var> inputs, const Attributes&) {
+          const Var product = matmul(inputs[0], transpose(inputs[1]));
+          return VarList{inputs.size() > 2 ? product + inputs[2] : product};
+        },
+};
+
+}  // namespace
+
+OpList product_ops() { return {&matmul_op, &linear_op}; }
+
+}  // namespace detail
+
+Var matmul(const Var& a, const Var& b, MatmulOptions) { return detail::apply(detail::matmul_op, {a, b}); }
+
+Var linear(const Var& x, const Var& weight, const Var& bias) {
+  return bias.has_value() ? detail::apply(detail::linear_op, {x, weight, bias})
+                          : detail::apply(detail::linear_op, {x, weight});
+}
+
+}  // namespace lacuna

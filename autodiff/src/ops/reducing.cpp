@@ -1,0 +1,254 @@
+// The reductions that have kernels. The others are composed from these.
+#include "autodiff/src/ops/reducing.hpp"
+
+#include "autodiff/src/engine/rule.hpp"
+#include "autodiff/src/ops/table.hpp"
+#include "core/src/views.hpp"
+#include "lacuna/autodiff/elementwise.hpp"
+#include "lacuna/autodiff/reductions.hpp"
+#include "lacuna/autodiff/shapes.hpp"
+#include "ops/src/elementwise/map.hpp"
+#include "ops/src/reduce/count.hpp"
+#include "ops/src/reduce/reduce.hpp"
+
+namespace lacuna {
+namespace detail {
+namespace {
+
+using kernels::Fold;
+
+constexpr decltype(Op::attributes) axes_and_keep_dims{"axes", "keep_dims"};
+
+AxisSet axes_of(const Call& call) { return resolve_axes(call.attributes.list(0), call[0].rank()); }
+
+Shape shape_after(const Shape& shape, const Attributes& attributes) {
+  const Dims& axes = attributes.list(0);
+  const bool keep_dims = attributes.flag(1);
+  if (has_unknown(axes) && axes.size() <= shape.rank())
+    return Dims(shape.rank() - (keep_dims ? 0 : axes.size()), any_size);
+  return kernels::reduced_shape(shape, resolve_axes(axes, shape.rank()), keep_dims);
+}
+
+void require_numbers(DType dtype) {
+  if (dtype == DType::boolean) fail("not defined for bool; use count_nonzero or cast");
+}
+
+void allow_any(DType) {}
+
+// With one term for each result, a reduction is a view.
+template <void (*Require)(DType)> std::optional<Layout> view_if_single_terms(const Call& call) {
+  Require(call[0].dtype());
+  for (const std::int64_t axis : call.attributes.list(0)) {
+    if (call[0].shape()[axis] != 1) return std::nullopt;
+  }
+  const AxisSet axes = axes_of(call);
+  return call.attributes.flag(1) ? call[0].layout() : squeezed(call[0].layout(), axes);
+}
+
+template <Fold Kind, void (*Require)(DType)>
+constexpr Op folding(std::string_view name, Saves saves, void (*gradient)(Backward&)) {
+  return {.name = name,
+          .attributes = axes_and_keep_dims,
+          .saves = saves,
+          .view = view_if_single_terms<Require>,
+          .infer =
+              [](const Call& call, Specs& results) {
+                Require(call[0].dtype());
+                results.push_back({call[0].dtype(), shape_after(call[0].shape(), call.attributes)});
+              },
+          .kernel = [](const Call& call, Outputs out) { kernels::reduce(Kind, call[0], axes_of(call), *out[0]); },
+          .gradient = gradient};
+}
+
+// A value in the shape of the result, with the reduced axes back in place so that it broadcasts against the input.
+Var lined_up(const Backward& rule, const Var& reduced) {
+  return rule.attributes().flag(1) || reduced.rank() == 0 ? reduced : unsqueeze(reduced, rule.attributes()[0]);
+}
+
+void sum_gradient(Backward& rule) { rule.give(0, broadcast_to(lined_up(rule, rule.upstream()), rule.sizes())); }
+
+void mean_gradient(Backward& rule) {
+  const Var terms = cast(count_valid({}, rule.sizes(), rule.attributes()[0], true), rule.spec().dtype);
+  rule.give(0, broadcast_to(lined_up(rule, rule.upstream()) / terms, rule.sizes()));
+}
+
+// The product of the other terms. Dividing by a zero is out, so the zeros are set apart: with one other zero, that
+// zero stays a factor, for the sake of the second derivative.
+void prod_gradient(Backward& rule) {
+  const Var& x = rule.input();
+  const Axes axes = rule.attributes()[0];
+  const auto over_others = [&](const Var& terms) { return sum(terms, axes, {.keep_dims = true}) - terms; };
+  const Var is_zero = equal(x, 0);
+  const Var nonzero = where(is_zero, 1, x);
+  const Var other_zeros = over_others(cast(is_zero, DType::i64));
+  const Var zero_factor =
+      where(equal(other_zeros, 0), 1, where(equal(other_zeros, 1), over_others(where(is_zero, x, 0)), 0));
+  const Var others = chain(zero_factor, prod(nonzero, axes, {.keep_dims = true}) / nonzero);
+  rule.give(0, chain(lined_up(rule, rule.upstream()), others));
+}
+
+void extreme_gradient(Backward& rule) {
+  Var ties = equal(rule.input(0), lined_up(rule, rule.output()));
+  if (rule.input_count() > 1) ties = logical_and(ties, rule.input(1));
+  const Var shares = cast(maximum(count_valid(ties, rule.sizes(), rule.attributes()[0], true), 1), rule.spec().dtype);
+  rule.give(0, where(ties, lined_up(rule, rule.upstream()) / shares, 0));
+}
+
+// The second input, if there is one, says which entries may take the gradient.
+template <Fold Kind> constexpr Op extreme(std::string_view name) {
+  Op op = folding<Kind, allow_any>(name, Saves::inputs | Saves::outputs, extreme_gradient);
+  op.inputs = {1, 2};
+  return op;
+}
+
+constexpr Op sum_op = folding<Fold::sum, require_numbers>("sum", Saves::nothing, sum_gradient);
+constexpr Op prod_op = folding<Fold::prod, require_numbers>("prod", Saves::inputs, prod_gradient);
+constexpr Op max_op = extreme<Fold::max>("max");
+constexpr Op min_op = extreme<Fold::min>("min");
+
+constexpr Op mean_op = [] {
+  Op op = folding<Fold::sum, require_floating>("mean", Saves::nothing, mean_gradient);
+  op.kernel = [](const Call& call, Outputs out) {
+    sum_op.kernel(call, out);
+    if (out[0]->size() == 0) return;
+    kernels::map(Function::div, *out[0], Tensor::full({}, call[0].size() / out[0]->size(), out[0]->dtype()), *out[0]);
+  };
+  return op;
+}();
+
+constexpr Op sum_to_op{
+    .name = "sum_to",
+    .attributes = {"shape"},
+    .view = [](const Call& call) -> std::optional<Layout> {
+      const Shape shape = call.attributes.list(0);
+      require_broadcast(shape, call[0].shape());
+      return shape.size() == call[0].size() ? reshaped(call[0].layout(), shape) : std::nullopt;
+    },
+    .infer =
+        [](const Call& call, Specs& results) {
+          require_numbers(call[0].dtype());
+          results.push_back({call[0].dtype(), call.attributes.list(0)});
+          require_broadcast(results[0].shape, call[0].shape());
+        },
+    .kernel =
+        [](const Call& call, Outputs out) {
+          const int added = call[0].rank() - out[0]->rank();
+          AxisSet axes = 0;
+          for (int axis = 0; axis < call[0].rank(); ++axis) {
+            if (axis < added || out[0]->shape()[axis - added] == 1) axes |= AxisSet{1} << axis;
+          }
+          kernels::reduce(Fold::sum, call[0], axes, *out[0]);
+        },
+    .gradient = [](Backward& rule) { rule.give(0, broadcast_to(rule.upstream(), rule.sizes())); },
+};
+
+void count_valid_kernel(const Call& call, Outputs out) {
+  const Shape shape = call.attributes.list(2);
+  const Layout full_size = broadcast(call[0].layout(), shape);
+  kernels::count_true(call[0].with_layout(full_size), resolve_axes(call.attributes.list(0), shape.rank()), *out[0]);
+}
+
+constexpr Op count_valid_op{
+    .name = "count_valid",
+    .attributes = {"axes", "keep_dims", "shape"},
+    .infer =
+        [](const Call& call, Specs& results) {
+          require_same_dtype(DType::boolean, call[0].dtype());
+          require_broadcast(call[0].shape(), call.attributes.list(2));
+          results.push_back({DType::i64, shape_after(call.attributes.list(2), call.attributes)});
+        },
+    .kernel = count_valid_kernel,
+};
+
+int only_axis(const Call& call) { return resolve_axis(call.attributes.integer(0), call[0].rank()); }
+
+template <Fold Kind> constexpr Op finding(std::string_view name) {
+  return {
+      .name = name,
+      .attributes = {"axis", "keep_dims"},
+      .infer =
+          [](const Call& call, Specs& results) {
+            if (call.attributes.integer(0) != any_size && call[0].shape().dims()[only_axis(call)] == 0) {
+              fail("axis {} is empty, so it has no position to give", only_axis(call));
+            }
+            results.push_back({DType::i64, shape_after(call[0].shape(), call.attributes)});
+          },
+      .kernel = [](const Call& call, Outputs out) { kernels::find_extreme(Kind, call[0], only_axis(call), *out[0]); }};
+}
+
+constexpr Op argmax_op = finding<Fold::max>("argmax");
+constexpr Op argmin_op = finding<Fold::min>("argmin");
+
+constexpr Op cumsum_op{
+    .name = "cumsum",
+    .attributes = {"axis", "reverse"},
+    .infer =
+        [](const Call& call, Specs& results) {
+          require_numbers(call[0].dtype());
+          if (call.attributes.integer(0) != any_size) only_axis(call);
+          results.push_back({call[0].dtype(), call[0].shape()});
+        },
+    .kernel = [](const Call& call,
+                 Outputs out) { kernels::cumulative_sum(call[0], only_axis(call), call.attributes.flag(1), *out[0]); },
+    .gradient =
+        [](Backward& rule) {
+          rule.give(0, cumsum(rule.upstream(), rule.attributes()[0], {.reverse = !rule.attributes().flag(1)}));
+        },
+};
+
+Var over_axes(const Op& op, const Var& x, const Axes& axes, bool flag) {
+  return apply(op, {x}, {with_context(op.name, [&] { return IntegersAccess::resolve(axes, x.rank()); }), flag});
+}
+
+}  // namespace
+
+OpList reduction_ops() {
+  return {&sum_op,    &mean_op,        &prod_op,   &max_op,    &min_op,
+          &sum_to_op, &count_valid_op, &argmax_op, &argmin_op, &cumsum_op};
+}
+
+Var sum_to(const Var& x, const Integers& shape) { return apply(sum_to_op, {x}, {shape}); }
+
+Var count_valid(const Var& mask, const Integers& shape, const Integers& axes, bool keep_dims) {
+  return apply(count_valid_op, {mask.has_value() ? mask : Var(Tensor::full({}, true, DType::boolean))},
+               {axes, keep_dims, shape});
+}
+
+Var max_among(const Var& x, const Var& valid, const Integers& axes, bool keep_dims) {
+  return apply(max_op, {x, valid}, {axes, keep_dims});
+}
+Var min_among(const Var& x, const Var& valid, const Integers& axes, bool keep_dims) {
+  return apply(min_op, {x, valid}, {axes, keep_dims});
+}
+
+}  // namespace detail
+
+using detail::over_axes;
+
+Var sum(const Var& x, const Axes& axes, ReduceOptions options) {
+  return over_axes(detail::sum_op, x, axes, options.keep_dims);
+}
+Var mean(const Var& x, const Axes& axes, ReduceOptions options) {
+  return over_axes(detail::mean_op, x, axes, options.keep_dims);
+}
+Var prod(const Var& x, const Axes& axes, ReduceOptions options) {
+  return over_axes(detail::prod_op, x, axes, options.keep_dims);
+}
+Var max(const Var& x, const Axes& axes, ReduceOptions options) {
+  return over_axes(detail::max_op, x, axes, options.keep_dims);
+}
+Var min(const Var& x, const Axes& axes, ReduceOptions options) {
+  return over_axes(detail::min_op, x, axes, options.keep_dims);
+}
+Var argmax(const Var& x, const Axes& axis, ArgOptions options) {
+  return over_axes(detail::argmax_op, x, axis, options.keep_dims);
+}
+Var argmin(const Var& x, const Axes& axis, ArgOptions options) {
+  return over_axes(detail::argmin_op, x, axis, options.keep_dims);
+}
+Var cumsum(const Var& x, const Axes& axis, CumsumOptions options) {
+  return over_axes(detail::cumsum_op, x, axis, options.reverse);
+}
+Var count(const Var& x, const Axes& axes, ArgOptions options) { return count(Masked(x), axes, options); }
+
+}  // namespace lacuna

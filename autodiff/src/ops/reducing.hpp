@@ -1,0 +1,18 @@
+#pragma once
+
+#include "autodiff/src/engine/attributes.hpp"
+
+namespace lacuna::detail {
+
+/// Sums x back to `shape`, from which it was broadcast.
+Var sum_to(const Var& x, const Integers& shape);
+
+/// The i64 number of true entries along `axes` when `mask` is broadcast to `shape`, in the reduced shape. It reads
+/// the mask at its own size. A mask with no value is true everywhere.
+Var count_valid(const Var& mask, const Integers& shape, const Integers& axes, bool keep_dims);
+
+/// `max` or `min` of x, whose gradient goes to no entry outside `valid`, even one that ties.
+Var max_among(const Var& x, const Var& valid, const Integers& axes, bool keep_dims);
+Var min_among(const Var& x, const Var& valid, const Integers& axes, bool keep_dims);
+
+}  // namespace lacuna::detail

@@ -1,0 +1,169 @@
+#include "autodiff/src/ops/slicing.hpp"
+
+#include "autodiff/src/engine/rule.hpp"
+#include "autodiff/src/ops/table.hpp"
+#include "core/src/views.hpp"
+#include "core/src/walk.hpp"
+#include "ops/src/elementwise/map.hpp"
+
+namespace lacuna {
+namespace detail {
+namespace {
+
+// An entry of the attribute "kinds". A range is the sum of the flags for the bounds that it leaves open.
+enum EntryKind : std::int64_t { open_start = 1, open_stop = 2, position = 4, rest = 5, inserted = 6 };
+
+constexpr decltype(Op::attributes) region_attributes{"kinds", "starts", "stops", "steps"};
+
+Layout layout_of(const Region& region, const Layout& whole) {
+  const Dims& kinds = region.list(0);
+  const Dims& starts = region.list(1);
+  const Dims& stops = region.list(2);
+  const Dims& steps = region.list(3);
+  if (starts.size() != kinds.size() || stops.size() != kinds.size() || steps.size() != kinds.size()) {
+    fail("begin {}, end {} and strides {} must each have {} entries", list_text(starts), list_text(stops),
+         list_text(steps), kinds.size());
+  }
+  SmallVector<Index, 6> index;
+  for (int i = 0; i < kinds.size(); ++i) {
+    const auto bound = [&](const Dims& bounds, EntryKind open) {
+      return (kinds[i] & open) != 0 ? std::nullopt : std::optional(bounds[i]);
+    };
+    if (kinds[i] < 0 || kinds[i] > inserted) fail("{} is not a kind of index", kinds[i]);
+    if (kinds[i] == position && steps[i] <= 0 && steps[i] != any_size)
+      fail("a single position has the step {}", steps[i]);
+    index.push_back(kinds[i] == position ? Index(starts[i])
+                    : kinds[i] == rest   ? Index(ellipsis)
+                    : kinds[i] == inserted
+                        ? Index(new_axis)
+                        : Index(Slice{bound(starts, open_start), bound(stops, open_stop), steps[i]}));
+  }
+  return sliced(whole, index);
+}
+
+void infer_update(const Call& call, Specs& results) {
+  require_same_dtype(call[0].dtype(), call[1].dtype());
+  require_broadcast(call[1].shape(), layout_of(call.attributes, call[0].layout()).shape());
+  results.push_back({call[0].dtype(), call[0].shape()});
+}
+
+TensorRef part_of(const TensorRef& whole, const Region& region) {
+  return whole.with_layout(layout_of(region, whole.layout()));
+}
+
+constexpr Op slice_op{
+    .name = "slice",
+    .attributes = region_attributes,
+    .view = [](const Call& call) -> std::optional<Layout> { return layout_of(call.attributes, call[0].layout()); },
+    .gradient = [](Backward& rule) { rule.give(0, slice_add(rule.take_total(0), rule.attributes(), rule.upstream())); },
+};
+
+constexpr Op slice_add_op{
+    .name = "slice_add",
+    .inputs = {2},
+    .attributes = region_attributes,
+    .traits = Traits::updates_first_input,
+    .infer = infer_update,
+    .kernel =
+        [](const Call& call, Outputs out) {
+          const TensorRef part = part_of(*out[0], call.attributes);
+          kernels::map(Function::add, part, call[1], part);
+        },
+    .gradient =
+        [](Backward& rule) {
+          rule.give(0, rule.upstream());
+          if (rule.needs(1)) rule.give(1, slice(rule.upstream(), rule.attributes()));
+        },
+};
+
+constexpr Op slice_set_op{
+    .name = "update_slice",
+    .inputs = {2},
+    .attributes = region_attributes,
+    .traits = Traits::updates_first_input,
+    .infer = infer_update,
+    .kernel = [](const Call& call, Outputs out) { copy_elements(call[1], part_of(*out[0], call.attributes)); },
+    .gradient =
+        [](Backward& rule) {
+          if (rule.needs(0))
+            rule.give(0, slice_set(rule.upstream(), rule.attributes(), Tensor::zeros({}, rule.spec().dtype)));
+          if (rule.needs(1)) rule.give(1, slice(rule.upstream(), rule.attributes()));
+        },
+};
+
+}  // namespace
+
+OpList slicing_ops() { return {&slice_op, &slice_add_op, &slice_set_op}; }
+
+Region region_of(std::span<const Index> index) {
+  Dims kinds;
+  Dims starts;
+  Dims stops;
+  Dims steps;
+  for (const Index& entry : index) {
+    const std::int64_t range = (entry.slice.start ? 0 : +open_start) + (entry.slice.stop ? 0 : +open_stop);
+    kinds.push_back(entry.kind == Index::Kind::range      ? range
+                    : entry.kind == Index::Kind::position ? +position
+                    : entry.kind == Index::Kind::rest     ? +rest
+                                                          : +inserted);
+    starts.push_back(entry.slice.start.value_or(0));
+    stops.push_back(entry.slice.stop.value_or(0));
+    steps.push_back(entry.slice.step);
+  }
+  return {kinds, starts, stops, steps};
+}
+
+Region region_of(const Integers& begin, const Integers& end, const Integers& strides, StridedSliceOptions options) {
+  if (begin.size() > max_rank) fail("strided_slice: {} entries are over the limit of {}", begin.size(), max_rank);
+  if ((options.ellipsis_mask & (options.ellipsis_mask - 1ULL)) != 0) {
+    fail("strided_slice: ellipsis_mask {} has more than one bit", options.ellipsis_mask);
+  }
+  Dims kinds;
+  for (int i = 0; i < begin.size(); ++i) {
+    // Where several masks name one entry, TensorFlow takes them in this order.
+    const auto in = [i](std::int64_t mask) { return (mask >> i & 1) != 0; };
+    const std::int64_t range = (in(options.begin_mask) ? +open_start : 0) + (in(options.end_mask) ? +open_stop : 0);
+    kinds.push_back(in(options.ellipsis_mask)      ? +rest
+                    : in(options.new_axis_mask)    ? +inserted
+                    : in(options.shrink_axis_mask) ? +position
+                                                   : range);
+  }
+  return {kinds, begin, end, strides};
+}
+
+Region region_along(int axis, const Var& begin, const Var& end) {
+  const auto after_whole_axes = [axis](const Var& bound) {
+    VarList bounds(axis, Tensor::zeros({}, DType::i64));
+    bounds.push_back(bound);
+    return integers_from(bounds);
+  };
+  Dims kinds(axis, open_start + open_stop);
+  kinds.push_back(0);
+  return {kinds, after_whole_axes(begin), after_whole_axes(end), Dims(axis + 1, 1)};
+}
+
+Var slice(const Var& x, const Region& region) { return apply(slice_op, {x}, region); }
+
+Var slice_set(Var target, const Region& region, const Var& values) {
+  return apply_to(std::move(target), slice_set_op, {values}, region);
+}
+
+Var slice_add(Var target, const Region& region, const Var& values) {
+  return apply_to(std::move(target), slice_add_op, {values}, region);
+}
+
+}  // namespace detail
+
+Var Var::slice(std::span<const Index> index) const { return detail::slice(*this, detail::region_of(index)); }
+
+Var strided_slice(const Var& x, const Integers& begin, const Integers& end, const Integers& strides,
+                  StridedSliceOptions options) {
+  return detail::slice(x, detail::region_of(begin, end, strides, options));
+}
+
+Var update_slice(const Var& x, std::span<const Index> index, const Operand& values) {
+  return detail::slice_set(x, detail::region_of(index),
+                           detail::with_context("update_slice", [&] { return values.as(x.dtype()); }));
+}
+
+}  // namespace lacuna

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "autodiff/src/engine/attributes.hpp"
+#include "lacuna/autodiff/slicing.hpp"
+
+// The one slicing mechanism. A region is an index in the form of an op's attributes, so its bounds may be Vars.
+namespace lacuna::detail {
+
+using Region = Attributes;
+
+Region region_of(std::span<const Index> index);
+Region region_of(const Integers& begin, const Integers& end, const Integers& strides, StridedSliceOptions options);
+
+/// Positions [begin, end) of an axis that is counted from the front. The bounds are integer scalars.
+Region region_along(int axis, const Var& begin, const Var& end);
+
+Var slice(const Var& x, const Region& region);
+
+/// `target` with `values` broadcast into the region, or added to it. Its buffer is reused if nothing else holds it.
+Var slice_set(Var target, const Region& region, const Var& values);
+Var slice_add(Var target, const Region& region, const Var& values);
+
+}  // namespace lacuna::detail

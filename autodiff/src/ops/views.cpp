@@ -1,0 +1,177 @@
+// Ops that give another layout of their input.
+#include "autodiff/src/ops/views.hpp"
+
+#include "autodiff/src/engine/rule.hpp"
+#include "autodiff/src/ops/table.hpp"
+#include "core/src/views.hpp"
+#include "core/src/walk.hpp"
+#include "lacuna/autodiff/creation.hpp"
+#include "lacuna/autodiff/elementwise.hpp"
+#include "lacuna/autodiff/reductions.hpp"
+
+namespace lacuna {
+namespace detail {
+
+using View = std::optional<Layout>;
+
+namespace {
+
+View same_layout(const Call& call) { return call[0].layout(); }
+void pass_on(Backward& rule) { rule.give(0, rule.upstream()); }
+
+// An op that gives its elements a new shape, and copies them if the strides cannot describe that.
+template <Shape (*NewShape)(const Call&)>
+constexpr Op reshaping(std::string_view name, decltype(Op::attributes) attributes) {
+  return {.name = name,
+          .attributes = attributes,
+          .view = [](const Call& call) { return reshaped(call[0].layout(), NewShape(call)); },
+          .infer =
+              [](const Call& call, Specs& results) {
+                results.push_back({call[0].dtype(), NewShape(call)});
+              },
+          .kernel = [](const Call& call,
+                       Outputs out) { copy_elements(call[0], out[0]->with_layout(Layout(call[0].shape()))); },
+          .gradient = [](Backward& rule) { rule.give(0, reshape(rule.upstream(), rule.sizes())); }};
+}
+
+Shape requested_shape(const Call& call) { return resolve_reshape(call[0].shape(), call.attributes.list(0)); }
+
+Shape flattened_shape(const Call& call) {
+  const Shape& shape = call[0].shape();
+  if (shape.rank() == 0) return {1};
+  const int first = resolve_axis(call.attributes.integer(0), shape.rank());
+  const int last = resolve_axis(call.attributes.integer(1), shape.rank());
+  if (first > last) fail("the first axis, {}, comes after the last, {}", first, last);
+  Dims result(extents(shape, 0, first));
+  result.push_back(extent_product(shape, first, last + 1));
+  result.append(extents(shape, last + 1, shape.rank()));
+  return result;
+}
+
+constexpr Op reshape_op = reshaping<requested_shape>("reshape", {"shape"});
+constexpr Op flatten_op = reshaping<flattened_shape>("flatten", {"first", "last"});
+
+constexpr Op broadcast_op{
+    .name = "broadcast_to",
+    .attributes = {"shape"},
+    .view = [](const Call& call) -> View { return broadcast(call[0].layout(), call.attributes.list(0)); },
+    .gradient = pass_on,
+};
+
+Integers inverse_order(const Integers& order) {
+  const int rank = order.size();
+  if (IntegersAccess::late(order).has_value())
+    return argmax(equal(mod(to_var(order), rank), arange(rank)(Slice{}, new_axis)), 1);
+  Dims inverse(rank, 0);
+  for (int axis = 0; axis < rank; ++axis) inverse[resolve_axis(IntegersAccess::known(order)[axis], rank)] = axis;
+  return inverse;
+}
+
+constexpr Op permute_op{
+    .name = "permute",
+    .attributes = {"axes"},
+    .view = [](const Call& call) -> View { return permuted(call[0].layout(), call.attributes.list(0)); },
+    .gradient = [](Backward& rule) { rule.give(0, permute(rule.upstream(), inverse_order(rule.attributes()[0]))); },
+};
+
+constexpr Op squeeze_op{
+    .name = "squeeze",
+    .attributes = {"axes"},
+    .view = [](const Call& call) -> View {
+      const Dims& axes = call.attributes.list(0);
+      if (has_unknown(axes) && axes.size() <= call[0].rank()) return open_layout(call[0].rank() - axes.size());
+      return squeezed(call[0].layout(), resolve_axes(axes, call[0].rank()));
+    },
+    .gradient = [](Backward& rule) { rule.give(0, unsqueeze(rule.upstream(), rule.attributes()[0])); },
+};
+
+constexpr Op unsqueeze_op{
+    .name = "unsqueeze",
+    .attributes = {"axes"},
+    .view = [](const Call& call) -> View {
+      const Dims& axes = call.attributes.list(0);
+      const int rank = call[0].rank() + axes.size();
+      return has_unknown(axes) ? open_layout(rank) : unsqueezed(call[0].layout(), resolve_axes(axes, rank));
+    },
+    .gradient = [](Backward& rule) { rule.give(0, squeeze(rule.upstream(), rule.attributes()[0])); },
+};
+
+constexpr Op flip_op{
+    .name = "flip",
+    .attributes = {"axes"},
+    .view = [](const Call& call) -> View {
+      const Dims& axes = call.attributes.list(0);
+      return has_unknown(axes) ? call[0].layout() : flipped(call[0].layout(), resolve_axes(axes, call[0].rank()));
+    },
+    .gradient = [](Backward& rule) { rule.give(0, flip(rule.upstream(), rule.attributes()[0])); },
+};
+
+}  // namespace
+
+constexpr Op identity_op{.name = "identity", .view = same_layout, .gradient = pass_on};
+constexpr Op detach_op{.name = "detach", .view = same_layout};
+
+OpList view_ops() {
+  return {&identity_op, &detach_op,  &reshape_op,   &flatten_op, &broadcast_op,
+          &permute_op,  &squeeze_op, &unsqueeze_op, &flip_op};
+}
+
+Dims unit_axes(const Shape& shape) {
+  Dims axes;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (shape.dims()[axis] == any_size)
+      fail("squeeze: whether axis {} of {} is 1 is not known; list the axes", axis, shape);
+    if (shape[axis] == 1) axes.push_back(axis);
+  }
+  return axes;
+}
+
+Dims swapped_axes(int rank, int first, int second) {
+  Dims order = axis_range(rank);
+  with_context("transpose", [&] { std::swap(order[resolve_axis(first, rank)], order[resolve_axis(second, rank)]); });
+  return order;
+}
+
+}  // namespace detail
+
+using detail::apply;
+using detail::IntegersAccess;
+
+Var reshape(const Var& x, const Integers& shape) { return apply(detail::reshape_op, {x}, {shape}); }
+Var flatten(const Var& x, int first, int last) { return apply(detail::flatten_op, {x}, {first, last}); }
+Var broadcast_to(const Var& x, const Integers& shape) { return apply(detail::broadcast_op, {x}, {shape}); }
+Var permute(const Var& x, const Integers& axes) { return apply(detail::permute_op, {x}, {axes}); }
+Var transpose(const Var& x, int first, int second) { return permute(x, detail::swapped_axes(x.rank(), first, second)); }
+Var unsqueeze(const Var& x, const Integers& axes) { return apply(detail::unsqueeze_op, {x}, {axes}); }
+Var flip(const Var& x, const Axes& axes) {
+  return apply(detail::flip_op, {x}, {IntegersAccess::resolve(axes, x.rank())});
+}
+
+Var squeeze(const Var& x, const Axes& axes) {
+  if (IntegersAccess::is_all(axes)) return squeeze(x, detail::unit_axes(x.shape()));
+  return apply(detail::squeeze_op, {x}, {IntegersAccess::resolve(axes, x.rank())});
+}
+
+Var tile(const Var& x, const Integers& repeats) {
+  // Each axis gets a new one in front, which is broadcast and then merged with it.
+  const int rank = std::max(x.rank(), repeats.size());
+  const Var one = Tensor::full({}, 1, DType::i64);
+  detail::VarList spaced;
+  detail::VarList repeated;
+  detail::VarList merged;
+  for (int axis = -rank; axis < 0; ++axis) {
+    const Var size = axis >= -x.rank() ? extent(x, axis) : one;
+    const Var times = axis >= -repeats.size() ? detail::entry_of(repeats, repeats.size() + axis) : one;
+    spaced.append(std::array{one, size});
+    repeated.append(std::array{times, size});
+    merged.push_back(times * size);
+  }
+  return detail::with_context([&] { return detail::describe_call("tile", {x}); },
+                              [&] {
+                                using detail::integers_from;
+                                return reshape(broadcast_to(reshape(x, integers_from(spaced)), integers_from(repeated)),
+                                               integers_from(merged));
+                              });
+}
+
+}  // namespace lacuna
