@@ -1,0 +1,71 @@
+#include <limits>
+
+#include "autodiff/src/ops/indexing/masks.hpp"
+#include "autodiff/src/ops/indexing/places.hpp"
+#include "core/src/dispatch.hpp"
+#include "core/src/shape_rules.hpp"
+#include "lacuna/autodiff/elementwise.hpp"
+
+// Gathers and scatters of values with and without masks.
+namespace lacuna::detail {
+namespace {
+
+// The axes along which `read` needs a mask in full. Along the others it can stay small.
+Dims addressed_axes(const Addressing& addressing, const Shape& indices) {
+  if (addressing.form == IndexForm::points) return axis_range(addressing.batch_dims + static_cast<int>(indices[-1]));
+  Dims axes = axis_range(addressing.batch_dims);
+  axes.push_back(addressing.axis);
+  return axes;
+}
+
+// The term that changes no result.
+Scalar identity(Combine combine, DType dtype) {
+  if (combine == Combine::add) return 0;
+  if (combine == Combine::mul) return 1;
+  return dispatch(dtype, [&]<class T>() -> Scalar {
+    using Limits = std::numeric_limits<T>;
+    if constexpr (Limits::has_infinity) return combine == Combine::min ? Limits::infinity() : -Limits::infinity();
+    return combine == Combine::min ? Limits::max() : Limits::lowest();
+  });
+}
+
+}  // namespace
+
+Var gather_at(const Var& x, const Var& indices, Addressing addressing) { return Places{addressing, indices}.read(x); }
+
+Masked gather_at(const Masked& x, const Masked& indices, Addressing addressing) {
+  const Places places{addressing, raw_values(indices), small_mask(indices)};
+  Var values = with_axis_names(x, [&] { return places.read(raw_values(x)); });
+  Var mask;
+  if (has_mask(x) || has_mask(indices)) {
+    // A hidden index reads a zero, which in a mask means hidden.
+    mask = places.read(mask_or_true_along(x, addressed_axes(addressing, indices.shape())));
+  }
+  const bool keeps_axes = addressing.form == IndexForm::elements ||
+                          (addressing.form == IndexForm::slices && indices.rank() == addressing.batch_dims + 1);
+  return MaskedAccess::make(std::move(values), std::move(mask), keeps_axes ? MaskedAccess::names(x) : nullptr);
+}
+
+Var scatter_at(const Var& x, const Var& indices, const Var& updates, Addressing addressing, Combine combine) {
+  return Places{addressing, indices}.write(x, updates, combine);
+}
+
+Masked scatter_at(const Masked& x, const Masked& indices, const Masked& updates, Addressing addressing,
+                  Combine combine) {
+  const Places places{addressing, raw_values(indices), small_mask(indices)};
+  const bool replaces = combine == Combine::replace;
+  const auto terms = [&](const Masked& operand) {
+    return replaces ? raw_values(operand) : operand.fill(identity(combine, operand.dtype()));
+  };
+  Var values = with_axis_names(x, [&] { return places.write(terms(x), terms(updates), combine); });
+  Var mask;
+  if (has_mask(x) || (replaces && has_mask(updates))) {
+    // The slices form can only add, so valid terms are counted and not or-ed.
+    const auto counts = [&](const Var& valid) { return replaces ? valid : cast(valid, DType::f32); };
+    mask = places.write(counts(x.valid()), counts(mask_or_true(updates)), replaces ? combine : Combine::add);
+    if (!replaces) mask = greater(mask, 0);
+  }
+  return MaskedAccess::make(std::move(values), std::move(mask), MaskedAccess::names(x));
+}
+
+}  // namespace lacuna::detail

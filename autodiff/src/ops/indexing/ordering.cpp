@@ -1,0 +1,91 @@
+#include "lacuna/autodiff/ordering.hpp"
+
+#include "autodiff/src/ops/indexing/integer_lists.hpp"
+#include "autodiff/src/ops/indexing/masks.hpp"
+#include "autodiff/src/ops/indexing/ops.hpp"
+#include "lacuna/autodiff/indexing.hpp"
+#include "ops/src/order/argsort.hpp"
+
+namespace lacuna {
+namespace detail {
+namespace {
+
+int axis_of(const Call& call) { return resolve_axis(call.attributes.integer(0), call[0].rank()); }
+
+void infer_argsort(const Call& call, Specs& specs) {
+  check_optional_mask(call, 1, call[0].shape());
+  const int axis = axis_of(call);
+  Dims extents = call[0].shape().dims();
+  if (!call.attributes.list(2).empty()) {
+    const std::int64_t count = call.attributes.integer(2);
+    std::int64_t& extent = extents[axis];
+    if (count != any_size && (count < 0 || (extent != any_size && count > extent))) {
+      fail("cannot take {} entries from axis {} of size {}", count, axis, extent);
+    }
+    extent = count;
+  }
+  specs.push_back({DType::i64, extents});
+}
+
+// (x[, mask]). The count is how many positions to give, or an empty list for all.
+constexpr Op argsort_op{
+    .name = "argsort",
+    .inputs = {1, 2},
+    .attributes = {"axis", "descending", "count"},
+    .infer = infer_argsort,
+    .kernel =
+        [](const Call& call, Outputs out) {
+          kernels::argsort(call[0], optional_mask(call, 1), axis_of(call), call.attributes.flag(1), *out[0]);
+        },
+};
+
+Var order_of(const Var& x, int axis, bool descending, const Integers& count = {}, const Var& valid = {}) {
+  return apply(argsort_op, with_mask({x}, valid), {axis, descending, count});
+}
+
+Var order_of(const Masked& x, int axis, bool descending, const Integers& count = {}) {
+  return with_axis_names(x, [&] { return order_of(raw_values(x), axis, descending, count, small_mask(x)); });
+}
+
+// Positions that are hidden where the entries that they picked are.
+Var masked_like(Var positions, const Var& /*entries*/) { return positions; }
+Masked masked_like(Var positions, const Masked& entries) {
+  return MaskedAccess::make(std::move(positions), small_mask(entries), MaskedAccess::names(entries));
+}
+
+template <class X> X sorted(const X& x, int axis, SortOptions options) {
+  return with_context("sort", [&] { return take_along_axis(x, order_of(x, axis, options.descending), axis); });
+}
+
+template <class X> TopK<X> extremes(const X& x, const Integers& k, int axis, TopKOptions options) {
+  return with_context("top_k", [&] {
+    const Var order = order_of(x, axis, !options.smallest, require_count(k, "k"));
+    const X values = take_along_axis(x, order, axis);
+    return TopK<X>{values, masked_like(order, values)};
+  });
+}
+
+}  // namespace
+
+OpList ordering_ops() { return {&argsort_op}; }
+
+}  // namespace detail
+
+Var sort(const Var& x, int axis, SortOptions options) { return detail::sorted(x, axis, options); }
+Masked sort(const Masked& x, int axis, SortOptions options) { return detail::sorted(x, axis, options); }
+
+Var argsort(const Var& x, int axis, SortOptions options) { return detail::order_of(x, axis, options.descending); }
+Masked argsort(const Masked& x, int axis, SortOptions options) {
+  Var order = detail::order_of(x, axis, options.descending);
+  Var mask = detail::has_mask(x) ? take_along_axis(detail::mask_along(x, axis), order, axis) : Var();
+  return detail::MaskedAccess::make(std::move(order), std::move(mask), detail::MaskedAccess::names(x));
+}
+
+TopK<Var> top_k(const Var& x, const Integers& k, int axis, TopKOptions options) {
+  return detail::extremes(x, k, axis, options);
+}
+TopK<Masked> top_k(const Masked& x, const Integers& k, int axis, TopKOptions options) {
+  return detail::extremes(x, k, axis, options);
+}
+
+}  // namespace lacuna

@@ -1,0 +1,170 @@
+#include "autodiff/src/ops/indexing/places.hpp"
+
+#include "autodiff/src/engine/rule.hpp"
+#include "autodiff/src/ops/indexing/masks.hpp"
+#include "autodiff/src/ops/indexing/ops.hpp"
+#include "ops/src/elementwise/map.hpp"
+#include "ops/src/gather/packed_as.hpp"
+#include "ops/src/gather/rows.hpp"
+
+// A gather takes (x, indices[, mask]) and a scatter takes (x, indices, updates[, mask]).
+namespace lacuna::detail {
+namespace {
+
+constexpr int gather_mask = 2;
+constexpr int scatter_mask = 3;
+
+using AttributeNames = decltype(Op::attributes);
+
+constexpr AttributeNames gather_attributes(IndexForm form) {
+  if (form == IndexForm::slices) return {"axis", "batch_dims"};
+  return {form == IndexForm::elements ? "axis" : "batch_dims"};
+}
+
+// A scatter of slices always adds.
+constexpr AttributeNames scatter_attributes(IndexForm form) {
+  AttributeNames names = gather_attributes(form);
+  if (form != IndexForm::slices) names[1] = "combine";
+  return names;
+}
+
+Attributes attributes_of(const Addressing& addressing) {
+  if (addressing.form == IndexForm::slices) return {addressing.axis, addressing.batch_dims};
+  return {addressing.form == IndexForm::elements ? addressing.axis : addressing.batch_dims};
+}
+
+// Only for attributes that the shape rule has accepted.
+Addressing addressing_of(IndexForm form, const Attributes& attributes) {
+  const auto at = [&](int slot) { return static_cast<int>(attributes.integer(slot)); };
+  if (form == IndexForm::slices) return {form, at(0), at(1)};
+  return form == IndexForm::elements ? Addressing{form, at(0)} : Addressing{form, 0, at(0)};
+}
+
+Combine combine_of(IndexForm form, const Attributes& attributes) {
+  return form == IndexForm::slices ? Combine::add : attributes.choice(1, Combine::max);
+}
+
+std::optional<Function> function_of(Combine combine) {
+  constexpr std::optional<Function> functions[] = {std::nullopt, Function::add, Function::mul, Function::minimum,
+                                                   Function::maximum};
+  return functions[static_cast<int>(combine)];
+}
+
+// The shape of what a gather gives and a scatter takes.
+Shape listed_shape(IndexForm form, const Call& call, int mask_input) {
+  const Shape& x = call[0].shape();
+  const Shape& indices = call[1].shape();
+  if (!is_integer(call[1].dtype())) fail("indices must be integers, not {}; use cast", call[1].dtype());
+  check_optional_mask(call, mask_input, indices);
+  const std::int64_t first = call.attributes.integer(0);
+  if (form == IndexForm::slices) return kernels::slices_shape(x, indices, first, call.attributes.integer(1));
+  if (form == IndexForm::elements) return kernels::elements_shape(x, indices, first);
+  return kernels::points_shape(x, indices, first);
+}
+
+kernels::RowMap map_rows(IndexForm form, const Call& call, int mask_input) {
+  const Shape& x = call[0].shape();
+  const kernels::Indices indices{call[1], optional_mask(call, mask_input)};
+  const Addressing addressing = addressing_of(form, call.attributes);
+  if (form == IndexForm::slices) return kernels::map_slices(x, indices, addressing.axis, addressing.batch_dims);
+  if (form == IndexForm::elements) return kernels::map_elements(x, indices, addressing.axis);
+  return kernels::map_points(x, indices, addressing.batch_dims);
+}
+
+Places places_of(IndexForm form, const Backward& rule, int mask_input) {
+  return {addressing_of(form, rule.attributes()), rule.input(1),
+          mask_input < rule.input_count() ? rule.input(mask_input) : Var()};
+}
+
+void run_gather(IndexForm form, const Call& call, const TensorRef& out) {
+  const kernels::RowMap map = map_rows(form, call, gather_mask);
+  kernels::gather_rows(map, out.dtype(), kernels::Packed(call[0]).bytes(), out.bytes());
+}
+
+void infer_scatter(IndexForm form, const Call& call, Specs& specs) {
+  const DType dtype = call[0].dtype();
+  const Shape listed = listed_shape(form, call, scatter_mask);
+  require_same_dtype(dtype, call[2].dtype());
+  with_context("the updates do not fit the indices", [&] { require_broadcast(call[2].shape(), listed); });
+  if (const auto function = function_of(combine_of(form, call.attributes))) {
+    kernels::require_kernel(*function, dtype, dtype);
+  }
+  specs.push_back({dtype, call[0].shape()});
+}
+
+void run_scatter(IndexForm form, const Call& call, const TensorRef& out) {
+  // Every index is checked before anything is written.
+  const kernels::RowMap map = map_rows(form, call, scatter_mask);
+  const kernels::Packed updates = kernels::packed_as(call[2], listed_shape(form, call, scatter_mask));
+  kernels::scatter_rows(map, out.dtype(), updates.bytes(), out.bytes(), function_of(combine_of(form, call.attributes)));
+}
+
+template <IndexForm Form> constexpr Op gather_op(std::string_view name) {
+  return {
+      .name = name,
+      .inputs = {2, 3},
+      .attributes = gather_attributes(Form),
+      .saves = Saves::selectors,
+      .infer =
+          [](const Call& call, Specs& specs) {
+            specs.push_back({call[0].dtype(), listed_shape(Form, call, gather_mask)});
+          },
+      .kernel = [](const Call& call, Outputs out) { run_gather(Form, call, *out[0]); },
+      .gradient =
+          [](Backward& rule) {
+            rule.give(0, places_of(Form, rule, gather_mask).write(rule.take_total(0), rule.upstream(), Combine::add));
+          },
+  };
+}
+
+template <IndexForm Form> constexpr Op scatter_op(std::string_view name, Saves saves) {
+  return {
+      .name = name,
+      .inputs = {3, 4},
+      .attributes = scatter_attributes(Form),
+      .traits = Traits::updates_first_input,
+      .saves = saves,
+      .infer = [](const Call& call, Specs& specs) { infer_scatter(Form, call, specs); },
+      .kernel = [](const Call& call, Outputs out) { run_scatter(Form, call, *out[0]); },
+      .gradient =
+          [](Backward& rule) {
+            scatter_gradient(rule, places_of(Form, rule, scatter_mask), combine_of(Form, rule.attributes()));
+          },
+  };
+}
+
+constexpr Op take_op = gather_op<IndexForm::slices>("take");
+constexpr Op take_along_axis_op = gather_op<IndexForm::elements>("take_along_axis");
+constexpr Op gather_nd_op = gather_op<IndexForm::points>("gather_nd");
+
+constexpr Op scatter_add_op = scatter_op<IndexForm::slices>("scatter_add", Saves::selectors);
+constexpr Op scatter_elements_op = scatter_op<IndexForm::elements>("scatter", Saves::selectors);
+constexpr Op scatter_nd_op = scatter_op<IndexForm::points>("scatter_nd", Saves::selectors);
+
+// Products and extremes are ops of their own, because only their gradients need the values to be kept.
+constexpr Op scatter_reduce_op = scatter_op<IndexForm::elements>("scatter_reduce", Saves::inputs | Saves::outputs);
+constexpr Op scatter_nd_reduce_op = scatter_op<IndexForm::points>("scatter_nd_reduce", Saves::inputs | Saves::outputs);
+
+}  // namespace
+
+Var Places::read(const Var& x) const {
+  constexpr const Op* by_form[] = {&take_op, &take_along_axis_op, &gather_nd_op};
+  return apply(*by_form[static_cast<int>(addressing.form)], with_mask({x, indices}, valid), attributes_of(addressing));
+}
+
+Var Places::write(Var x, const Var& updates, Combine combine) const {
+  const bool is_linear = combine == Combine::replace || combine == Combine::add;
+  const Op* op = &scatter_add_op;
+  if (addressing.form == IndexForm::elements) op = is_linear ? &scatter_elements_op : &scatter_reduce_op;
+  if (addressing.form == IndexForm::points) op = is_linear ? &scatter_nd_op : &scatter_nd_reduce_op;
+  Attributes attributes = attributes_of(addressing);
+  if (addressing.form != IndexForm::slices) attributes.append(combine);
+  return apply_to(std::move(x), *op, with_mask({indices, updates}, valid), attributes);
+}
+
+OpList gather_ops() {
+  return {&take_op,       &take_along_axis_op, &gather_nd_op,        &scatter_add_op, &scatter_elements_op,
+          &scatter_nd_op, &scatter_reduce_op,  &scatter_nd_reduce_op};
+}
+
+}  // namespace lacuna::detail
