@@ -102,7 +102,7 @@ Tensor product_of(const Tensor& a, const Tensor& b, const TensorView* bias = nul
 
 TEST_CASE_TEMPLATE("GEMM matches Eigen at the edges of its tiles, in every layout", T, float, double) {
   int turn = 0;
-  for (const int m : {0, 1, 2, 5, 6, 7, 12, 15, 16, 23, 37}) {
+  for (const int m : {0, 1, 2, 3, 4, 5, 6, 7, 12, 15, 16, 23, 37}) {
     for (const int n : {0, 1, 3, 4, 8, 10, 16, 17, 32, 47, 64, 65, 81}) {
       ++turn;
       check_product<T>({m, n, std::array{0, 1, 3, 4, 9, 16, 21}[turn % 7]}, static_cast<Addend>(turn % 3));
@@ -114,7 +114,9 @@ TEST_CASE_TEMPLATE("GEMM matches Eigen across its blocks", T, float, double) {
   for (const Size size : {Size{7, 19, 257}, Size{1, 70, 600}, Size{70, 1, 600}, Size{3, 4, 2100}, Size{1100, 5, 18}}) {
     for (const Addend addend : {Addend::none, Addend::bias, Addend::accumulate}) check_product<T>(size, addend);
   }
-  check_product<T>({256, 272, 40}, Addend::bias);
+  check_product<T>({256, 147, 40}, Addend::bias);
+  check_product<T>({101, 593, 9}, Addend::accumulate);
+  check_product<T>({2000, 10, 64}, Addend::accumulate);
 }
 
 TEST_CASE_TEMPLATE("an element's bits depend on its own row and column alone", T, float, double) {

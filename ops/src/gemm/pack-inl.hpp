@@ -7,6 +7,7 @@
 #endif
 
 #include <algorithm>
+#include <array>
 
 #include "ops/src/gemm/gemm.hpp"
 #include "ops/src/simd/vectors-inl.hpp"
@@ -14,8 +15,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace lacuna::kernels::HWY_NAMESPACE {
 
-#if HWY_TARGET != HWY_SCALAR
-template <class T> inline constexpr std::int64_t block_lanes = 16 / sizeof(T);
+/// The lanes in 128 bits, within which shuffles are cheap.
+template <class T> inline constexpr std::int64_t block_lanes = std::min<std::int64_t>(16 / sizeof(T), lanes<T>);
 
 // A vector whose 128-bit blocks come from lines `first`, `first + block_lanes`, ... Lines past `last` repeat it.
 template <class D, class T>
@@ -24,63 +25,64 @@ HWY_INLINE hn::Vec<D> load_blocks(D d, const T* source, std::int64_t stride, std
     return hn::LoadU(d, source + std::min(first, last) * stride);
   } else {
     const hn::Half<D> half;
-    return hn::Combine(d, load_blocks(half, source, stride, first + hn::MaxLanes(half), last),
-                       load_blocks(half, source, stride, first, last));
+    return Combine(d, load_blocks(half, source, stride, first + hn::MaxLanes(half), last),
+                   load_blocks(half, source, stride, first, last));
   }
 }
 
-// Transposes `count` lines of one block each into `block_lanes` rows. The loads do the work across blocks, which
-// leaves only the cheap shuffles within a block.
+/// Transposes `count` lines of one block each, `stride` apart, into `block_lanes` vectors. The loads do the work across
+/// blocks, which leaves only the shuffles within a block.
 template <class T>
-HWY_INLINE void transpose_blocks(const T* source, std::int64_t stride, std::int64_t count, T* to,
-                                 std::int64_t to_stride) {
+HWY_INLINE std::array<Vec<T>, block_lanes<T>> load_transposed(const T* source, std::int64_t stride,
+                                                              std::int64_t count) {
   const Tag<T> d;
   const auto line0 = load_blocks(d, source, stride, 0, count - 1);
-  const auto line1 = load_blocks(d, source, stride, 1, count - 1);
-  if constexpr (sizeof(T) == 8) {
-    store(hn::InterleaveLower(d, line0, line1), to, count);
-    store(hn::InterleaveUpper(d, line0, line1), to + to_stride, count);
+  if constexpr (block_lanes<T> == 1) {
+    return {line0};
+  } else if constexpr (block_lanes<T> == 2) {
+    const auto line1 = load_blocks(d, source, stride, 1, count - 1);
+    return {InterleaveLower(d, line0, line1), InterleaveUpper(d, line0, line1)};
   } else {
+    const auto line1 = load_blocks(d, source, stride, 1, count - 1);
     const auto line2 = load_blocks(d, source, stride, 2, count - 1);
     const auto line3 = load_blocks(d, source, stride, 3, count - 1);
-    const auto low02 = hn::InterleaveLower(d, line0, line2);
-    const auto low13 = hn::InterleaveLower(d, line1, line3);
-    const auto high02 = hn::InterleaveUpper(d, line0, line2);
-    const auto high13 = hn::InterleaveUpper(d, line1, line3);
-    store(hn::InterleaveLower(d, low02, low13), to, count);
-    store(hn::InterleaveUpper(d, low02, low13), to + to_stride, count);
-    store(hn::InterleaveLower(d, high02, high13), to + 2 * to_stride, count);
-    store(hn::InterleaveUpper(d, high02, high13), to + 3 * to_stride, count);
+    const auto low02 = InterleaveLower(d, line0, line2);
+    const auto low13 = InterleaveLower(d, line1, line3);
+    const auto high02 = InterleaveUpper(d, line0, line2);
+    const auto high13 = InterleaveUpper(d, line1, line3);
+    return {InterleaveLower(d, low02, low13), InterleaveUpper(d, low02, low13), InterleaveLower(d, high02, high13),
+            InterleaveUpper(d, high02, high13)};
   }
 }
-#endif
+
+// Copies `count` contiguous columns, at most a vector of them, whose `rows` are a whole number of blocks.
+template <class T>
+HWY_INLINE void pack_columns(Matrix<T> from, std::int64_t rows, std::int64_t count, T* to, std::int64_t stride) {
+  for (std::int64_t row = 0; row < rows; row += block_lanes<T>) {
+    const auto vectors = load_transposed(from.data + row, from.column_stride, count);
+#pragma GCC unroll 4
+    for (int i = 0; i < block_lanes<T>; ++i) store(vectors[i], to + (row + i) * stride, count);
+  }
+}
 
 template <class T>
-void pack_matrix(Matrix<T> from, std::int64_t rows, std::int64_t columns, T* to, std::int64_t stride) {
+HWY_NOINLINE void pack_matrix(const Matrix<T>& source, std::int64_t rows, std::int64_t columns, T* to,
+                              std::int64_t stride) {
+  const Matrix<T> from = source;
   std::int64_t row = 0;
   if (from.column_stride == 1) {
     for (; row < rows; ++row) {
-      for (std::int64_t at = 0; at < columns; at += lanes<T>) {
-        store(load(from.from(row, at).data, columns - at), to + row * stride + at, columns - at);
-      }
+      const T* line = from.from(row, 0).data;
+      std::int64_t at = 0;
+      for (; at + lanes<T> <= columns; at += lanes<T>) store(load(line + at), to + row * stride + at);
+      if (at < columns) store(load(line + at, columns - at), to + row * stride + at, columns - at);
     }
-  }
-#if HWY_TARGET != HWY_SCALAR
-  else if (from.row_stride == 1) {
+  } else if (from.row_stride == 1 && columns > 2) {
     row = rows / block_lanes<T> * block_lanes<T>;
-    for (std::int64_t column = 0; column < columns; column += lanes<T>) {
-      const T* source = from.from(0, column).data;
-      for (std::int64_t at = 0; at < row; at += block_lanes<T>) {
-        // The first call is the same as the second with a constant count, which lets the addresses fold.
-        if (columns - column >= lanes<T>) {
-          transpose_blocks(source + at, from.column_stride, lanes<T>, to + at * stride + column, stride);
-        } else {
-          transpose_blocks(source + at, from.column_stride, columns - column, to + at * stride + column, stride);
-        }
-      }
-    }
+    std::int64_t at = 0;
+    for (; at + lanes<T> <= columns; at += lanes<T>) pack_columns(from.from(0, at), row, lanes<T>, to + at, stride);
+    if (at < columns) pack_columns(from.from(0, at), row, columns - at, to + at, stride);
   }
-#endif
   for (; row < rows; ++row) {
     for (std::int64_t column = 0; column < columns; ++column) to[row * stride + column] = *from.from(row, column).data;
   }
