@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "autodiff/src/engine/rule.hpp"
+#include "autodiff/src/ops/indexing/composite.hpp"
 #include "autodiff/src/ops/indexing/integer_lists.hpp"
 #include "autodiff/src/ops/indexing/masks.hpp"
 #include "autodiff/src/ops/indexing/ops.hpp"
@@ -108,7 +109,7 @@ Attributes attributes_of(const std::vector<PadWidth>& widths) {
 }
 
 template <class X> X continued(X x, const std::vector<PadWidth>& widths, PadMode mode) {
-  return with_context("pad", [&] {
+  return composite("pad", [&] {
     require_width_count(std::ssize(widths), x.rank());
     int axis = x.rank() - static_cast<int>(widths.size());
     for (const PadWidth& width : widths) {

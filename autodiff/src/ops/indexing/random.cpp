@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "autodiff/src/engine/cell.hpp"
+#include "autodiff/src/ops/indexing/composite.hpp"
 #include "autodiff/src/ops/indexing/integer_lists.hpp"
 #include "autodiff/src/ops/indexing/masks.hpp"
 #include "autodiff/src/ops/indexing/ops.hpp"
@@ -89,14 +90,14 @@ Var integer_bound(const Operand& bound) {
 }
 
 template <class X> X draw_below(Rng& rng, const X& probabilities) {
-  return with_context("bernoulli", [&] {
+  return composite("bernoulli", [&] {
     return less(uniform(rng, sizes_of(values_of(probabilities)), {.dtype = probabilities.dtype()}), probabilities);
   });
 }
 
 // The largest of the logits plus Gumbel noise falls on each class with the probability that softmax gives it.
 template <class X> X draw_class(Rng& rng, const X& logits) {
-  return with_context("categorical", [&] {
+  return composite("categorical", [&] {
     const NoGrad constant;
     require_floating(logits.dtype());
     // Shifted, or large logits would round the noise away.
@@ -154,7 +155,7 @@ Var bernoulli(Rng& rng, const Var& probabilities) { return detail::draw_below(rn
 Masked bernoulli(Rng& rng, const Masked& probabilities) { return detail::draw_below(rng, probabilities); }
 
 Var random_integers(Rng& rng, const Integers& shape, const Operand& low, const Operand& high) {
-  return detail::with_context("random_integers", [&] {
+  return detail::composite("random_integers", [&] {
     return detail::draw_between(rng, shape, detail::integer_bound(low), detail::integer_bound(high));
   });
 }

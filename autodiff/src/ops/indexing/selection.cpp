@@ -1,3 +1,4 @@
+#include "autodiff/src/ops/indexing/composite.hpp"
 #include "autodiff/src/ops/indexing/integer_lists.hpp"
 #include "autodiff/src/ops/indexing/masks.hpp"
 #include "autodiff/src/ops/indexing/ops.hpp"
@@ -31,13 +32,13 @@ Var condition_for(const Var& x, const Var& condition) {
 }
 
 template <class X> X select_where(const X& x, const Var& condition) {
-  return with_context("masked_select", [&] {
+  return composite("masked_select", [&] {
     return gather_nd(reshape(x, -1), nonzero(reshape(condition_for(values_of(x), condition), -1)));
   });
 }
 
 template <class X> X fill_where(const X& x, const Var& condition, const Operand& value) {
-  return with_context("masked_fill", [&] {
+  return composite("masked_fill", [&] {
     const Var filling = value.as(x.dtype());
     require_broadcast(condition.shape(), x.shape());
     require_broadcast(filling.shape(), x.shape());
@@ -46,7 +47,7 @@ template <class X> X fill_where(const X& x, const Var& condition, const Operand&
 }
 
 Var one_hot_rows(const Var& indices, const Var& valid, const Integers& classes, DType dtype) {
-  return with_context("one_hot", [&] {
+  return composite("one_hot", [&] {
     Var rows = zeros(joined(sizes_of(indices), require_count(classes, "the number of classes")), dtype);
     const Var column = unsqueeze(indices, -1);
     return Places{{IndexForm::elements, -1}, column, valid}.write(std::move(rows), ones({}, dtype), Combine::replace);
@@ -56,21 +57,19 @@ Var one_hot_rows(const Var& indices, const Var& valid, const Integers& classes, 
 // The mask of x, for a result that has one more axis at the end.
 Var mask_over_rows(const Masked& x) { return has_mask(x) ? unsqueeze(small_mask(x), -1) : Var(); }
 
-Var as_scalar(const Integers& one) { return reshape(to_var(one), {}); }
-
 // Keeps the entries of x for which `keeps(the number of their diagonal, diagonal)`.
 template <class X> X triangle(const X& x, Function keeps, const Integers& diagonal) {
   if (x.rank() < 2) fail("needs at least two axes, but the shape is {}", x.shape());
   const Var diagonals = arange(extent(x, -1)) - unsqueeze(arange(extent(x, -2)), -1);
-  return where(map(keeps, diagonals, as_scalar(require_one(diagonal, "the diagonal"))), x, 0);
+  return where(map(keeps, diagonals, entry_of(require_one(diagonal, "the diagonal"), 0)), x, 0);
 }
 
 template <class X> X lower_triangle(const X& x, const Integers& diagonal) {
-  return with_context("tril", [&] { return triangle(x, Function::less_equal, diagonal); });
+  return composite("tril", [&] { return triangle(x, Function::less_equal, diagonal); });
 }
 
 template <class X> X upper_triangle(const X& x, const Integers& diagonal) {
-  return with_context("triu", [&] { return triangle(x, Function::greater_equal, diagonal); });
+  return composite("triu", [&] { return triangle(x, Function::greater_equal, diagonal); });
 }
 
 }  // namespace
@@ -101,9 +100,9 @@ Masked one_hot(const Masked& indices, const Integers& classes, DType dtype) {
 }
 
 Var sequence_mask(const Var& lengths, const Integers& steps) {
-  return detail::with_context("sequence_mask", [&] {
+  return detail::composite("sequence_mask", [&] {
     if (!is_integer(lengths.dtype())) detail::fail("lengths must be integers, not {}; use cast", lengths.dtype());
-    const Var positions = arange(detail::as_scalar(detail::require_count(steps, "the number of steps")));
+    const Var positions = arange(detail::entry_of(detail::require_count(steps, "the number of steps"), 0));
     return less(positions, unsqueeze(cast(lengths, DType::i64), -1));
   });
 }

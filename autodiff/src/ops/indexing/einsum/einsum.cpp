@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "autodiff/src/engine/errors.hpp"
 #include "autodiff/src/engine/rule.hpp"
 #include "autodiff/src/masked/access.hpp"
 #include "autodiff/src/ops/indexing/einsum/equation.hpp"
@@ -194,10 +195,11 @@ OpList einsum_ops() { return {&diagonal_op}; }
 }  // namespace detail
 
 Var einsum(std::string_view equation, const std::vector<Var>& operands) {
-  const auto call = [&] {
-    return detail::describe_call(fmt::format("einsum {:?} ", equation), detail::Inputs(operands));
-  };
-  return detail::with_context(call, [&] { return detail::evaluate(equation, operands); });
+  try {
+    return detail::evaluate(equation, operands);
+  } catch (const Error&) {
+    detail::rethrow_about(detail::describe_call(fmt::format("einsum {:?} ", equation), detail::Inputs(operands)));
+  }
 }
 
 Masked einsum(std::string_view equation, const std::vector<Masked>& operands, MatmulOptions options) {
