@@ -1,1 +1,55 @@
 #pragma once
+
+#include <cstdio>
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "lacuna/core/error.hpp"
+#include "lacuna/nn/listeners.hpp"
+#include "lacuna/nn/objective.hpp"
+#include "lacuna/nn/ranks.hpp"
+
+namespace lacuna::nn {
+
+/// What `fit` throws when a signal has stopped it, after its listeners have seen the end.
+class Interrupted : public Error {
+ public:
+  using Error::Error;
+};
+
+struct FitOptions {
+  std::int64_t epochs = 1;
+  /// Train for this many steps, whatever `epochs` says.
+  std::optional<std::int64_t> steps = std::nullopt;
+  /// The steps from one validation and entry of the history to the next. If absent, those of one pass over the data.
+  std::optional<std::int64_t> steps_per_epoch = std::nullopt;
+  BatchOptions batches = {};
+  /// Run each batch in this many parts, which takes less memory and gives the same gradient.
+  int micro_batches = 1;
+  std::optional<Dataset> validation = std::nullopt;
+  std::vector<Listener> listeners = {};
+  /// A checkpoint to go on from, written by a call with the same data and batches. Empty for a fresh start.
+  std::filesystem::path resume_from = {};
+  /// Take SIGINT and SIGTERM, while it runs, as a request to finish the step and throw Interrupted.
+  bool catch_interrupts = false;
+  /// Where to show progress: a bar on a terminal, and plain lines elsewhere. Null for nowhere.
+  std::FILE* progress = stderr;
+  /// Share each batch among these. All start from rank 0's cells or checkpoint, and see the same metrics.
+  const Ranks* ranks = nullptr;
+};
+
+/// Minimises the objective over the data, in compiled steps, and gives an entry for each epoch. A loss or a gradient
+/// that is not finite throws NonFiniteError with the step's number, and leaves every cell as it was before that step.
+History fit(ParameterStore& store, Optimizer& optimizer, const Dataset& data, const Objective& objective,
+            const FitOptions& options = {});
+
+struct EvaluateOptions {
+  std::int64_t batch_size = 128;
+  const Ranks* ranks = nullptr;
+};
+
+/// The objective's loss and metrics over all the data, in evaluation mode.
+Metrics evaluate(const Dataset& data, const Objective& objective, const EvaluateOptions& options = {});
+
+}  // namespace lacuna::nn

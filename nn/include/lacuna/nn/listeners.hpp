@@ -1,0 +1,96 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "lacuna/nn/optimizers.hpp"
+#include "lacuna/nn/store.hpp"
+
+namespace lacuna::nn {
+
+/// "loss" and the objective's metrics, by name. Each is summed over the batches and divided once.
+using Metrics = std::map<std::string, double, std::less<>>;
+
+/// What `fit` notes at the end of an epoch.
+struct Epoch {
+  std::int64_t step = 0;     ///< The steps taken so far.
+  double seconds = 0;        ///< The time taken so far, that before a resumption included.
+  double learning_rate = 0;  ///< That of the next step.
+  Metrics training = {};
+  Metrics validation = {};  ///< Empty without validation data.
+};
+
+using History = std::vector<Epoch>;
+
+/// A call of `fit` in progress, as its listeners see it.
+class Training {
+ public:
+  virtual ParameterStore& store() = 0;
+  virtual Optimizer& optimizer() = 0;
+
+  /// The steps taken so far, and the number at which it will end.
+  virtual std::int64_t step() const = 0;
+  virtual std::int64_t last_step() const = 0;
+  virtual const History& history() const = 0;
+  /// The training metrics of the epoch that is under way.
+  virtual Metrics metrics() const = 0;
+  /// Listeners run on every rank. Only the main one should print or write.
+  virtual bool is_main_rank() const = 0;
+  /// Whether it is ending for a signal, and so may be resumed.
+  virtual bool is_interrupted() const = 0;
+
+  /// Where listeners keep what they must remember, since it travels in checkpoints.
+  virtual NamedTensors& notes() = 0;
+  /// Ends the training before another step.
+  virtual void stop() = 0;
+  /// Writes a checkpoint that `fit` can resume from, once every listener has seen this step.
+  virtual void save_checkpoint(const std::filesystem::path& path) = 0;
+
+ protected:
+  ~Training() = default;
+};
+
+/// What to do at each point of `fit`. Any may be left out.
+struct Listener {
+  using Hook = std::function<void(Training&)>;
+
+  Hook on_start = {};  ///< Before the first step, and after a checkpoint has been resumed.
+  Hook on_step = {};
+  Hook on_epoch = {};  ///< After validation, when the epoch is the last of the history.
+  Hook on_end = {};    ///< After the last step, a stop or an interrupt, but not after an error.
+};
+
+struct EarlyStoppingOptions {
+  /// It is read from the validation metrics, or without validation data from the training ones.
+  std::string metric = "loss";
+  bool higher_is_better = false;
+  /// How many epochs in a row may fail to improve on the best before training stops.
+  std::int64_t patience = 3;
+  /// An epoch improves only if it beats the best by more than this.
+  double min_improvement = 0;
+  /// When training ends, by a stop or not, go back to the weights of the best epoch.
+  bool restore_best = true;
+};
+
+/// Stops when a metric no longer improves.
+Listener early_stopping(EarlyStoppingOptions options = {});
+
+struct CheckpointOptions {
+  /// 0 means never.
+  std::int64_t every_epochs = 1;
+  std::int64_t every_steps = 0;
+};
+
+/// Keeps one checkpoint up to date, and writes it once more when training ends or is interrupted.
+Listener checkpoints(const std::filesystem::path& path, CheckpointOptions options = {});
+
+/// Writes the history as CSV, with a row for each epoch.
+Listener csv_log(const std::filesystem::path& path);
+
+/// Draws the history as SVG, with a panel for each metric.
+Listener svg_curves(const std::filesystem::path& path);
+
+}  // namespace lacuna::nn

@@ -1,0 +1,223 @@
+#include "lacuna/nn/fit.hpp"
+
+#include <chrono>
+#include <limits>
+#include <set>
+
+#include "lacuna/autodiff/checks.hpp"
+#include "nn/src/checkpoint.hpp"
+#include "nn/src/fit/interrupts.hpp"
+#include "nn/src/fit/position.hpp"
+#include "nn/src/fit/progress_bar.hpp"
+#include "nn/src/option_ranges.hpp"
+#include "nn/src/ranks.hpp"
+
+namespace lacuna::nn {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+Batches in_order(const Dataset& data, std::int64_t batch_size, std::string_view role) {
+  if (data.size() == 0) detail::fail("{} has no samples", role);
+  return Batches(data, {.size = batch_size, .shuffle = false});
+}
+
+std::int64_t batches_per_pass(const Dataset& data, BatchOptions options) {
+  options.shuffle = false;
+  const std::int64_t count = Batches(data, options).count();
+  if (count == 0) detail::fail("fit: {} samples do not make one batch of {}", data.size(), options.size);
+  return count;
+}
+
+std::int64_t count_steps(const FitOptions& options, std::int64_t steps_per_epoch) {
+  detail::require_positive("fit: steps_per_epoch", steps_per_epoch);
+  detail::require_not_negative("fit: epochs", options.epochs);
+  detail::require_not_negative("fit: steps", options.steps.value_or(0));
+  // The largest number of epochs is a fair way to ask for no limit.
+  const std::int64_t most_epochs = std::numeric_limits<std::int64_t>::max() / steps_per_epoch;
+  return options.steps.value_or(std::min(options.epochs, most_epochs) * steps_per_epoch);
+}
+
+/// While one is alive, a model's batch norms see all the ranks and its generators are this rank's own.
+class SharedModel {
+ public:
+  SharedModel(const ParameterStore& store, const Ranks& ranks) : store_(store), rank_(ranks.rank()) {
+    detail::set_sum_across_ranks(store_, [&ranks](const Var& x) { return ranks.sum(x); });
+    detail::toggle_rank_streams(store_, rank_);
+  }
+  SharedModel(const SharedModel&) = delete;
+  SharedModel& operator=(const SharedModel&) = delete;
+  ~SharedModel() {
+    detail::toggle_rank_streams(store_, rank_);
+    detail::set_sum_across_ranks(store_, {});
+  }
+
+ private:
+  const ParameterStore& store_;
+  int rank_;
+};
+
+class Trainer final : public Training {
+ public:
+  Trainer(ParameterStore& store, Optimizer& optimizer, const Dataset& data, const Objective& objective,
+          const FitOptions& options)
+      : store_(store),
+        optimizer_(optimizer),
+        data_(data),
+        options_(options),
+        batches_per_pass_(batches_per_pass(data, options.batches)),
+        order_{data.size(), options.batches, options.steps_per_epoch.value_or(batches_per_pass_)},
+        last_step_(count_steps(options, order_.steps_per_epoch)),
+        train_(objective, &optimizer, options.micro_batches, options.ranks),
+        validate_(objective, nullptr, options.micro_batches, options.ranks) {
+    if (options.micro_batches < 1 || options.micro_batches > options.batches.size) {
+      detail::fail("fit: micro_batches must be from 1 to the batch size, {}, not {}", options.batches.size,
+                   options.micro_batches);
+    }
+    if (options.validation)
+      validation_ = in_order(*options.validation, options.batches.size, "fit: the validation data");
+  }
+
+  History run() {
+    find_start();
+    std::optional<SharedModel> shared;
+    if (options_.ranks) shared.emplace(store_, *options_.ranks);
+    if (options_.catch_interrupts) interrupts_.emplace();
+    if (options_.progress && is_main_rank()) bar_.emplace(options_.progress, *this);
+
+    notify(&Listener::on_start);
+    while (step() < last_step_ && !ranks_agree_to_end()) {
+      take_step();
+      notify(&Listener::on_step);
+      if (step() % order_.steps_per_epoch == 0 || step() == last_step_) end_epoch();
+      write_checkpoints();
+    }
+    notify(&Listener::on_end);
+    const std::string saved = saves_.empty() ? "" : "; it can resume from " + saves_.begin()->string();
+    write_checkpoints();
+    if (is_interrupted_) throw Interrupted(fmt::format("training was interrupted after step {}{}", step(), saved));
+    return std::move(position_.history);
+  }
+
+  ParameterStore& store() override { return store_; }
+  Optimizer& optimizer() override { return optimizer_; }
+  std::int64_t step() const override { return position_.step; }
+  std::int64_t last_step() const override { return last_step_; }
+  const History& history() const override { return position_.history; }
+  Metrics metrics() const override { return detail::metrics_of(position_.tallies); }
+  bool is_main_rank() const override { return !options_.ranks || options_.ranks->rank() == 0; }
+  bool is_interrupted() const override { return is_interrupted_; }
+  NamedTensors& notes() override { return position_.notes; }
+  void stop() override { wants_stop_ = true; }
+  void save_checkpoint(const std::filesystem::path& path) override { saves_.insert(path); }
+
+ private:
+  // Ranks start as a resumed run does, from rank 0's checkpoint, which also refuses a rank whose model differs.
+  void find_start() {
+    const bool resumes = !options_.resume_from.empty();
+    if (!resumes && !options_.ranks) return;
+    Safetensors start;
+    if (is_main_rank()) start = resumes ? detail::read_checkpoint(options_.resume_from) : capture();
+    if (options_.ranks) start = options_.ranks->broadcast(std::move(start));
+    const std::string context = resumes ? "fit: cannot resume from " + options_.resume_from.string()
+                                        : "fit: this rank cannot start from rank 0's checkpoint";
+    detail::with_context(context, [&] {
+      position_ = detail::read_position(start.tensors, order_);
+      detail::restore_checkpoint(start, store_, &optimizer_);
+    });
+  }
+
+  bool ranks_agree_to_end() {
+    is_interrupted_ = interrupts_ && interrupts_->has_caught();
+    if (options_.ranks) {
+      const Var votes =
+          options_.ranks->sum(Tensor::from<float>({wants_stop_ ? 1.F : 0, is_interrupted_ ? 1.F : 0}, {2}));
+      wants_stop_ = votes(0).item() > 0;
+      is_interrupted_ = votes(1).item() > 0;
+    }
+    return wants_stop_ || is_interrupted_;
+  }
+
+  void take_step() {
+    const std::int64_t index = step() % batches_per_pass_;
+    if (index == 0 || !pass_) pass_.emplace(data_, options_.batches, step() / batches_per_pass_);
+    try {
+      train_.run(*pass_, index, position_.tallies);
+    } catch (const NonFiniteError& error) {
+      throw NonFiniteError(fmt::format(
+          "fit: the loss or a gradient of step {} is not finite, and the weights are those from before it ({})",
+          step() + 1, error.what()));
+    }
+    ++position_.step;
+    if (bar_) bar_->show_step();
+  }
+
+  void end_epoch() {
+    Metrics validation = validation_ ? validate_.run_all(*validation_) : Metrics();
+    position_.history.push_back(
+        {step(), update_seconds(), optimizer_.scheduled_learning_rate(), metrics(), std::move(validation)});
+    position_.tallies.clear();
+    if (bar_) bar_->show_epoch();
+    notify(&Listener::on_epoch);
+  }
+
+  void notify(Listener::Hook Listener::*hook) {
+    for (const Listener& listener : options_.listeners) {
+      if (listener.*hook) (listener.*hook)(*this);
+    }
+  }
+
+  double update_seconds() {
+    const Clock::time_point now = Clock::now();
+    return position_.seconds += std::chrono::duration<double>(now - std::exchange(timed_until_, now)).count();
+  }
+
+  Safetensors capture() {
+    Safetensors checkpoint = detail::capture_checkpoint(store_, optimizer_);
+    update_seconds();
+    detail::write_position(position_, order_, checkpoint.tensors);
+    return checkpoint;
+  }
+
+  void write_checkpoints() {
+    if (!saves_.empty() && is_main_rank()) {
+      const Safetensors checkpoint = capture();
+      for (const auto& path : saves_) save_safetensors(path, checkpoint.tensors, checkpoint.metadata);
+    }
+    saves_.clear();
+  }
+
+  ParameterStore& store_;
+  Optimizer& optimizer_;
+  const Dataset& data_;
+  const FitOptions& options_;
+  const std::int64_t batches_per_pass_;
+  const detail::DataOrder order_;
+  const std::int64_t last_step_;
+  detail::BatchStep train_;
+  detail::BatchStep validate_;
+  std::optional<Batches> pass_;
+  std::optional<Batches> validation_;
+
+  detail::Position position_;
+  Clock::time_point timed_until_ = Clock::now();
+  bool wants_stop_ = false;
+  bool is_interrupted_ = false;
+  std::set<std::filesystem::path> saves_;  // Asked for, and not yet written.
+  std::optional<detail::InterruptCatcher> interrupts_;
+  std::optional<detail::ProgressBar> bar_;
+};
+
+}  // namespace
+
+History fit(ParameterStore& store, Optimizer& optimizer, const Dataset& data, const Objective& objective,
+            const FitOptions& options) {
+  return Trainer(store, optimizer, data, objective, options).run();
+}
+
+Metrics evaluate(const Dataset& data, const Objective& objective, const EvaluateOptions& options) {
+  return detail::BatchStep(objective, nullptr, 1, options.ranks)
+      .run_all(in_order(data, options.batch_size, "evaluate: the data"));
+}
+
+}  // namespace lacuna::nn

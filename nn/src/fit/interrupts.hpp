@@ -1,0 +1,17 @@
+#pragma once
+
+namespace lacuna::detail {
+
+/// While any is alive, SIGINT and SIGTERM are noted and do not end the process. The same signal a second time does.
+/// The host's handlers come back with the last one's end.
+class InterruptCatcher {
+ public:
+  InterruptCatcher();
+  InterruptCatcher(const InterruptCatcher&) = delete;
+  InterruptCatcher& operator=(const InterruptCatcher&) = delete;
+  ~InterruptCatcher();
+
+  bool has_caught() const;
+};
+
+}  // namespace lacuna::detail

@@ -1,0 +1,135 @@
+#include "lacuna/nn/listeners.hpp"
+
+#include <algorithm>
+#include <fstream>
+
+#include "core/src/files.hpp"
+#include "nn/src/checkpoint.hpp"
+#include "nn/src/fit/reports.hpp"
+#include "nn/src/option_ranges.hpp"
+
+namespace lacuna::nn {
+namespace {
+
+namespace fs = std::filesystem;
+
+// What early stopping keeps in the notes.
+constexpr auto best_value_note = "early_stopping/best";
+constexpr auto waited_note = "early_stopping/waited";
+constexpr auto best_weights_notes = "early_stopping/weights/";
+
+double watched_value(const Epoch& epoch, const std::string& metric) {
+  const Metrics& metrics = epoch.validation.empty() ? epoch.training : epoch.validation;
+  if (metrics.contains(metric)) return metrics.at(metric);
+  std::string names;
+  for (const auto& [name, value] : metrics) names += fmt::format(" \"{}\"", name);
+  detail::fail("early_stopping: there is no metric \"{}\", only{}", metric, names);
+}
+
+std::int64_t epochs_waited(Training& training) {
+  const auto found = training.notes().find(waited_note);
+  return found == training.notes().end() ? 0 : found->second.item<std::int64_t>();
+}
+
+void judge_epoch(Training& training, const EarlyStoppingOptions& options) {
+  NamedTensors& notes = training.notes();
+  const double value = watched_value(training.history().back(), options.metric);
+  const double sign = options.higher_is_better ? 1 : -1;
+  const bool improves = notes.contains(best_value_note)
+                            ? sign * (value - notes[best_value_note].item()) > options.min_improvement
+                            : std::isfinite(value);
+  notes[waited_note] = Tensor::full({}, improves ? 0 : epochs_waited(training) + 1, DType::i64);
+  if (!improves) return;
+  notes[best_value_note] = Tensor::full({}, value, DType::f64);
+  if (options.restore_best) detail::add_section(notes, best_weights_notes, training.store().state_dict());
+}
+
+// A hook that works on one file, on the main rank alone, and whose errors name that file.
+Listener::Hook file_hook(const fs::path& path, std::function<void(const History&, const fs::path&)> body) {
+  return [path, body = std::move(body)](Training& training) {
+    if (training.is_main_rank()) detail::with_context(path.string(), [&] { body(training.history(), path); });
+  };
+}
+
+// Better now than after the first hour of training. An older file stays as it is.
+void require_writable(const History& /*history*/, const fs::path& path) {
+  const detail::AtomicFile never_committed(path);
+}
+
+void write_csv(const History& history, const fs::path& path) {
+  if (history.empty()) return require_writable(history, path);
+  std::string text = detail::csv_header(history.back());
+  for (std::size_t row = 0; row < history.size(); ++row) text += detail::csv_row(history.back(), row + 1, history[row]);
+  detail::write_file(path, text);
+}
+
+void extend_csv(const History& history, const fs::path& path) {
+  const Epoch& last = history.back();
+  if (history.size() == 1 || detail::csv_header(last) != detail::csv_header(history[history.size() - 2])) {
+    return write_csv(history, path);
+  }
+  std::ofstream file(path, std::ios::app);
+  file << detail::csv_row(last, history.size(), last) << std::flush;
+  if (!file) detail::fail("cannot add a row to the file");
+}
+
+void write_svg(const History& history, const fs::path& path) {
+  if (!history.empty()) detail::write_file(path, detail::to_svg(history));
+}
+
+// At most once in each second, or a run of many short epochs would spend its time drawing.
+void refresh_svg(const History& history, const fs::path& path) {
+  const auto second_of = [&](std::size_t back) { return std::floor(history[history.size() - back].seconds); };
+  if (history.size() == 1 || second_of(1) != second_of(2)) write_svg(history, path);
+}
+
+}  // namespace
+
+Listener early_stopping(EarlyStoppingOptions options) {
+  detail::require_positive("early_stopping: patience", options.patience);
+  detail::require_not_negative("early_stopping: min_improvement", options.min_improvement);
+  const auto stop_if_waited = [patience = options.patience](Training& training) {
+    if (epochs_waited(training) >= patience) training.stop();
+  };
+  return {
+      .on_start = stop_if_waited,
+      .on_epoch =
+          [stop_if_waited, options = std::move(options)](Training& training) {
+            judge_epoch(training, options);
+            stop_if_waited(training);
+          },
+      .on_end =
+          [](Training& training) {
+            const NamedTensors best = detail::section_of(training.notes(), best_weights_notes);
+            if (!best.empty() && !training.is_interrupted()) training.store().load_state_dict(best);
+          },
+  };
+}
+
+Listener checkpoints(const fs::path& path, CheckpointOptions options) {
+  detail::require_not_negative("checkpoints: every_epochs", options.every_epochs);
+  detail::require_not_negative("checkpoints: every_steps", options.every_steps);
+  const auto save_each = [path](Training& training, std::int64_t period, std::int64_t count) {
+    if (period > 0 && count % period == 0) training.save_checkpoint(path);
+  };
+  return {
+      .on_start = file_hook(path, require_writable),
+      .on_step = [=](Training& training) { save_each(training, options.every_steps, training.step()); },
+      .on_epoch =
+          [=](Training& training) { save_each(training, options.every_epochs, std::ssize(training.history())); },
+      .on_end = [path](Training& training) { training.save_checkpoint(path); },
+  };
+}
+
+// Writing it whole at the start drops the rows of epochs that a resumed run will repeat.
+Listener csv_log(const fs::path& path) {
+  return {.on_start = file_hook(path, write_csv), .on_epoch = file_hook(path, extend_csv)};
+}
+
+Listener svg_curves(const fs::path& path) {
+  return {.on_start = file_hook(path, require_writable),
+          .on_epoch = file_hook(path, refresh_svg),
+          .on_end = file_hook(path, write_svg)};
+}
+
+}  // namespace lacuna::nn
