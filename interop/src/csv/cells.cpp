@@ -93,7 +93,7 @@ Form number_form(std::string_view text) {
   if (form != Form::whole || (groups.mark != "." && groups.mark != ",")) return form;
   if (groups.count > 1) return groups.mark == "," ? Form::point : Form::comma;
   if (has_exponent) return groups.mark == "." ? Form::point : Form::comma;
-  return Form::either;
+  return groups.mark == "." ? Form::either_point : Form::either_comma;
 }
 
 // A number with a few symbols around it, or with a short unit after a space. "3rd" and "A1" are words.

@@ -10,18 +10,19 @@
 namespace lacuna::interop::csv {
 
 enum class Form : std::uint8_t {
-  whole,      ///< A number whichever the decimal mark is: 12, 1e3, 1'000.
-  point,      ///< A number if the mark is a point: 1.5, 1,234,567.
-  comma,      ///< A number if the mark is a comma: 1,5 or 1.234,5.
-  either,     ///< A number that depends on the mark: 1.234 or 1,234.
-  decorated,  ///< A number with something around it: $5, 5%, (5), 5 kg.
+  whole,         ///< A number whichever the decimal mark is: 12, 1e3, 1'000.
+  point,         ///< A number if the mark is a point: 1.5, 1,234,567.
+  comma,         ///< A number if the mark is a comma: 1,5 or 1.234,5.
+  either_point,  ///< A number that depends on the mark: 1.234.
+  either_comma,  ///< Likewise: 1,234.
+  decorated,     ///< A number with something around it: $5, 5%, (5), 5 kg.
   word,
   missing,
 };
 
-inline constexpr int form_count = 7;
+inline constexpr int form_count = static_cast<int>(Form::missing) + 1;
 
-constexpr bool is_number(Form form) { return form <= Form::either; }
+constexpr bool is_number(Form form) { return form < Form::decorated; }
 
 /// Without the spaces, tabs and no-break spaces at its ends.
 std::string_view trimmed(std::string_view text);

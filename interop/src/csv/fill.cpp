@@ -37,7 +37,7 @@ class Filler {
   // A number as this file writes them.
   std::string spell(std::string number) const {
     // 1.125 alone could be taken for a number in the thousands, and 1.1250 cannot.
-    if (reader_.form_of(number) == Form::either) number += '0';
+    if (reader_.form_of(number) == Form::either_point) number += '0';
     std::ranges::replace(number, '.', survey_.decimal);
     return number.find(survey_.header.dialect.separator) == std::string::npos ? number : '"' + number + '"';
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <set>
 
 #include "interop/src/csv/cells.hpp"
@@ -22,9 +23,7 @@ class Tally {
 
   std::int64_t count(Form form) const { return counts_[index(form)]; }
   std::int64_t first_line(Form form) const { return first_lines_[index(form)]; }
-  std::int64_t numbers() const {
-    return count(Form::whole) + count(Form::point) + count(Form::comma) + count(Form::either);
-  }
+  std::int64_t numbers() const { return std::reduce(counts_.begin(), counts_.begin() + index(Form::decorated)); }
   bool has_data() const { return numbers() + count(Form::decorated) + count(Form::word) > 0; }
 
   // Text may have the odd number in it, as film titles do. One word repeated among numbers marks gaps, however common.
@@ -193,9 +192,10 @@ class Surveyor {
           describe(*comma), describe(*point));
     }
     if (point || comma) return point ? '.' : ',';
-    // Those who separate cells with commas write decimals with points.
-    const auto either = first_of(Form::either);
-    if (!either || header().dialect.separator == ',') return '.';
+    // Those who separate cells with commas write decimals with points, so there only a quoted 1,234 is in doubt.
+    auto either = first_of(Form::either_comma);
+    if (!either && header().dialect.separator != ',') either = first_of(Form::either_point);
+    if (!either) return '.';
     fail("{} may have three decimals or a mark for thousands; set the option decimal", describe(*either));
   }
 
