@@ -1,0 +1,72 @@
+#include "autodiff/src/ops/neural/fused.hpp"
+
+#include "core/src/shape_rules.hpp"
+#include "lacuna/autodiff/creation.hpp"
+#include "lacuna/autodiff/reductions.hpp"
+
+namespace lacuna::detail {
+
+Inputs with_mask(Inputs inputs, const Var& mask) {
+  if (mask.has_value()) inputs.push_back(mask);
+  return inputs;
+}
+
+void require_mask(const TensorView* mask, const Shape& shape) {
+  if (mask == nullptr) return;
+  if (mask->dtype() != DType::boolean) fail("the mask is {}, not boolean", type_text(*mask));
+  with_context("the mask does not fit", [&] { require_broadcast(mask->shape(), shape); });
+}
+
+void require_spec(std::string_view role, const TensorView& input, DType dtype, const Shape& shape) {
+  if (input.dtype() == dtype && shapes_agree(input.shape(), shape)) return;
+  fail("{} must be {}{}, not {}{}", role, dtype, shape, type_text(input), input.dtype() != dtype ? "; use cast" : "");
+}
+
+Var scalar_beside(const Var& x, double value) {
+  return Operand(value).as(is_floating(x.dtype()) ? x.dtype() : DType::f64);
+}
+
+Var valid_rows(const Masked& x) {
+  const Var& mask = small_mask(x);
+  if (!mask.has_value() || mask.shape().dims().back() == 1) return mask;
+  return max(mask, -1, {.keep_dims = true});
+}
+
+void infer_backward(const Op& forward, Tie tie, const Call& call, Specs& specs) {
+  const Call inputs = forward_call(call, tie);
+  Specs outputs;
+  forward.infer(inputs, outputs);
+  for (int i = 0; i < tie.outputs(); ++i) {
+    require_spec(i < tie.results ? "the gradient" : "the trace", call[i], outputs[i].dtype, outputs[i].shape);
+  }
+  for (int i = 0; i < tie.gradients; ++i) specs.push_back({inputs[i].dtype(), inputs[i].shape()});
+}
+
+VarList compose_backward(const Op& forward, Tie tie, std::span<const Var> inputs, const Attributes& attributes) {
+  VarList arguments(inputs.subspan(tie.outputs()));
+  const std::span<Var> targets(arguments.data(), tie.gradients);
+  VarList results;
+  {
+    const TrackingScope tracking(true);
+    for (Var& target : targets) target = fresh_alias(target);
+    results = forward.composed(arguments, attributes);
+  }
+  VarList gradients = pull_back(std::span(results.data(), tie.results), inputs.first(tie.results), targets,
+                                {.differentiable = is_tracking(), .keep_graph = true});
+  for (int i = 0; i < tie.gradients; ++i) {
+    if (!gradients[i].has_value()) gradients[i] = zeros_like(targets[i]);
+  }
+  return gradients;
+}
+
+void apply_backward(const Op& backward, Tie tie, Backward& rule) {
+  SmallVector<Var, 3> outputs;
+  for (int i = 0; i < tie.outputs(); ++i)
+    outputs.push_back(i < tie.results ? rule.upstream_or_zeros(i) : rule.output(i));
+  Inputs inputs(outputs);
+  for (int i = 0; i < rule.input_count(); ++i) inputs.push_back(rule.input(i));
+  VarList gradients = apply_all(backward, inputs, rule.attributes());
+  for (int i = 0; i < tie.gradients; ++i) rule.give(i, std::move(gradients[i]));
+}
+
+}  // namespace lacuna::detail

@@ -1,0 +1,81 @@
+#pragma once
+
+#include "autodiff/src/engine/rule.hpp"
+#include "autodiff/src/masked/access.hpp"
+#include "autodiff/src/ops/table.hpp"
+
+// What the neural ops share. Each has a fused kernel, takes a mask as its optional last input, and has a second op as
+// its gradient.
+namespace lacuna::detail {
+
+OpList softmax_ops();
+OpList norm_ops();
+OpList attention_ops();
+OpList recurrence_ops();
+
+/// `inputs`, and then `mask` if it has a value.
+Inputs with_mask(Inputs inputs, const Var& mask);
+
+/// The mask that is input `position`, or nothing if the call ends before it.
+inline const TensorView* mask_at(const Call& call, int position) {
+  return position < call.count() ? &call[position] : nullptr;
+}
+inline Var mask_at(std::span<const Var> inputs, int position) {
+  return position < std::ssize(inputs) ? inputs[position] : Var();
+}
+
+/// Throws unless `mask` is null, or is boolean and broadcasts to `shape`.
+void require_mask(const TensorView* mask, const Shape& shape);
+
+/// Throws, naming `role`, unless `input` has this dtype and shape.
+void require_spec(std::string_view role, const TensorView& input, DType dtype, const Shape& shape);
+
+/// A number as an input beside x. If x is not floating-point, the op is left to say so.
+Var scalar_beside(const Var& x, double value);
+
+/// Which rows along the last axis of x have a valid entry: a mask with 1 in place of that axis, or no value if all do.
+Var valid_rows(const Masked& x);
+
+/// How a backward op is tied to its forward op. It takes one input for each output of that op, and then that op's
+/// inputs; and it gives the gradients of the first of those.
+struct Tie {
+  int gradients;
+  /// The leading outputs, for which it takes gradients.
+  int results = 1;
+  /// The other outputs, which serve only the backward op, and which it takes as they are.
+  int traces = 0;
+
+  constexpr int outputs() const { return results + traces; }
+};
+
+/// The forward op's part of a call of the backward op.
+inline Call forward_call(const Call& call, Tie tie) {
+  return {call.inputs.subspan(tie.outputs()), call.attributes, call.has_elements};
+}
+
+void infer_backward(const Op& forward, Tie tie, const Call& call, Specs& specs);
+/// The derivative of the forward op's composed form.
+VarList compose_backward(const Op& forward, Tie tie, std::span<const Var> inputs, const Attributes& attributes);
+void apply_backward(const Op& backward, Tie tie, Backward& rule);
+
+/// The backward op of `Forward`, which saves its inputs, and its outputs too if it has traces.
+template <const Op& Forward, const Tie& How>
+constexpr Op backward_op(std::string_view name, void (*kernel)(const Call&, Outputs)) {
+  return {
+      .name = name,
+      .inputs = {Forward.inputs.least + How.outputs(), Forward.inputs.most + How.outputs()},
+      .attributes = Forward.attributes,
+      .saves = Saves::inputs,
+      .infer = [](const Call& call, Specs& specs) { infer_backward(Forward, How, call, specs); },
+      .kernel = kernel,
+      .composed = [](std::span<const Var> inputs,
+                     const Attributes& attributes) { return compose_backward(Forward, How, inputs, attributes); },
+  };
+}
+
+/// The gradient rule that applies a backward op.
+template <const Op& BackwardOp, const Tie& How> void gradient_by(Backward& rule) {
+  apply_backward(BackwardOp, How, rule);
+}
+
+}  // namespace lacuna::detail
