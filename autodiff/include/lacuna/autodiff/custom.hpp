@@ -1,1 +1,67 @@
 #pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lacuna/autodiff/operand.hpp"
+#include "lacuna/autodiff/transforms.hpp"
+
+// Gradients and ops of your own. They run eagerly, in a Graph and in `compile`; a Graph that holds one cannot be saved.
+namespace lacuna {
+
+struct OpDefinition;
+
+/// What a gradient rule is told about one call.
+struct GradientCall {
+  std::vector<Var> inputs;
+  Var output;
+  /// The gradient of the output.
+  Var upstream;
+};
+
+/// Gives one gradient for each input, in its dtype and in a shape that it broadcasts to; `Var()` stands for zero.
+/// Write it in Var ops, on the Vars of the call alone, and it can be recorded and differentiated in turn.
+using GradientRule = std::function<std::vector<Var>(const GradientCall&)>;
+
+/// What `custom_gradient` and `custom_op` return.
+class CustomFunction {
+ public:
+  Var operator()(const std::vector<Var>& inputs) const { return call_(inputs); }
+  template <Plain... Inputs> Var operator()(const Inputs&... inputs) const { return call_({Var(inputs)...}); }
+
+ private:
+  explicit CustomFunction(VarsFunction call) : call_(std::move(call)) {}
+
+  friend CustomFunction custom_gradient(std::string name, VarsFunction function, GradientRule gradient);
+  friend CustomFunction custom_op(OpDefinition definition);
+
+  VarsFunction call_;
+};
+
+/// `function`, with `gradient` in place of its own. No gradient flows to anything that it captures.
+CustomFunction custom_gradient(std::string name, VarsFunction function, GradientRule gradient);
+
+/// The dtype and shape of a value.
+struct TensorType {
+  DType dtype;
+  Shape shape;
+};
+
+/// An op with one result. Its functions may be called from several threads at once.
+struct OpDefinition {
+  /// What errors call it.
+  std::string name;
+  /// Gives the result's type, and throws Error for inputs that the kernel cannot take. While recording an extent may be
+  /// `any_size`, which `shape.dims()` reads; the rule runs again once it is known.
+  std::function<TensorType(std::span<const TensorType> inputs)> result;
+  /// Writes every element of `out`, from the inputs alone. All are contiguous, and `out` overlaps no input.
+  std::function<void(std::span<const TensorView> inputs, const TensorRef& out)> kernel;
+  /// Without one, a backward pass through the op throws.
+  GradientRule gradient = {};
+};
+
+CustomFunction custom_op(OpDefinition definition);
+
+}  // namespace lacuna

@@ -1,0 +1,124 @@
+#include "lacuna/autodiff/custom.hpp"
+
+#include "autodiff/src/engine/errors.hpp"
+#include "autodiff/src/engine/rule.hpp"
+#include "autodiff/src/ops/table.hpp"
+#include "ops/src/packed.hpp"
+
+namespace lacuna {
+namespace detail {
+namespace {
+
+// Both ops carry an OpDefinition as their closure. That of `custom_gradient` has only a name and a gradient.
+Attributes carrying(std::shared_ptr<const OpDefinition> definition) {
+  Attributes attributes;
+  attributes.closure = std::move(definition);
+  return attributes;
+}
+
+const OpDefinition& definition_of(const Attributes& attributes) {
+  if (!attributes.closure) fail("a custom op is code, which a file cannot hold");
+  return *static_cast<const OpDefinition*>(attributes.closure.get());
+}
+
+// Runs the user's code, and puts the op's name in front of any Error.
+template <class Body> decltype(auto) on_behalf_of(const OpDefinition& definition, const Body& body) {
+  try {
+    return body();
+  } catch (const Error&) {
+    rethrow_about(definition.name);
+  }
+}
+
+// The user's inputs are those of the op from `First` on.
+template <int First> void run_gradient_rule(Backward& rule) {
+  const OpDefinition& definition = definition_of(rule.attributes());
+  on_behalf_of(definition, [&] {
+    if (!definition.gradient) fail("it has no gradient rule; give it one, or detach its inputs");
+    GradientCall call{.inputs = {}, .output = rule.output(), .upstream = rule.upstream()};
+    for (int i = First; i < rule.input_count(); ++i) call.inputs.push_back(rule.input(i));
+    std::vector<Var> gradients = definition.gradient(call);
+    if (gradients.size() != call.inputs.size()) {
+      fail("its gradient rule gave {} gradients for {} inputs", gradients.size(), call.inputs.size());
+    }
+    for (int i = 0; i < std::ssize(gradients); ++i) {
+      if (gradients[i].has_value()) rule.give(First + i, std::move(gradients[i]));
+    }
+  });
+}
+
+// It passes on its first input, the function's value. The others are the function's inputs.
+constexpr Op custom_gradient_op{
+    .name = "custom_gradient",
+    .inputs = {1, Arity::unlimited},
+    .saves = Saves::inputs | Saves::outputs,
+    .view = [](const Call& call) -> std::optional<Layout> {
+      definition_of(call.attributes);
+      return call[0].layout();
+    },
+    .gradient = run_gradient_rule<1>,
+};
+
+constexpr Op custom_kernel_op{
+    .name = "custom_op",
+    .inputs = {1, Arity::unlimited},
+    .saves = Saves::inputs | Saves::outputs,
+    .infer =
+        [](const Call& call, Specs& specs) {
+          const OpDefinition& definition = definition_of(call.attributes);
+          SmallVector<TensorType, 4> inputs;
+          for (const TensorView* input : call.inputs) inputs.push_back({input->dtype(), input->shape()});
+          on_behalf_of(definition, [&] {
+            const TensorType result = definition.result(inputs);
+            if (call.has_elements && !result.shape.is_fixed()) fail("its shape rule left {} open", result.shape);
+            specs.push_back({result.dtype, result.shape});
+          });
+        },
+    .kernel =
+        [](const Call& call, Outputs out) {
+          const OpDefinition& definition = definition_of(call.attributes);
+          SmallVector<kernels::Packed, 4> copies;
+          SmallVector<TensorView, 4> inputs;
+          for (const TensorView* input : call.inputs) {
+            inputs.emplace_back(copies.emplace_back(*input).bytes(), input->dtype(), input->shape());
+          }
+          on_behalf_of(definition, [&] { definition.kernel(inputs, *out[0]); });
+        },
+    .gradient = run_gradient_rule<0>,
+};
+
+}  // namespace
+
+OpList custom_ops() { return {&custom_gradient_op, &custom_kernel_op}; }
+
+}  // namespace detail
+
+CustomFunction custom_gradient(std::string name, VarsFunction function, GradientRule gradient) {
+  if (name.empty() || !function || !gradient) {
+    detail::fail("custom_gradient \"{}\": needs a name, a function and a gradient rule", name);
+  }
+  auto definition = std::make_shared<const OpDefinition>(OpDefinition{std::move(name), {}, {}, std::move(gradient)});
+  return CustomFunction(
+      [definition = std::move(definition), function = std::move(function)](const std::vector<Var>& inputs) {
+        const Var value = detail::on_behalf_of(*definition, [&] {
+          const NoGrad no_grad;
+          return detach(function(inputs));
+        });
+        detail::Inputs all{value};
+        for (const Var& input : inputs) all.push_back(input);
+        return detail::apply(detail::custom_gradient_op, all, detail::carrying(definition));
+      });
+}
+
+CustomFunction custom_op(OpDefinition definition) {
+  if (definition.name.empty() || !definition.result || !definition.kernel) {
+    detail::fail("custom_op \"{}\": needs a name, a shape rule and a kernel", definition.name);
+  }
+  return CustomFunction(
+      [shared = std::make_shared<const OpDefinition>(std::move(definition))](const std::vector<Var>& inputs) {
+        if (inputs.empty()) detail::fail("{}: needs at least one input", shared->name);
+        return detail::apply(detail::custom_kernel_op, detail::Inputs(inputs), detail::carrying(shared));
+      });
+}
+
+}  // namespace lacuna

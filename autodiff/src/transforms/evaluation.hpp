@@ -1,0 +1,47 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "lacuna/autodiff/transforms.hpp"
+
+namespace lacuna::detail {
+
+/// One call of a function, on the tape whether or not the caller is tracking. It is given aliases of its arguments, so
+/// that their uses in this call are told apart from any other use of the same values.
+class Evaluation {
+ public:
+  /// `caller` is the transform that errors name.
+  Evaluation(std::string_view caller, const VarsFunction& function, const std::vector<Var>& arguments);
+
+  /// The function's value, as the caller should get it.
+  Var value() const;
+
+  /// The cotangent that gives a gradient. Throws unless the value has one element.
+  Var unit_cotangent() const;
+
+  /// For each argument, the gradient of the sum of the value times `cotangent`.
+  std::vector<Var> pull(const Var& cotangent) const;
+
+  /// The value's rate of change, when each argument changes at the rate of its tangent.
+  Var push(const std::vector<Var>& tangents) const;
+
+  /// Throws unless there is one of `directions` for each argument, with its dtype and shape.
+  void require_directions(std::string_view role, const std::vector<Var>& directions) const;
+
+ private:
+  void require_like(std::string_view role, const Var& given, const Var& model) const;
+  bool tracks_results(std::span<const Var> seeds) const;
+
+  std::string_view caller_;
+  std::vector<Var> arguments_;
+  Var value_;
+  bool has_tracked_sources_;
+};
+
+/// `function` as a function of a list of one.
+inline VarsFunction on_list(const VarFunction& function) {
+  return [&function](const std::vector<Var>& arguments) { return function(arguments[0]); };
+}
+
+}  // namespace lacuna::detail
