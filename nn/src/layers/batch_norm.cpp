@@ -1,4 +1,4 @@
-#include "autodiff/src/masked/access.hpp"
+#include "autodiff/src/engine/errors.hpp"
 #include "core/src/shape_rules.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "lacuna/autodiff/reductions.hpp"
@@ -62,25 +62,27 @@ Centred centre_by_batch(const BatchNorm& layer, const Masked& x, const ChannelLa
   return centred;
 }
 
+BatchNormOptions checked(const Scope& scope, BatchNormOptions options) {
+  detail::fraction(scope, "momentum", options.momentum);
+  return options;
+}
+
 }  // namespace
 
 BatchNorm::BatchNorm(const Scope& scope, std::int64_t channels, BatchNormOptions settings)
-    : options(settings),
+    : options(checked(scope, settings)),
       weight(detail::parameter_if(settings.affine, scope, "weight", {detail::positive(scope, "channels", channels)},
                                   init::constant(1))),
       bias(detail::parameter_if(settings.affine, scope, "bias", {channels}, init::constant(0))),
       running_mean(scope.buffer("running_mean", Tensor::zeros({channels}, scope.dtype()))),
       running_var(scope.buffer("running_var", Tensor::full({channels}, 1, scope.dtype()))),
       num_batches_tracked(scope.buffer("num_batches_tracked", Tensor::zeros({}, DType::i64))),
-      scope_(scope) {
-  detail::fraction(scope, "momentum", settings.momentum);
-}
+      scope_(scope) {}
 
 Var BatchNorm::operator()(const Var& x, Mode mode) const { return (*this)(Masked(x), mode).zero_filled(); }
 
 Masked BatchNorm::operator()(const Masked& x, Mode mode) const {
-  const auto name = [&] { return fmt::format("BatchNorm \"{}\"", scope_.name()); };
-  return detail::with_context(name, [&] {
+  try {
     const ChannelLayout layout(*this, x.shape());
     const Centred centred =
         mode == Mode::training
@@ -89,7 +91,9 @@ Masked BatchNorm::operator()(const Masked& x, Mode mode) const {
     const Var scale = rsqrt(centred.variance + options.epsilon);
     const Masked scaled = centred.deviations * layout.spread(weight ? scale * *weight : scale);
     return bias ? scaled + layout.spread(*bias) : scaled;
-  });
+  } catch (const Error&) {
+    detail::rethrow_about(fmt::format("BatchNorm \"{}\"", scope_.name()));
+  }
 }
 
 }  // namespace lacuna::nn

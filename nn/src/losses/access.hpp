@@ -14,7 +14,15 @@ struct LossAccess {
     loss.reduction_ = reduction;
     return loss;
   }
+
+  /// The summed gradients of the batches' totals, before any division.
+  static const Gradients& gradients_of_total(const nn::Accumulator& sums) { return sums.gradients_; }
 };
+
+/// Whether the reduction divides by the weight.
+inline bool is_mean(nn::Reduction reduction) {
+  return reduction == nn::Reduction::mean || reduction == nn::Reduction::mean_nonzero;
+}
 
 /// The factor that turns the gradients of a loss's total into those of its value: one over the weight of a mean,
 /// unless that is 0, and otherwise 1.

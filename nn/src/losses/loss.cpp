@@ -9,9 +9,7 @@
 namespace lacuna {
 namespace {
 
-bool is_mean(nn::Reduction reduction) {
-  return reduction == nn::Reduction::mean || reduction == nn::Reduction::mean_nonzero;
-}
+using detail::is_mean;
 
 /// With no weight the total is 0 too, and dividing that by 1 keeps the loss and its gradient at 0.
 Var divisor(const Var& weight) { return where(equal(weight, 0), 1, weight); }

@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "autodiff/src/engine/errors.hpp"
 #include "core/src/fail.hpp"
 #include "lacuna/nn/losses.hpp"
 
@@ -19,7 +20,11 @@ nn::Loss reduce_terms(const Terms& terms, const Var& weights, nn::Reduction redu
 /// Reduces what `make_terms()` gives as `options` say. Any error names the loss.
 template <class Options, class MakeTerms>
 nn::Loss named_loss(std::string_view name, const Options& options, const MakeTerms& make_terms) {
-  return with_context(name, [&] { return reduce_terms(Terms{make_terms()}, options.weights, options.reduction); });
+  try {
+    return reduce_terms(Terms{make_terms()}, options.weights, options.reduction);
+  } catch (const Error&) {
+    rethrow_about(std::string(name));
+  }
 }
 
 /// The target, once it is seen to have the prediction's shape.

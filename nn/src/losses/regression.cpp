@@ -17,6 +17,12 @@ Masked error_of(const LossInput& prediction, const LossInput& target) {
   return prediction.masked() - matching(target, prediction);
 }
 
+/// Stirling's approximation, except up to 1, where that is poor and the answer is 0.
+Masked log_factorial(const Masked& count) {
+  const Masked k = maximum(count, 1);
+  return where(greater(count, 1), k * log(k) - k + 0.5 * log(two_pi * k), 0);
+}
+
 void require_positive(std::string_view name, double value) {
   if (!(value > 0)) fail("{} is {}, but must be positive", name, value);
 }
@@ -57,10 +63,8 @@ Loss poisson_nll_loss(const LossInput& prediction, const LossInput& counts, cons
   return named_loss("poisson_nll_loss", options, [&] {
     const Masked& x = prediction.masked();
     const Masked k = detail::as_floating(matching(counts, prediction), x.dtype());
-    Masked terms = options.log_input ? exp(x) - chain(k, x) : x - chain(k, log(x + options.epsilon));
-    // log(0!) and log(1!) are 0, where the approximation is poor.
-    if (options.full) terms += where(greater(k, 1), k * log(k) - k + 0.5 * log(two_pi * k), 0);
-    return terms;
+    const Masked terms = options.log_input ? exp(x) - chain(k, x) : x - chain(k, log(x + options.epsilon));
+    return options.full ? terms + log_factorial(k) : terms;
   });
 }
 

@@ -67,6 +67,8 @@ class Accumulator {
   Gradients gradients() const;
 
  private:
+  friend struct detail::LossAccess;
+
   Var total_;  // Both sums are f64, so that a long epoch does not drift.
   Var weight_;
   Gradients gradients_;
