@@ -1,3 +1,6 @@
+lacuna_add_program(lacuna_bench SOURCES lacuna_bench.cpp LIBRARIES lacuna::lacuna)
+set_target_properties(lacuna_bench PROPERTIES EXCLUDE_FROM_ALL ON)
+
 # The GEMM benchmark is built where both of its peers are installed.
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(openblas QUIET IMPORTED_TARGET openblas)

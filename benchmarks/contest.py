@@ -1,0 +1,73 @@
+"""Runs contestants in turns, each as `COMMAND WORKLOAD FIXTURE`, and checks that they did the same work."""
+
+import json
+import math
+import os
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import fixtures
+
+TOLERANCE = 5e-4
+
+
+@dataclass(frozen=True)
+class Contestant:
+    command: list[str]
+    cores: int = 1
+    variant: fixtures.Variant = field(default_factory=fixtures.Variant)
+
+
+@dataclass(frozen=True)
+class Result:
+    """The figures are NaN if the contestant failed or did other work."""
+
+    checks: list[float] = field(default_factory=list)
+    step_us: float = math.nan
+    startup_ms: float = math.nan
+    peak_mb: float = math.nan
+
+    @property
+    def failed(self) -> bool:
+        return math.isnan(self.step_us)
+
+
+def run(contestant: Contestant, workload: str, fixture: Path) -> Result:
+    cpus = ",".join(str(cpu) for cpu in sorted(os.sched_getaffinity(0))[: contestant.cores])
+    threads = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "LACUNA_NUM_THREADS"), str(contestant.cores))
+    # The peak memory of our own child would include ours, so it is measured by a small process in between.
+    command = ["time", "--format=%M", "taskset", "--cpu-list", cpus, *contestant.command, workload, str(fixture)]
+    done = subprocess.run(command, env=os.environ | threads, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        print(f"{' '.join(contestant.command)} {workload} failed:\n{done.stderr[-500:]}", file=sys.stderr)
+        return Result()
+    return Result(**json.loads(done.stdout.splitlines()[-1]), peak_mb=int(done.stderr.split()[-1]) / 1024)
+
+
+def same_work(result: Result, reference: Result) -> bool:
+    pairs = zip(result.checks, reference.checks, strict=True)
+    return not reference.failed and all(math.isclose(ours, theirs, rel_tol=TOLERANCE) for ours, theirs in pairs)
+
+
+def contest(contestants: dict[str, Contestant], workload: str, repeats: int, seed: int) -> dict[str, Result]:
+    """Each contestant's best turn. The first on each variant of the fixture is the reference for the others on it."""
+    turns: dict[str, list[Result]] = {name: [] for name in contestants}
+    with tempfile.TemporaryDirectory() as scratch:
+        variants = {contestant.variant for contestant in contestants.values()}
+        paths = {variant: Path(scratch, f"{index}.safetensors") for index, variant in enumerate(variants)}
+        for variant, path in paths.items():
+            fixtures.write(workload, path, seed, variant)
+        references: dict[fixtures.Variant, Result] = {}
+        for _ in range(repeats):
+            for name, contestant in contestants.items():
+                result = run(contestant, workload, paths[contestant.variant])
+                reference = references.setdefault(contestant.variant, result)
+                if not result.failed and not same_work(result, reference):
+                    print(f"{name} on {workload} gave {result.checks}, not {reference.checks}", file=sys.stderr)
+                    result = Result()
+                turns[name].append(result)
+    # A failed turn sorts first, so it is never hidden by a good one.
+    return {name: min(results, key=lambda r: 0 if r.failed else r.step_us) for name, results in turns.items()}
