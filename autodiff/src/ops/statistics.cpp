@@ -15,8 +15,12 @@ using detail::fail;
 
 constexpr ReduceOptions in_place{.keep_dims = true};
 
-template <class X> void require_floating(std::string_view name, const X& x) {
-  if (!is_floating(x.dtype())) fail("{}: needs f32 or f64, not {}{}; use cast", name, x.dtype(), x.shape());
+/// Runs the body of a statistic that needs floating-point terms, and puts its name in front of any Error.
+template <class X, class Body> auto on_floats(std::string_view name, const X& x, const Body& body) {
+  return detail::with_context(name, [&] {
+    if (!is_floating(x.dtype())) fail("needs f32 or f64, not {}{}; use cast", x.dtype(), x.shape());
+    return body();
+  });
 }
 
 /// For a reduction whose result must broadcast against its terms for a while. `finished` ends that.
@@ -42,7 +46,6 @@ template <class X> X scale_of(const X& x, const Axes& axes) {
 }
 
 template <class X> X length(const X& x, const Axes& axes, ReduceOptions options) {
-  require_floating("norm2", x);
   const X scale = scale_of(x, axes);
   const X squares = squared_norm(x / scale, axes, keeping_dims(options));
   return finished(scale * unless_zero(squares, [](const X& positive) { return sqrt(positive); }), axes, options);
@@ -55,8 +58,7 @@ template <class X> X direction(const X& x, const Axes& axes) {
 }
 
 /// The directions of a and b over the terms that they share.
-template <class X> std::pair<X, X> directions(std::string_view name, const X& a, const X& b, const Axes& axes) {
-  require_floating(name, a);
+template <class X> std::pair<X, X> directions(const X& a, const X& b, const Axes& axes) {
   // Whatever the operands hold, these are zeros with their common shape, mask and axis names.
   const X common = chain(chain(0, detach(a)), detach(b));
   return {direction(a + common, axes), direction(b + common, axes)};
@@ -68,10 +70,9 @@ Masked only_where(const Var& defined, const Masked& x) { return mask(x, defined)
 /// The first pass of a variance.
 template <class X> class Deviations {
  public:
-  Deviations(std::string_view name, const X& x, const Axes& axes, VarianceOptions options)
+  Deviations(const X& x, const Axes& axes, VarianceOptions options)
       : axes_(axes), options_{.keep_dims = options.keep_dims, .missing = options.missing} {
-    require_floating(name, x);
-    if (options.correction < 0) fail("{}: the correction is {}, but cannot be negative", name, options.correction);
+    if (options.correction < 0) fail("the correction is {}, but cannot be negative", options.correction);
     center_ = mean(x, axes, keeping_dims(options));
     deviations_ = x - center_;
     const Var terms = count(x, axes, {.keep_dims = options.keep_dims}) - options.correction;
@@ -91,7 +92,6 @@ template <class X> class Deviations {
 };
 
 template <class X> X shifted_logsumexp(const X& x, const Axes& axes, ReduceOptions options) {
-  require_floating("logsumexp", x);
   const X peak = max(detach(x), axes, in_place);
   const X shift = where(is_finite(peak), peak, 0);
   return finished(log(sum(exp(x - shift), axes, keeping_dims(options))) + shift, axes, options);
@@ -116,33 +116,39 @@ template <class X> X index_of(End end, const X& condition, const Axes& axis, Red
 }  // namespace
 
 Var variance(const Var& x, const Axes& axes, VarianceOptions options) {
-  return Deviations("variance", x, axes, options).variance();
+  return on_floats("variance", x, [&] { return Deviations(x, axes, options).variance(); });
 }
 Masked variance(const Masked& x, const Axes& axes, VarianceOptions options) {
-  return Deviations("variance", x, axes, options).variance();
+  return on_floats("variance", x, [&] { return Deviations(x, axes, options).variance(); });
 }
 
 Var stddev(const Var& x, const Axes& axes, VarianceOptions options) {
-  return Deviations("stddev", x, axes, options).stddev();
+  return on_floats("stddev", x, [&] { return Deviations(x, axes, options).stddev(); });
 }
 Masked stddev(const Masked& x, const Axes& axes, VarianceOptions options) {
-  return Deviations("stddev", x, axes, options).stddev();
+  return on_floats("stddev", x, [&] { return Deviations(x, axes, options).stddev(); });
 }
 
 Moments<Var> moments(const Var& x, const Axes& axes, VarianceOptions options) {
-  return Deviations("moments", x, axes, options).moments();
+  return on_floats("moments", x, [&] { return Deviations(x, axes, options).moments(); });
 }
 Moments<Masked> moments(const Masked& x, const Axes& axes, VarianceOptions options) {
-  return Deviations("moments", x, axes, options).moments();
+  return on_floats("moments", x, [&] { return Deviations(x, axes, options).moments(); });
 }
 
-Var logsumexp(const Var& x, const Axes& axes, ReduceOptions options) { return shifted_logsumexp(x, axes, options); }
+Var logsumexp(const Var& x, const Axes& axes, ReduceOptions options) {
+  return on_floats("logsumexp", x, [&] { return shifted_logsumexp(x, axes, options); });
+}
 Masked logsumexp(const Masked& x, const Axes& axes, ReduceOptions options) {
-  return shifted_logsumexp(x, axes, options);
+  return on_floats("logsumexp", x, [&] { return shifted_logsumexp(x, axes, options); });
 }
 
-Var norm2(const Var& x, const Axes& axes, ReduceOptions options) { return length(x, axes, options); }
-Masked norm2(const Masked& x, const Axes& axes, ReduceOptions options) { return length(x, axes, options); }
+Var norm2(const Var& x, const Axes& axes, ReduceOptions options) {
+  return on_floats("norm2", x, [&] { return length(x, axes, options); });
+}
+Masked norm2(const Masked& x, const Axes& axes, ReduceOptions options) {
+  return on_floats("norm2", x, [&] { return length(x, axes, options); });
+}
 
 Var first_index(const Var& condition, const Axes& axis, ReduceOptions options) {
   return index_of(End::first, condition, axis, options);
@@ -162,12 +168,12 @@ namespace detail {
 
 template <class X>
 X PairStatistics<X>::cosine_similarity(const X& a, const X& b, const Axes& axes, ReduceOptions options) {
-  const auto [u, v] = directions("cosine_similarity", a, b, axes);
+  const auto [u, v] = on_floats("cosine_similarity", a, [&] { return directions(a, b, axes); });
   return dot(u, v, axes, options);
 }
 
 template <class X> X PairStatistics<X>::angle(const X& a, const X& b, const Axes& axes, ReduceOptions options) {
-  const auto [u, v] = directions("angle", a, b, axes);
+  const auto [u, v] = on_floats("angle", a, [&] { return directions(a, b, axes); });
   // The directions of parallel vectors differ by rounding, up to this. Such a gap points nowhere in particular, and
   // would give a gradient of full size.
   const double noise =
