@@ -1,3 +1,4 @@
+find_package(ZLIB REQUIRED)
 lacuna_add_tests(lacuna::interop lacuna::libstb lacuna::libzip ZLIB::ZLIB)
 
 # Other people's files are not part of the project, so their tests are off unless asked for, as they are here.
