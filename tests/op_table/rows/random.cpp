@@ -1,0 +1,37 @@
+#include "lacuna/autodiff/random.hpp"
+
+#include "lacuna/autodiff/elementwise.hpp"
+#include "lacuna/autodiff/shapes.hpp"
+#include "tests/op_table/row.hpp"
+
+namespace lacuna::op_table {
+namespace {
+
+// Draws are f64 in every precision, since an f32 draw is another sequence and not the same one rounded.
+template <class Draw> Row random_row(const std::string& name, const Draw& draw) {
+  return {name, {real({3, 4}, 0, 1).constant()}, plain([=](const Vars& x) {
+            Rng rng{1};
+            return cast(draw(rng, cast(x[0], DType::f64)), x.precision);
+          })};
+}
+
+const Rows rows({
+    random_row("uniform", [](Rng& rng, const Var& x) { return uniform(rng, shape_of(x), {.dtype = x.dtype()}); }),
+    random_row("normal",
+               [](Rng& rng, const Var& x) {
+                 return normal(rng, {extent(x, 0), 2}, {.dtype = x.dtype()});
+               }),
+    random_row("random_integers", [](Rng& rng, const Var& x) { return random_integers(rng, 5, -1, extent(x, 0)); }),
+    random_row("permutation", [](Rng& rng, const Var& x) { return permutation(rng, extent(x, 0)); }),
+    {"bernoulli", {real({3, 4}, 0, 1)}, both([](const auto& x) {
+       Rng rng{1};
+       return bernoulli(rng, cast(x[0], DType::f64));
+     })},
+    {"categorical", {real({3, 4})}, both([](const auto& x) {
+       Rng rng{1};
+       return categorical(rng, cast(x[0], DType::f64));
+     })},
+});
+
+}  // namespace
+}  // namespace lacuna::op_table
