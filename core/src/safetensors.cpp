@@ -62,25 +62,9 @@ Entry parse_entry(const std::string& name, const Json& fields) {
   return {name, encoding, shape, offsets[0], offsets[1]};
 }
 
-// A header is three levels deep. This refuses a long run of brackets before it costs memory. The parser's own callback
-// could tell the depth, but makes parsing quadratic in the number of tensors.
-void require_shallow(std::string_view text) {
-  constexpr int max_depth = 8;
-  std::int64_t depth = 0;
-  bool quoted = false;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char letter = text[at];
-    if (letter == '\\') ++at;
-    if (letter == '"') quoted = !quoted;
-    if (!quoted && (letter == ']' || letter == '}')) --depth;
-    if (!quoted && (letter == '[' || letter == '{') && ++depth > max_depth) fail("the header is nested too deeply");
-  }
-}
-
 // The entries in the order of their data.
 std::vector<Entry> parse_header(const std::string& text, Metadata& metadata) {
-  require_shallow(text);
-  const Json header = Json::parse(text);
+  const Json header = detail::parse_shallow_json("the header", text);
   if (!header.is_object()) fail("the header is not a JSON object");
   std::vector<Entry> entries;
   for (const auto& item : header.items()) {

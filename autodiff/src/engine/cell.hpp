@@ -15,6 +15,9 @@ enum class CellKind : std::uint8_t {
   generator,
 };
 
+/// "state", "parameter" or "generator".
+std::string_view to_string(CellKind kind);
+
 /// What the copies of a State share.
 struct Cell {
   Cell(std::string cell_name, const Tensor& initial, CellKind cell_kind);
@@ -23,6 +26,11 @@ struct Cell {
   Tensor load() const;
   /// Trusts that the dtype and shape are right.
   void store(Tensor value);
+
+  /// Throws unless the cell can take the value.
+  void require_fit(const Var& value) const;
+  /// The value in a form that `store` need not copy.
+  static Tensor storable(Tensor value);
 
   bool is_trainable() const { return kind == CellKind::parameter && !frozen.load(std::memory_order_relaxed); }
 

@@ -29,8 +29,22 @@ Tensor Cell::load() const {
   return value_;
 }
 
+std::string_view detail::to_string(CellKind kind) {
+  return kind == CellKind::state ? "state" : kind == CellKind::parameter ? "parameter" : "generator";
+}
+
+void Cell::require_fit(const Var& value) const {
+  if (value.dtype() != spec.dtype || !shapes_agree(value.shape(), spec.shape)) {
+    fail("assign: \"{}\" is {}{} and cannot take {}", name, spec.dtype, spec.shape, describe(value));
+  }
+}
+
+Tensor Cell::storable(Tensor value) {
+  return value.is_contiguous() && !TensorAccess::is_borrowed(value) ? std::move(value) : Tensor::copy_of(value);
+}
+
 void Cell::store(Tensor value) {
-  if (!value.is_contiguous() || TensorAccess::is_borrowed(value)) value = Tensor::copy_of(value);
+  value = storable(std::move(value));
   const std::lock_guard lock(mutex_);
   std::swap(value_, value);
 }
@@ -55,9 +69,7 @@ State::operator Var() const {
 }
 
 void State::assign(const Var& value) {
-  if (value.dtype() != dtype() || !detail::shapes_agree(value.shape(), shape())) {
-    fail("assign: \"{}\" is {}{} and cannot take {}", name(), dtype(), shape(), detail::describe(value));
-  }
+  cell_->require_fit(value);
   if (thread_context.recording != nullptr) return thread_context.recording->write(cell_, value);
   cell_->store(value.value());
 }

@@ -1,5 +1,7 @@
 #include "autodiff/src/graph/graph_data.hpp"
 
+#include <cstring>
+
 #include "autodiff/src/engine/errors.hpp"
 
 namespace lacuna::detail {
@@ -35,24 +37,53 @@ ValueId GraphData::add_read(int cell, ValueId assigned) {
 const Instruction& GraphData::add_instruction(Instruction instruction) {
   const Op& op = *instruction.op;
   require_arity(op, instruction.inputs.size(), instruction.attributes.size());
-  SmallVector<TensorView, 4> views;
-  SmallVector<const TensorView*, 4> addresses;
-  for (const ValueId input : instruction.inputs)
-    views.emplace_back(nullptr, values[input].spec.dtype, values[input].spec.shape);
-  for (const TensorView& view : views) addresses.push_back(&view);
-
-  const Call call{addresses, instruction.attributes, false};
+  const ShapeOnlyCall shapes(*this, instruction);
+  const Call call = shapes.get();
   Specs specs;
   if (op.infer != nullptr) {
     op.infer(call, specs);
   } else {
-    specs.push_back({views[0].dtype(), op.view(call).value().shape()});
+    specs.push_back({call[0].dtype(), op.view(call).value().shape()});
   }
   instruction.first_result = static_cast<ValueId>(values.size());
   instruction.result_count = specs.size();
   instructions.push_back(std::move(instruction));
   for (Spec& spec : specs) values.push_back({std::move(spec), Source::result, last_position(instructions)});
   return instructions.back();
+}
+
+std::vector<ValueId> GraphData::effects() const {
+  std::vector<ValueId> roots;
+  for (const CellRecord& cell : cells) {
+    if (cell.assigned != no_value) roots.push_back(cell.assigned);
+  }
+  for (const Instruction& instruction : instructions) {
+    if (has(instruction.op->traits, Traits::has_effect)) roots.push_back(instruction.first_result);
+  }
+  return roots;
+}
+
+std::vector<int> GraphData::count_uses(std::span<const ValueId> roots) const {
+  std::vector<int> uses(values.size());
+  for (const ValueId root : roots) ++uses[root];
+  for (ValueId value = last_position(values); value >= 0; --value) {
+    if (uses[value] > 0) for_each_dependency(value, [&](ValueId source) { ++uses[source]; });
+  }
+  return uses;
+}
+
+std::uint64_t scalar_bits(const Tensor& scalar) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, scalar.view().bytes(), size_of(scalar.dtype()));
+  return bits;
+}
+
+ShapeOnlyCall::ShapeOnlyCall(const GraphData& graph, const Instruction& instruction, const Layout* first_layout)
+    : attributes_(instruction.attributes) {
+  for (const ValueId input : instruction.inputs)
+    views_.emplace_back(nullptr, graph.values[input].spec.dtype, graph.values[input].spec.shape);
+  if (first_layout != nullptr) views_[0] = views_[0].with_layout(*first_layout);
+  for (const TensorView& view : views_) addresses_.push_back(&view);
 }
 
 }  // namespace lacuna::detail

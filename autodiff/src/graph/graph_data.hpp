@@ -69,6 +69,11 @@ struct GraphData {
   /// Checks the instruction by its op's shape rule, and adds it with its results.
   const Instruction& add_instruction(Instruction instruction);
 
+  /// The values that are assigned to cells, and the results of ops that have an effect.
+  std::vector<ValueId> effects() const;
+  /// For each value, how many times `roots` and what they depend on use it. It is 0 if they do not need the value.
+  std::vector<int> count_uses(std::span<const ValueId> roots) const;
+
   /// Calls `visit` with each value that `value` is computed from.
   template <class Visit> void for_each_dependency(ValueId value, const Visit& visit) const {
     const ValueRecord& record = values[value];
@@ -79,6 +84,25 @@ struct GraphData {
     for (const ValueId input : instruction.inputs) visit(input);
     for (const LateAttribute& attribute : instruction.late) visit(attribute.value);
   }
+};
+
+/// The bytes of a scalar as a little-endian number.
+std::uint64_t scalar_bits(const Tensor& scalar);
+
+/// An instruction as a shape rule sees it, with inputs that are contiguous and have no elements.
+class ShapeOnlyCall {
+ public:
+  /// `first_layout`, if there is one, is that of input 0.
+  ShapeOnlyCall(const GraphData& graph, const Instruction& instruction, const Layout* first_layout = nullptr);
+  ShapeOnlyCall(const ShapeOnlyCall&) = delete;
+  ShapeOnlyCall& operator=(const ShapeOnlyCall&) = delete;
+
+  Call get() const { return {addresses_, attributes_, false}; }
+
+ private:
+  SmallVector<TensorView, 4> views_;
+  SmallVector<const TensorView*, 4> addresses_;
+  const Attributes& attributes_;
 };
 
 }  // namespace lacuna::detail

@@ -37,12 +37,25 @@ ValueId Recording::value_of(const Var& x) {
     if (symbol >> value_bits != id_) fail_as_foreign();
     return static_cast<ValueId>(symbol - (id_ << value_bits));
   }
-  const auto known = constants_.find(TensorAccess::identity(x.value()));
-  if (known != constants_.end()) return known->second;
+  // Each C++ number in an expression is a new tensor, so scalars are matched by what they hold.
+  if (x.rank() == 0) {
+    const std::pair key(x.dtype(), scalar_bits(tensor));
+    const auto known = scalars_.find(key);
+    return known != scalars_.end() ? known->second : scalars_[key] = add_constant(tensor);
+  }
+  const auto known = constants_.find(TensorAccess::identity(tensor));
+  return known != constants_.end() ? known->second : constants_[TensorAccess::identity(tensor)] = add_constant(tensor);
+}
+
+ValueId Recording::add_constant(const Tensor& value) {
+  if (!TensorAccess::is_borrowed(value)) return data_.add_constant(value);
   // A recording may outlive the buffer that a constant was borrowed from.
-  const bool borrowed = TensorAccess::is_borrowed(tensor);
-  if (borrowed) borrowed_.push_back(tensor);
-  return constants_[TensorAccess::identity(tensor)] = data_.add_constant(borrowed ? Tensor::copy_of(tensor) : tensor);
+  borrowed_.push_back(value);
+  return data_.add_constant(Tensor::copy_of(value));
+}
+
+Var Recording::own_constant(const Var& x) {
+  return VarAccess::make(symbol_for(add_constant(x.value())), VarAccess::node(x), VarAccess::output(x));
 }
 
 VarList Recording::add(const Op& op, const Inputs& inputs, const Attributes& attributes) {

@@ -101,46 +101,9 @@ template <Fold Kind> constexpr Op extreme(std::string_view name) {
   return op;
 }
 
-constexpr Op sum_op = folding<Fold::sum, require_numbers>("sum", Saves::nothing, sum_gradient);
 constexpr Op prod_op = folding<Fold::prod, require_numbers>("prod", Saves::inputs, prod_gradient);
 constexpr Op max_op = extreme<Fold::max>("max");
 constexpr Op min_op = extreme<Fold::min>("min");
-
-constexpr Op mean_op = [] {
-  Op op = folding<Fold::sum, require_floating>("mean", Saves::nothing, mean_gradient);
-  op.kernel = [](const Call& call, Outputs out) {
-    sum_op.kernel(call, out);
-    if (out[0]->size() == 0) return;
-    kernels::map(Function::div, *out[0], Tensor::full({}, call[0].size() / out[0]->size(), out[0]->dtype()), *out[0]);
-  };
-  return op;
-}();
-
-constexpr Op sum_to_op{
-    .name = "sum_to",
-    .attributes = {"shape"},
-    .view = [](const Call& call) -> std::optional<Layout> {
-      const Shape shape = call.attributes.list(0);
-      require_broadcast(shape, call[0].shape());
-      return shape.size() == call[0].size() ? reshaped(call[0].layout(), shape) : std::nullopt;
-    },
-    .infer =
-        [](const Call& call, Specs& results) {
-          require_numbers(call[0].dtype());
-          results.push_back({call[0].dtype(), call.attributes.list(0)});
-          require_broadcast(results[0].shape, call[0].shape());
-        },
-    .kernel =
-        [](const Call& call, Outputs out) {
-          const int added = call[0].rank() - out[0]->rank();
-          AxisSet axes = 0;
-          for (int axis = 0; axis < call[0].rank(); ++axis) {
-            if (axis < added || out[0]->shape()[axis - added] == 1) axes |= AxisSet{1} << axis;
-          }
-          kernels::reduce(Fold::sum, call[0], axes, *out[0]);
-        },
-    .gradient = [](Backward& rule) { rule.give(0, broadcast_to(rule.upstream(), rule.sizes())); },
-};
 
 void count_valid_kernel(const Call& call, Outputs out) {
   const Shape shape = call.attributes.list(2);
@@ -201,6 +164,44 @@ Var over_axes(const Op& op, const Var& x, const Axes& axes, bool flag) {
 }
 
 }  // namespace
+
+constexpr Op sum_op = folding<Fold::sum, require_numbers>("sum", Saves::nothing, sum_gradient);
+
+constexpr Op mean_op = [] {
+  Op op = folding<Fold::sum, require_floating>("mean", Saves::nothing, mean_gradient);
+  op.kernel = [](const Call& call, Outputs out) {
+    sum_op.kernel(call, out);
+    if (out[0]->size() == 0) return;
+    kernels::map(Function::div, *out[0], Tensor::full({}, call[0].size() / out[0]->size(), out[0]->dtype()), *out[0]);
+  };
+  return op;
+}();
+
+constexpr Op sum_to_op{
+    .name = "sum_to",
+    .attributes = {"shape"},
+    .view = [](const Call& call) -> std::optional<Layout> {
+      const Shape shape = call.attributes.list(0);
+      require_broadcast(shape, call[0].shape());
+      return shape.size() == call[0].size() ? reshaped(call[0].layout(), shape) : std::nullopt;
+    },
+    .infer =
+        [](const Call& call, Specs& results) {
+          require_numbers(call[0].dtype());
+          results.push_back({call[0].dtype(), call.attributes.list(0)});
+          require_broadcast(results[0].shape, call[0].shape());
+        },
+    .kernel =
+        [](const Call& call, Outputs out) {
+          const int added = call[0].rank() - out[0]->rank();
+          AxisSet axes = 0;
+          for (int axis = 0; axis < call[0].rank(); ++axis) {
+            if (axis < added || out[0]->shape()[axis - added] == 1) axes |= AxisSet{1} << axis;
+          }
+          kernels::reduce(Fold::sum, call[0], axes, *out[0]);
+        },
+    .gradient = [](Backward& rule) { rule.give(0, broadcast_to(rule.upstream(), rule.sizes())); },
+};
 
 OpList reduction_ops() {
   return {&sum_op,    &mean_op,        &prod_op,   &max_op,    &min_op,

@@ -1,8 +1,13 @@
 #pragma once
 
-#include "autodiff/src/engine/attributes.hpp"
+#include "autodiff/src/engine/op.hpp"
 
 namespace lacuna::detail {
+
+// The ops that can close a fused stage.
+extern const Op sum_op;
+extern const Op mean_op;
+extern const Op sum_to_op;
 
 /// Sums x back to `shape`, from which it was broadcast.
 Var sum_to(const Var& x, const Integers& shape);

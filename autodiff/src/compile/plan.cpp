@@ -1,0 +1,182 @@
+#include "autodiff/src/compile/plan.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+#include "autodiff/src/compile/simplify.hpp"
+#include "autodiff/src/engine/apply.hpp"
+#include "autodiff/src/engine/errors.hpp"
+#include "autodiff/src/ops/reducing.hpp"
+
+namespace lacuna::detail {
+
+Plan::Plan(GraphData graph, std::vector<ValueId> results)
+    : graph_(std::move(graph)), views_(graph_.values.size()), outside_positions_(graph_.values.size(), -1) {
+  schedule_ = make_schedule(graph_, simplify(graph_, results));
+  std::vector<ValueId> outliving = results;
+  for (const CellRecord& record : graph_.cells) {
+    if (record.assigned != no_value) outliving.push_back(record.assigned);
+    if (record.cell->kind == CellKind::parameter) frozen_.emplace_back(record.cell.get(), record.cell->frozen.load());
+  }
+  Storage storage = plan_storage(graph_, schedule_, outliving);
+  homes_ = std::move(storage.homes);
+  arena_bytes_ = storage.arena_bytes;
+
+  for (const Stage& stage : schedule_.stages) {
+    if (stage.fused) {
+      steps_.push_back(fuse(stage));
+      continue;
+    }
+    const Instruction& instruction = graph_.instructions[stage.instructions[0]];
+    Step& step = steps_.emplace_back(Step{&instruction});
+    for (const ValueId input : instruction.inputs) step.inputs.push_back(view_of(input));
+    for (int i = 0; i < instruction.result_count; ++i) step.outputs.push_back(view_of(instruction.first_result + i));
+  }
+  for (const ValueId result : results) results_.push_back(export_of(result));
+  for (const CellRecord& record : graph_.cells) {
+    if (record.assigned != no_value) assignments_.emplace_back(record.cell.get(), export_of(record.assigned));
+  }
+}
+
+Plan::Outside& Plan::outside_for(ValueId value) {
+  const ValueId owner = homes_[schedule_.placements[value].root].owner;
+  if (outside_positions_[owner] < 0) {
+    outside_positions_[owner] = static_cast<int>(outsides_.size());
+    outsides_.push_back({owner});
+  }
+  return outsides_[outside_positions_[owner]];
+}
+
+TensorRef* Plan::view_of(ValueId value) {
+  std::unique_ptr<TensorRef>& view = views_[value];
+  if (view) return view.get();
+  const Placement& placement = schedule_.placements[value];
+  view = std::make_unique<TensorRef>(nullptr, graph_.values[value].spec.dtype, placement.layout);
+  if (homes_[placement.root].kind != Home::Kind::arena) outside_for(value).views.push_back(view.get());
+  return view.get();
+}
+
+Plan::Export Plan::export_of(ValueId value) {
+  const ValueId owner = outside_for(value).owner;
+  const Layout& layout = schedule_.placements[value].layout;
+  const bool is_whole = value == owner || (graph_.values[owner].source == Source::result && layout.is_contiguous() &&
+                                           layout.shape() == graph_.values[owner].spec.shape);
+  return {outside_positions_[owner], is_whole ? std::nullopt : std::optional(layout)};
+}
+
+Plan::Step Plan::fuse(const Stage& stage) {
+  const Shape& shape = graph_.values[graph_.instructions[stage.instructions[0]].first_result].spec.shape;
+  auto program = std::make_unique<kernels::Program>(shape);
+  std::unordered_map<ValueId, kernels::Program::Slot> slots;
+  for (const int position : stage.instructions) {
+    const Instruction& instruction = graph_.instructions[position];
+    const ValueId result = instruction.first_result;
+    SmallVector<kernels::Program::Slot, kernels::max_operands> operands;
+    for (const ValueId input : instruction.inputs) {
+      if (!slots.contains(input)) slots[input] = program->load(view_of(input));
+      operands.push_back(slots[input]);
+    }
+    if (!instruction.op->function) {
+      program->sum(operands[0], instruction.op == &mean_op ? static_cast<double>(shape.size()) : 1, view_of(result));
+      continue;
+    }
+    slots[result] = program->compute(*instruction.op->function, operands, graph_.values[result].spec.dtype);
+    if (homes_[result].kind != Home::Kind::nowhere) program->store(slots[result], view_of(result));
+  }
+  program->finish();
+  return {.program = std::move(program)};
+}
+
+bool Plan::is_current() const {
+  return std::ranges::all_of(frozen_, [](const auto& seen) { return seen.first->frozen == seen.second; });
+}
+
+void Plan::bind(std::span<const Var> arguments, std::byte* arena) {
+  if (std::exchange(bound_arena_, arena) != arena) {
+    for (ValueId value = 0; value < std::ssize(views_); ++value) {
+      const Home& home = homes_[schedule_.placements[value].root];
+      if (views_[value] && home.kind == Home::Kind::arena) views_[value]->rebase(arena + home.offset);
+    }
+  }
+  for (Outside& outside : outsides_) {
+    const ValueRecord& record = graph_.values[outside.owner];
+    if (record.source == Source::result) {
+      outside.tensor = Tensor::empty(record.spec.shape, record.spec.dtype);
+    } else if (record.source == Source::constant) {
+      outside.tensor = graph_.constants[record.index];
+    } else if (record.source == Source::cell) {
+      outside.tensor = graph_.cells[record.index].cell->load();
+    } else {
+      outside.tensor = arguments[record.index].value().contiguous();
+    }
+    // A constant was planned with its own layout, and anything else as if it began its buffer.
+    const TensorView& whole = outside.tensor;
+    for (TensorRef* view : outside.views)
+      view->rebase(record.source == Source::constant ? whole.base() : whole.bytes());
+  }
+}
+
+Tensor Plan::exported(const Export& value) const {
+  const Outside& outside = outsides_[value.outside];
+  if (!value.layout) return outside.tensor;
+  const bool is_constant = graph_.values[outside.owner].source == Source::constant;
+  const std::int64_t start = is_constant ? 0 : outside.tensor.view().layout().offset();
+  return TensorAccess::view_of(outside.tensor,
+                               {value.layout->shape(), value.layout->strides(), start + value.layout->offset()});
+}
+
+void Plan::run_step(int position) const {
+  const Step& step = steps_[position];
+  try {
+    if (step.program) return step.program->run();
+    const Op& op = *step.instruction->op;
+    if (has(op.traits, Traits::updates_first_input) && step.inputs[0]->bytes() != step.outputs[0]->bytes()) {
+      copy_elements(*step.inputs[0], *step.outputs[0]);
+    }
+    op.kernel({step.inputs, step.instruction->attributes}, step.outputs);
+  } catch (const Error&) {
+    rethrow_about(label(position));
+  }
+}
+
+std::string Plan::label(int step) const {
+  constexpr std::size_t most_shown = 6;
+  const std::vector<int>& positions = schedule_.stages[step].instructions;
+  std::string names;
+  for (std::size_t i = 0; i < std::min(positions.size(), most_shown); ++i) {
+    names += fmt::format("{}{}", i > 0 ? "+" : "", graph_.instructions[positions[i]].op->name);
+  }
+  return positions.size() > most_shown ? fmt::format("{}+{} more", names, positions.size() - most_shown) : names;
+}
+
+void Plan::run(std::span<const Var> arguments, std::byte* arena, decltype(Leaves::vars)& results, Profile* profile) {
+  // The plan must not keep a caller's tensors alive, or shared, between calls.
+  struct Release {
+    std::vector<Outside>& outsides;
+    ~Release() {
+      for (Outside& outside : outsides) outside.tensor = {};
+    }
+  } const release{outsides_};
+
+  bind(arguments, arena);
+  for (int step = 0; step < std::ssize(steps_); ++step) {
+    if (profile == nullptr) {
+      run_step(step);
+      continue;
+    }
+    const auto start = std::chrono::steady_clock::now();
+    run_step(step);
+    const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+    const Spec& spec = graph_.values[graph_.instructions[schedule_.stages[step].instructions[0]].first_result].spec;
+    profile->steps.push_back({label(step), fmt::format("{}{}", spec.dtype, spec.shape), taken.count()});
+  }
+  if (profile != nullptr) return;
+
+  // All that can fail comes before the first cell is written.
+  for (const Export& result : results_) results.emplace_back(exported(result));
+  SmallVector<Tensor, 32> updates;
+  for (const auto& assignment : assignments_) updates.push_back(Cell::storable(exported(assignment.second)));
+  for (int i = 0; i < updates.size(); ++i) assignments_[i].first->store(std::move(updates[i]));
+}
+
+}  // namespace lacuna::detail

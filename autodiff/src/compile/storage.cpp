@@ -1,0 +1,82 @@
+#include "autodiff/src/compile/storage.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "autodiff/src/compile/arena.hpp"
+
+namespace lacuna::detail {
+namespace {
+
+constexpr int for_ever = std::numeric_limits<int>::max();
+constexpr int never = -1;
+
+// By root, the last stage that reads it.
+std::vector<int> last_reads(const GraphData& graph, const Schedule& schedule, std::span<const ValueId> exported) {
+  std::vector<int> last(graph.values.size(), never);
+  for (int stage = 0; stage < std::ssize(schedule.stages); ++stage) {
+    for (const int position : schedule.stages[stage].instructions) {
+      for (const ValueId input : graph.instructions[position].inputs) last[schedule.placements[input].root] = stage;
+    }
+  }
+  for (const ValueId value : exported) last[schedule.placements[value].root] = for_ever;
+  return last;
+}
+
+// The root whose buffer an update can take over: all of it, in order, made by this plan and needed by nothing else.
+ValueId reusable_root(const GraphData& graph, const Schedule& schedule, const Instruction& instruction) {
+  if (!has(instruction.op->traits, Traits::updates_first_input)) return no_value;
+  const Placement& target = schedule.placements[instruction.inputs[0]];
+  const ValueRecord& root = graph.values[target.root];
+  const auto shares_root = [&](ValueId input) { return schedule.placements[input].root == target.root; };
+  const bool reusable = root.source == Source::result && target.layout.is_contiguous() &&
+                        target.layout.shape().size() == root.spec.shape.size() &&
+                        std::ranges::count_if(instruction.inputs, shares_root) == 1;
+  return reusable ? target.root : no_value;
+}
+
+}  // namespace
+
+Storage plan_storage(const GraphData& graph, const Schedule& schedule, std::span<const ValueId> exported) {
+  std::vector<int> last = last_reads(graph, schedule, exported);
+  Storage storage{std::vector<Home>(graph.values.size())};
+  std::vector<Home>& homes = storage.homes;
+  for (ValueId value = 0; value < std::ssize(homes); ++value) {
+    if (graph.values[value].source != Source::result && last[value] != never) homes[value] = {Home::Kind::given, value};
+  }
+
+  std::vector<std::pair<ValueId, int>> owners;  // With the stage that makes each.
+  for (int stage = 0; stage < std::ssize(schedule.stages); ++stage) {
+    for (const int position : schedule.stages[stage].instructions) {
+      const Instruction& instruction = graph.instructions[position];
+      const ValueId reused = reusable_root(graph, schedule, instruction);
+      for (ValueId value = instruction.first_result; value < instruction.first_result + instruction.result_count;
+           ++value) {
+        if (instruction.op->function && last[value] == stage) continue;
+        last[value] = std::max(last[value], stage);
+        const bool in_place = reused != no_value && last[reused] == stage;
+        homes[value].owner = in_place ? homes[reused].owner : value;
+        last[homes[value].owner] = last[value];
+        if (!in_place) owners.emplace_back(value, stage);
+      }
+    }
+  }
+
+  std::vector<Lifetime> blocks;
+  for (const auto& [value, stage] : owners) {
+    const Spec& spec = graph.values[value].spec;
+    homes[value].kind = last[value] == for_ever ? Home::Kind::fresh : Home::Kind::arena;
+    if (last[value] != for_ever) blocks.push_back({spec.shape.size() * size_of(spec.dtype), stage, last[value]});
+  }
+  storage.arena_bytes = plan_arena(blocks);
+  auto block = blocks.begin();
+  for (const auto& owner : owners) {
+    if (homes[owner.first].kind == Home::Kind::arena) homes[owner.first].offset = block++->offset;
+  }
+  for (Home& home : homes) {
+    if (home.owner != no_value) home = homes[home.owner];
+  }
+  return storage;
+}
+
+}  // namespace lacuna::detail

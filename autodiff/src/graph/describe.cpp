@@ -1,0 +1,146 @@
+// A Graph, or a tape, for people to read: as a table and as a drawing.
+#include <unordered_map>
+
+#include "autodiff/src/engine/node.hpp"
+#include "autodiff/src/graph/graph_data.hpp"
+#include "autodiff/src/graph/table_text.hpp"
+#include "lacuna/autodiff/graph.hpp"
+
+namespace lacuna {
+
+using detail::GraphData;
+using detail::Instruction;
+using detail::Source;
+using detail::ValueId;
+using detail::ValueRecord;
+
+namespace {
+
+std::string spec_text(const detail::Spec& spec) { return fmt::format("{}{}", spec.dtype, spec.shape); }
+
+// A name on one line, which cannot steer a terminal.
+std::string printable(std::string_view name) {
+  std::string text;
+  for (const char c : name)
+    text += static_cast<unsigned char>(c) < ' ' || c == '\x7f' ? fmt::format("\\x{:02x}", +c) : std::string(1, c);
+  return text;
+}
+
+std::string origin_text(const GraphData& graph, const ValueRecord& record) {
+  if (record.source == Source::placeholder) return "placeholder";
+  if (record.source == Source::result) return std::string(graph.instructions[record.index].op->name);
+  if (record.source == Source::constant) {
+    const Tensor& value = graph.constants[record.index];
+    return value.rank() == 0 ? fmt::format("constant {}", value) : "constant";
+  }
+  const detail::Cell& cell = *graph.cells[record.index].cell;
+  if (record.assigned != detail::no_value) return "assigned";
+  return fmt::format("{}{}", cell.frozen ? "frozen " : "", to_string(cell.kind));
+}
+
+std::string arguments_text(const GraphData& graph, const Instruction& instruction) {
+  std::string text;
+  const auto add = [&](const std::string& argument) { text += (text.empty() ? "" : ", ") + argument; };
+  for (const ValueId input : instruction.inputs) add(printable(graph.names[input]));
+  for (int slot = 0; slot < instruction.attributes.size(); ++slot) {
+    const Dims& numbers = instruction.attributes.list(slot);
+    std::string value = numbers.size() == 1 ? std::to_string(numbers[0]) : detail::list_text(numbers);
+    for (const detail::LateAttribute& late : instruction.late) {
+      if (late.slot == slot) value = printable(graph.names[late.value]);
+    }
+    add(fmt::format("{}={}", instruction.op->attributes[slot], value));
+  }
+  return text;
+}
+
+class Drawing {
+ public:
+  void add_node(std::int64_t id, std::initializer_list<std::string> lines, Source source) {
+    std::string label;
+    for (const std::string& line : lines) {
+      if (line.empty()) continue;
+      if (!label.empty()) label += "\\n";
+      // In a quoted label, Graphviz gives a meaning to backslashes and to HTML's entities.
+      for (const char c : printable(line))
+        label += c == '&' ? "&amp;" : c == '"' || c == '\\' ? std::string{'\\', c} : std::string(1, c);
+    }
+    constexpr std::array colours{"#cfe8ff", "#ffe3b3", "#eeeeee", "#ffffff"};  // In the order of Source.
+    text_ += fmt::format("  v{} [label=\"{}\", fillcolor=\"{}\"];\n", id, label, colours.at(static_cast<int>(source)));
+  }
+
+  void add_edge(std::int64_t from, std::int64_t to, std::string_view style = "solid") {
+    text_ += fmt::format("  v{} -> v{} [style={}];\n", from, to, style);
+  }
+
+  std::string text() const { return text_ + "}\n"; }
+
+ private:
+  std::string text_ =
+      "digraph {\n  node [shape=box, style=\"rounded,filled\", fontname=\"sans-serif\", fontsize=10];\n";
+};
+
+}  // namespace
+
+std::string Graph::summary() const {
+  const GraphData& graph = *data_;
+  detail::TableText table({"name", "op", "type", "inputs", "parameters"}, 4);
+  std::int64_t trainable = 0;
+  std::int64_t frozen = 0;
+  for (ValueId value = 0; value < std::ssize(graph.values); ++value) {
+    const ValueRecord& record = graph.values[value];
+    detail::TableText::Row row{printable(graph.names[value]), origin_text(graph, record), spec_text(record.spec), "",
+                               ""};
+    if (record.source == Source::result) row[3] = arguments_text(graph, graph.instructions[record.index]);
+    if (record.assigned != detail::no_value) {
+      row[3] = printable(graph.names[record.assigned]);
+    } else if (record.source == Source::cell && graph.cells[record.index].cell->kind == detail::CellKind::parameter) {
+      row[4] = std::to_string(record.spec.shape.size());
+      (graph.cells[record.index].cell->frozen ? frozen : trainable) += record.spec.shape.size();
+    }
+    table.add(std::move(row));
+  }
+  return fmt::format("{}{} ops, {} parameters ({} trainable, {} frozen)\n", table.text(), graph.instructions.size(),
+                     trainable + frozen, trainable, frozen);
+}
+
+std::string Graph::to_dot() const {
+  const GraphData& graph = *data_;
+  Drawing drawing;
+  for (ValueId value = 0; value < std::ssize(graph.values); ++value) {
+    const ValueRecord& record = graph.values[value];
+    drawing.add_node(value, {graph.names[value], origin_text(graph, record), spec_text(record.spec)}, record.source);
+    if (record.assigned != detail::no_value) drawing.add_edge(record.assigned, value);
+    if (record.source != Source::result) continue;
+    for (const ValueId input : graph.instructions[record.index].inputs) drawing.add_edge(input, value);
+    for (const auto& late : graph.instructions[record.index].late) drawing.add_edge(late.value, value, "dotted");
+  }
+  for (const detail::CellRecord& cell : graph.cells) {
+    if (cell.assigned != detail::no_value) drawing.add_edge(cell.assigned, cell.initial, "dashed");
+  }
+  return drawing.text();
+}
+
+std::string to_dot(const Var& x) {
+  Drawing drawing;
+  if (!x.is_tracked()) {
+    drawing.add_node(0, {"constant", spec_text(detail::spec_of(x))}, Source::constant);
+    return drawing.text();
+  }
+  std::vector<const detail::Node*> nodes{detail::VarAccess::node(x).get()};
+  std::unordered_map<const detail::Node*, std::int64_t> ids{{nodes[0], 0}};
+  for (std::int64_t id = 0; id < std::ssize(nodes); ++id) {
+    const detail::Node& node = *nodes[id];
+    const std::string_view origin = !node.is_leaf() ? node.op->name : node.name.empty() ? "leaf" : "parameter";
+    drawing.add_node(id, {node.name, std::string(origin), spec_text(node.outputs[0].spec)},
+                     node.is_leaf() ? Source::cell : Source::result);
+    for (const detail::Node::Input& input : node.inputs) {
+      if (!input.var.is_tracked()) continue;
+      const auto [found, is_new] = ids.try_emplace(detail::VarAccess::node(input.var).get(), std::ssize(nodes));
+      if (is_new) nodes.push_back(found->first);
+      drawing.add_edge(found->second, id);
+    }
+  }
+  return drawing.text();
+}
+
+}  // namespace lacuna

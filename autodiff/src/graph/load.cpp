@@ -1,0 +1,180 @@
+// A file is trusted for nothing. Every op goes through its shape rule again, as it did when it was recorded.
+#include <algorithm>
+#include <bit>
+
+#include "autodiff/src/graph/file_format.hpp"
+#include "autodiff/src/graph/naming.hpp"
+#include "autodiff/src/graph/replay.hpp"
+#include "autodiff/src/ops/table.hpp"
+#include "core/src/json.hpp"
+#include "core/src/shape_rules.hpp"
+#include "core/src/tensor_access.hpp"
+
+namespace lacuna {
+namespace detail {
+namespace {
+
+const std::string& text_of(const Json& value) { return value.get_ref<const std::string&>(); }
+const Json::array_t& list_of(const Json& value) { return value.get_ref<const Json::array_t&>(); }
+const Json::object_t& object_of(const Json& value) { return value.get_ref<const Json::object_t&>(); }
+
+Dims numbers_of(const Json& list) {
+  Dims numbers;
+  for (const Json& number : list_of(list)) numbers.push_back(number.is_null() ? any_size : json_integer(number));
+  return numbers;
+}
+
+template <class Enum> Enum enum_of(const Json& name, Enum last) {
+  for (int value = 0; value <= static_cast<int>(last); ++value) {
+    if (to_string(static_cast<Enum>(value)) == text_of(name)) return static_cast<Enum>(value);
+  }
+  fail("\"{}\" is no dtype or kind of cell", text_of(name));
+}
+
+class Reader {
+ public:
+  explicit Reader(NamedTensors tensors) : tensors_(std::move(tensors)) {}
+
+  GraphData read() {
+    const Tensor bytes = take_tensor(structure_tensor);
+    if (bytes.dtype() != DType::u8) fail("its structure is {}, not u8", bytes.dtype());
+    const Json structure = parse_shallow_json(
+        "its structure",
+        {reinterpret_cast<const char*>(bytes.data<std::uint8_t>()), static_cast<std::size_t>(bytes.size())});
+    const Json::array_t& steps = list_of(structure.at("steps"));
+    graph_.by_name.reserve(steps.size());
+    for (std::size_t position = 0; position < steps.size(); ++position) {
+      with_context([&] { return fmt::format("step {}", position); },
+                   [&] { with_json_errors("it", [&] { read_step(steps[position]); }); });
+    }
+    for (const auto& [cell, value] : object_of(structure.at("assignments"))) {
+      const int position = cell_named(cell);
+      graph_.cells[position].assigned = assignable(position, text_of(value));
+    }
+    for (const auto& [alias, name] : object_of(structure.at("aliases")))
+      add_name(graph_, alias, earlier(text_of(name)));
+    for (const Json& name : list_of(structure.at("outputs"))) earlier(graph_.outputs.emplace_back(text_of(name)));
+    if (!tensors_.empty()) fail("the tensor \"{}\" belongs to no step", tensors_.begin()->first);
+    return std::move(graph_);
+  }
+
+ private:
+  void read_step(const Json& step) {
+    if (step.contains("op")) return read_op(step);
+    if (step.contains("constant"))
+      return add_name(graph_, text_of(step["constant"]), graph_.add_constant(constant_of(step)));
+    if (step.contains("cell")) return read_cell(step);
+    if (step.contains("read")) {
+      const int cell = cell_named(text_of(step.at("of")));
+      return add_name(graph_, text_of(step["read"]),
+                      graph_.add_read(cell, assignable(cell, text_of(step.at("after")))));
+    }
+    if (!step.contains("placeholder")) fail("it is no op, constant, cell, read or placeholder");
+    add_name(graph_, text_of(step["placeholder"]),
+             graph_.add_placeholder({enum_of(step.at("dtype"), DType::boolean), numbers_of(step.at("shape"))}));
+  }
+
+  void read_cell(const Json& step) {
+    const std::string& name = text_of(step["cell"]);
+    auto cell = std::make_shared<Cell>(name, take_tensor(name), enum_of(step.at("kind"), CellKind::generator));
+    cell->frozen = step.at("frozen").get<bool>();
+    const int position = graph_.add_cell(std::move(cell));
+    add_name(graph_, name, graph_.cells[position].initial);
+  }
+
+  Tensor constant_of(const Json& step) {
+    if (!step.contains("bits")) return take_tensor(text_of(step["constant"]));
+    const DType dtype = enum_of(step.at("dtype"), DType::boolean);
+    const auto bits = step["bits"].get_ref<const Json::number_unsigned_t&>();
+    if (static_cast<int>(std::bit_width(bits)) > (dtype == DType::boolean ? 1 : 8 * size_of(dtype)))
+      fail("{} are not the bits of one {}", bits, dtype);
+    return Tensor::copy_of(TensorView(&bits, dtype, Shape{}));
+  }
+
+  void read_op(const Json& step) {
+    const Op* op = find_op(text_of(step["op"]));
+    if (op == nullptr) fail("unknown op \"{}\"; a newer Lacuna may have written it", text_of(step["op"]));
+    Instruction instruction{.op = op, .inputs = {}, .attributes = {}, .tracking = !step.value("no_grad", false)};
+    for (const Json& input : list_of(step.at("inputs"))) instruction.inputs.push_back(earlier(text_of(input)));
+    const Instruction& added = with_context(op->name, [&]() -> const Instruction& {
+      read_attributes(step, instruction);
+      return graph_.add_instruction(std::move(instruction));
+    });
+    const Json::array_t& results = list_of(step.at("results"));
+    if (std::ssize(results) != added.result_count)
+      fail("{} has {} results, not {}", op->name, added.result_count, results.size());
+    for (int i = 0; i < added.result_count; ++i) add_name(graph_, text_of(results[i]), added.first_result + i);
+  }
+
+  void read_attributes(const Json& step, Instruction& instruction) const {
+    static const Json none = Json::object();
+    const Json& given = step.contains("attributes") ? step["attributes"] : none;
+    const Json& late = step.contains("late") ? step["late"] : none;
+    const Op& op = *instruction.op;
+    for (const Json* names : {&given, &late}) {
+      for (const auto& entry : object_of(*names)) {
+        if (entry.first.empty() || std::ranges::count(op.attributes, entry.first) == 0) {
+          fail("unknown attribute \"{}\"; a newer Lacuna may have written it", entry.first);
+        }
+      }
+    }
+    for (int slot = 0; slot < op.attribute_count(); ++slot) {
+      const std::string name(op.attributes[slot]);
+      Dims numbers = numbers_of(given.at(name));
+      if (late.contains(name)) {
+        const ValueId value = earlier(text_of(late[name]));
+        const Spec& spec = graph_.values[value].spec;
+        if (spec.dtype != DType::i64 || spec.shape != Shape{numbers.size()}) {
+          fail("\"{}\" needs i64[{}], not {}{}", name, numbers.size(), spec.dtype, spec.shape);
+        }
+        instruction.late.push_back({slot, value});
+      } else if (has_unknown(numbers)) {
+        fail("nothing gives the open numbers of \"{}\"", name);
+      }
+      instruction.attributes.append(IntegersAccess::with_late(std::move(numbers), {}));
+    }
+  }
+
+  ValueId earlier(const std::string& name) const {
+    const auto found = graph_.by_name.find(name);
+    if (found == graph_.by_name.end()) fail("no earlier step makes \"{}\"", name);
+    return found->second;
+  }
+
+  int cell_named(const std::string& name) const {
+    const ValueRecord& record = graph_.values[earlier(name)];
+    if (record.source != Source::cell) fail("\"{}\" is not a cell", name);
+    return record.index;
+  }
+
+  ValueId assignable(int cell, const std::string& name) const {
+    const Spec& spec = graph_.values[earlier(name)].spec;
+    graph_.cells[cell].cell->require_fit(TensorAccess::symbolic(spec.dtype, spec.shape, 1));
+    return earlier(name);
+  }
+
+  Tensor take_tensor(const std::string& name) {
+    auto entry = tensors_.extract(name);
+    if (entry.empty()) fail("the tensor \"{}\" is missing", name);
+    return std::move(entry.mapped());
+  }
+
+  NamedTensors tensors_;
+  GraphData graph_;
+};
+
+}  // namespace
+}  // namespace detail
+
+Graph Graph::load(const std::filesystem::path& path) {
+  Safetensors file = load_safetensors(path);
+  return detail::with_context([&] { return "loading " + path.string(); },
+                              [&] {
+                                detail::graph_file.require(file.metadata);
+                                return detail::with_json_errors("its structure", [&] {
+                                  return detail::GraphAccess::make(detail::Reader(std::move(file.tensors)).read());
+                                });
+                              });
+}
+
+}  // namespace lacuna

@@ -1,0 +1,110 @@
+#include "autodiff/src/graph/file_format.hpp"
+#include "autodiff/src/graph/graph_data.hpp"
+#include "core/src/json.hpp"
+#include "lacuna/autodiff/graph.hpp"
+
+namespace lacuna {
+namespace detail {
+namespace {
+
+Json numbers_json(const Dims& numbers) {
+  Json list = Json::array();
+  for (const std::int64_t number : numbers) list.push_back(number == any_size ? Json() : Json(number));
+  return list;
+}
+
+class Writer {
+ public:
+  explicit Writer(const GraphData& graph) : graph_(graph) {}
+
+  NamedTensors write() {
+    // Step by step, since a JSON tree of the whole graph would take many times the memory of its text.
+    std::string text = "{\"steps\":[";
+    for (ValueId value = 0; value < std::ssize(graph_.values); ++value) {
+      const ValueRecord& record = graph_.values[value];
+      if (record.source == Source::result && graph_.instructions[record.index].first_result != value) continue;
+      text += value == 0 ? "\n" : ",\n";
+      text +=
+          (record.source == Source::result ? op_step(graph_.instructions[record.index]) : source_step(value)).dump();
+    }
+    text += fmt::format("],\n\"assignments\":{},\n\"aliases\":{},\n\"outputs\":{}}}\n", assignments().dump(),
+                        aliases().dump(), Json(graph_.outputs).dump());
+    const Tensor bytes = Tensor::copy_of(TensorView(text.data(), DType::u8, Shape{text.size()}));
+    if (!tensors_.emplace(structure_tensor, bytes).second)
+      fail("the format keeps the name \"{}\" for itself", structure_tensor);
+    return std::move(tensors_);
+  }
+
+ private:
+  Json source_step(ValueId value) {
+    const ValueRecord& record = graph_.values[value];
+    const std::string& name = graph_.names[value];
+    if (record.source == Source::placeholder) {
+      return {{"placeholder", name},
+              {"dtype", to_string(record.spec.dtype)},
+              {"shape", numbers_json(record.spec.shape.dims())}};
+    }
+    if (record.source == Source::constant) {
+      const Tensor& constant = graph_.constants[record.index];
+      // A long graph may have more scalars than a safetensors header has room for.
+      if (constant.rank() == 0)
+        return {{"constant", name}, {"dtype", to_string(constant.dtype())}, {"bits", scalar_bits(constant)}};
+      tensors_.emplace(name, constant);
+      return {{"constant", name}};
+    }
+    const CellRecord& cell = graph_.cells[record.index];
+    if (record.assigned != no_value)
+      return {{"read", name}, {"of", graph_.names[cell.initial]}, {"after", graph_.names[record.assigned]}};
+    tensors_.emplace(name, cell.cell->load());
+    return {{"cell", name}, {"kind", to_string(cell.cell->kind)}, {"frozen", cell.cell->frozen.load()}};
+  }
+
+  Json op_step(const Instruction& instruction) const {
+    const Op& op = *instruction.op;
+    if (instruction.attributes.closure) {
+      fail("\"{}\" comes from {}, whose C++ code a file cannot hold", graph_.names[instruction.first_result], op.name);
+    }
+    Json step = {{"op", op.name}, {"inputs", Json::array()}, {"results", Json::array()}};
+    for (const ValueId input : instruction.inputs) step["inputs"].push_back(graph_.names[input]);
+    for (int i = 0; i < instruction.result_count; ++i)
+      step["results"].push_back(graph_.names[instruction.first_result + i]);
+    for (int slot = 0; slot < instruction.attributes.size(); ++slot) {
+      step["attributes"][std::string(op.attributes[slot])] = numbers_json(instruction.attributes.list(slot));
+    }
+    for (const LateAttribute& late : instruction.late)
+      step["late"][std::string(op.attributes[late.slot])] = graph_.names[late.value];
+    if (!instruction.tracking) step["no_grad"] = true;
+    return step;
+  }
+
+  Json assignments() const {
+    Json values = Json::object();
+    for (const CellRecord& cell : graph_.cells) {
+      if (cell.assigned != no_value) values[graph_.names[cell.initial]] = graph_.names[cell.assigned];
+    }
+    return values;
+  }
+
+  Json aliases() const {
+    Json names = Json::object();
+    for (const auto& [name, value] : graph_.by_name) {
+      if (name != graph_.names[value]) names[name] = graph_.names[value];
+    }
+    return names;
+  }
+
+  const GraphData& graph_;
+  NamedTensors tensors_;
+};
+
+}  // namespace
+}  // namespace detail
+
+void Graph::save(const std::filesystem::path& path) const {
+  const NamedTensors tensors = detail::with_context(
+      [&] { return "saving " + path.string(); },
+      [&] { return detail::with_json_errors("a name", [&] { return detail::Writer(*data_).write(); }); });
+  save_safetensors(path, tensors, detail::graph_file.metadata());
+}
+
+}  // namespace lacuna

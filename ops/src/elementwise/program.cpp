@@ -1,0 +1,134 @@
+#include "ops/src/elementwise/program.hpp"
+
+#include <bit>
+
+#include "core/src/parallel.hpp"
+#include "core/src/pool.hpp"
+#include "ops/src/elementwise/map.hpp"
+#include "ops/src/elementwise/tile_source.hpp"
+#include "ops/src/reduce/fold.hpp"
+
+namespace lacuna::kernels {
+namespace {
+
+// One tile of every value in use should fit the first-level cache, but a tile must be long enough to hide the calls.
+constexpr std::int64_t cache_budget = 32 << 10;
+constexpr std::int64_t shortest_tile = 256;
+constexpr std::int64_t longest_tile = 2048;
+
+}  // namespace
+
+Program::Slot Program::load(const TensorView* input) {
+  values_.push_back({.dtype = input->dtype(), .place = static_cast<int>(inputs_.size())});
+  inputs_.push_back({input, detail::Walk(input->layout(), shape_, size_of(input->dtype()))});
+  return static_cast<Slot>(values_.size()) - 1;
+}
+
+Program::Slot Program::compute(Function function, std::span<const Slot> operands, DType result) {
+  const Kernel kernel = require_kernel(function, values_[operands.back()].dtype, result);
+  Instruction instruction{kernel.loop, {}, static_cast<Slot>(values_.size())};
+  for (int i = 0; i < max_operands; ++i) {
+    instruction.operands[i] = operands[std::min<std::size_t>(i, operands.size() - 1)];
+    int& last_use = values_[instruction.operands[i]].last_use;
+    last_use = std::max(last_use, static_cast<int>(instructions_.size()));
+  }
+  cost_ += kernel.cost;
+  values_.push_back({result});
+  instructions_.push_back(instruction);
+  return instruction.result;
+}
+
+void Program::store(Slot slot, const TensorRef* output) {
+  values_[slot].output = static_cast<int>(outputs_.size());
+  outputs_.push_back(output);
+}
+
+void Program::sum(Slot slot, double divisor, const TensorRef* output) {
+  values_[slot].last_use = std::numeric_limits<int>::max();
+  sums_.push_back({slot, divisor, output});
+  ++cost_;
+}
+
+void Program::assign_places() {
+  const auto first_output = static_cast<int>(inputs_.size());
+  const int first_register = first_output + static_cast<int>(outputs_.size());
+  std::vector<int> free_places;
+  for (int position = 0; position < std::ssize(instructions_); ++position) {
+    Instruction& instruction = instructions_[position];
+    // The result is placed before the operands are freed, since a loop that widens cannot work in place.
+    Value& result = values_[instruction.result];
+    if (result.output < 0 && free_places.empty()) free_places.push_back(first_register + registers_++);
+    result.place = instruction.result = result.output >= 0 ? first_output + result.output : free_places.back();
+    if (result.output < 0) free_places.pop_back();
+    for (int& operand : instruction.operands) {
+      Value& value = values_[operand];
+      operand = value.place;
+      if (value.last_use != position || value.place < first_register) continue;
+      free_places.push_back(value.place);
+      value.last_use = -1;
+    }
+  }
+  for (Sum& total : sums_) total.operand = values_[total.operand].place;
+}
+
+void Program::finish() {
+  assign_places();
+  for (const Value& value : values_) widest_ = std::max(widest_, size_of(value.dtype));
+  const std::uint64_t fitting = cache_budget / (widest_ * (registers_ + std::ssize(inputs_) + std::ssize(outputs_)));
+  tile_ = std::clamp<std::int64_t>(std::bit_floor(fitting), shortest_tile, longest_tile);
+  tile_ = std::min(tile_, std::max<std::int64_t>(shape_.size(), 1));
+  tiles_ = detail::ceil_div(shape_.size(), tile_);
+  register_bytes_ = detail::round_up(tile_ * widest_, detail::storage_alignment);
+  scratch_bytes_ = registers_ * register_bytes_;
+  for (Input& input : inputs_) {
+    if (input.walk.is_flat()) continue;
+    input.buffer = scratch_bytes_;
+    scratch_bytes_ +=
+        detail::round_up(TileSource::buffer_bytes(tile_, input.walk.element_size()), detail::storage_alignment);
+  }
+  values_ = {};
+}
+
+void Program::run_tiles(std::int64_t first, std::int64_t last, std::byte* partial_sums) const {
+  const std::int64_t total = shape_.size();
+  const detail::Scratch<std::byte> scratch(scratch_bytes_);
+  const detail::Scratch<std::byte*> places(std::ssize(inputs_) + std::ssize(outputs_) + registers_);
+  std::byte** const output_places = places.data() + inputs_.size();
+  for (int i = 0; i < registers_; ++i) output_places[outputs_.size() + i] = scratch.data() + i * register_bytes_;
+  detail::SmallVector<TileSource, 8> sources;
+  for (const Input& input : inputs_)
+    sources.emplace_back(input.walk, input.view->bytes(), total, tile_, scratch.data() + input.buffer);
+
+  for (std::int64_t tile = first; tile < last; ++tile) {
+    const std::int64_t begin = tile * tile_;
+    const std::int64_t count = std::min(tile_, total - begin);
+    for (int i = 0; i < sources.size(); ++i) places[i] = const_cast<std::byte*>(sources[i].fetch(begin, count));
+    for (std::size_t i = 0; i < outputs_.size(); ++i)
+      output_places[i] = outputs_[i]->bytes() + begin * size_of(outputs_[i]->dtype());
+    for (const Instruction& instruction : instructions_) {
+      const auto& [a, b, c] = instruction.operands;
+      const std::array<const std::byte*, max_operands> operands{places[a], places[b], places[c]};
+      instruction.loop(operands.data(), places[instruction.result], count);
+    }
+    for (std::size_t i = 0; i < sums_.size(); ++i) {
+      const DType dtype = sums_[i].output->dtype();
+      std::byte* partial = partial_sums + i * tiles_ * sizeof(double) + tile * size_of(dtype);
+      kernels::run({Fold::sum, dtype, places[sums_[i].operand], partial, 1, count, 1});
+    }
+  }
+}
+
+void Program::run() const {
+  const detail::Scratch<std::byte> partial_sums(std::ssize(sums_) * tiles_ * sizeof(double));
+  detail::parallel_for(tiles_, tile_ * cost_,
+                       [&](std::int64_t first, std::int64_t last) { run_tiles(first, last, partial_sums.data()); });
+  for (std::size_t i = 0; i < sums_.size(); ++i) {
+    const TensorRef& output = *sums_[i].output;
+    kernels::run(
+        {Fold::sum, output.dtype(), partial_sums.data() + i * tiles_ * sizeof(double), output.bytes(), 1, tiles_, 1});
+    detail::dispatch_floating(output.dtype(),
+                              [&]<class T>() { *output.data<T>() /= static_cast<T>(sums_[i].divisor); });
+  }
+}
+
+}  // namespace lacuna::kernels
