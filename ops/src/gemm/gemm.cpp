@@ -49,7 +49,7 @@ template <class T> HWY_INLINE bool reads_in_place(const Gemm<T>& panel) {
   return panel.m <= (collides ? 16 : 64) || (aligned && compact);
 }
 
-// `panel` with a B that `multiply_panel` can read: its own, or a copy from element `at` of `buffer`.
+// Gives `panel` a B that `multiply_panel` can read: its own, or a copy at element `at` of a `buffer` of `size`.
 template <class T>
 HWY_INLINE void make_readable(Gemm<T>& panel, Scratch<T>& buffer, std::int64_t size, std::int64_t at) {
   if (reads_in_place(panel)) return;

@@ -77,7 +77,12 @@ HWY_NOINLINE void pack_matrix(const Matrix<T>& source, std::int64_t rows, std::i
       for (; at + lanes<T> <= columns; at += lanes<T>) store(load(line + at), to + row * stride + at);
       if (at < columns) store(load(line + at, columns - at), to + row * stride + at, columns - at);
     }
-  } else if (from.row_stride == 1 && columns > 2) {
+  } else if (columns <= 2) {
+    for (std::int64_t column = 0; column < columns; ++column) {
+#pragma GCC unroll 4
+      for (row = 0; row < rows; ++row) to[row * stride + column] = *from.from(row, column).data;
+    }
+  } else if (from.row_stride == 1) {
     row = rows / block_lanes<T> * block_lanes<T>;
     std::int64_t at = 0;
     for (; at + lanes<T> <= columns; at += lanes<T>) pack_columns(from.from(0, at), row, lanes<T>, to + at, stride);

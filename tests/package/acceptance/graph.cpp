@@ -30,7 +30,7 @@ TEST_CASE("a compiled step reads and writes state on every call") {
   Parameter w("w", Tensor::full({}, 1.0));
   State rate("rate", Tensor::full({}, 0.25));
   auto step = compile([&](const Var& target) {
-    const Var loss = sum(square(w - target));
+    Var loss = sum(square(w - target));
     w.assign(w - rate * backward(loss)[w]);
     return loss;
   });
