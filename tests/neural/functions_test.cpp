@@ -43,6 +43,8 @@ TEST_CASE("a valid NaN spoils its own row of a softmax and no other") {
 TEST_CASE("long float32 rows do not drift") {
   const Var x = concat({zeros({1}), full({2'000'000}, -2.3)});
   CHECK(sum(cast(softmax(x), DType::f64)).item() == doctest::Approx(1).epsilon(1e-6));
+  const Var keys = x(Slice{0, 100'000}, new_axis);
+  CHECK(attention(ones({1, 1}), keys, ones_like(keys)).item() == doctest::Approx(1).epsilon(1e-5));
 }
 
 TEST_CASE("cross-entropy checks valid labels and no hidden one") {

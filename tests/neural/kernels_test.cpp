@@ -135,7 +135,7 @@ TEST_CASE("the GRU kernels match their composed forms") {
   for (const bool standard : {true, false}) {
     check_kernels([&](Draws& draw) -> std::vector<Var> {
       const auto result =
-          gru(draw.masked({51, 4, 3}, {51, 4, 1}), draw.weights(3, 3, 37),
+          gru(draw.masked({51, 7, 3}, {51, 7, 1}), draw.weights(3, 3, 37),
               {.initial_state = draw.real({51, 37}), .reverse = !standard, .linear_before_reset = standard});
       return {result.outputs.zero_filled(), result.state};
     });

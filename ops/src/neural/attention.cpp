@@ -138,6 +138,18 @@ template <class T> class AttentionKernel {
                  .accumulate = true});
   }
 
+  // In runs, so that a long sum does not drift.
+  template <class Term> static HWY_INLINE V sum_over(std::int64_t keys, const Term& term) {
+    constexpr std::int64_t run = 256;
+    V total = splat<V>(0);
+    for (std::int64_t first = 0; first < keys; first += run) {
+      V partial = splat<V>(0);
+      for (std::int64_t key = first; key < std::min(first + run, keys); ++key) partial = partial + term(key);
+      total = total + partial;
+    }
+    return total;
+  }
+
   void find_weights(const Head& in, const Block& block, const Workspace& space) const {
     compare(in.key, in.query, width_, block, space, space.weights.data());
     for (std::int64_t at = 0; at < block.count; at += lanes<T>) {
@@ -173,12 +185,11 @@ template <class T> class AttentionKernel {
 
     // A query that sees no key has a total of zero, and weights of zero.
     largest = hn::IfThenZeroElse(largest == unseen, largest);
-    V total = zero;
-    for (std::int64_t key = 0; key < keys; ++key) {
+    const V total = sum_over(keys, [&](std::int64_t key) HWY_ATTR {
       const V share = exp_of_negative(load(scores + key * block.stride) - largest);
-      total = total + share;
       store(share, scores + key * block.stride);
-    }
+      return share;
+    });
     const V factor = hn::IfThenZeroElse(total == zero, splat<V>(1) / total);
     for (std::int64_t key = 0; key < keys; ++key) {
       store(load(scores + key * block.stride) * factor, scores + key * block.stride);
@@ -189,12 +200,12 @@ template <class T> class AttentionKernel {
   // Turns the gradient of a block's weights into that of its unscaled scores.
   HWY_NOINLINE void softmax_down_backward(Block block, const T* weights, T* slopes) const {
     const V scale = splat<V>(scale_);
-    const std::int64_t end = block.keys * block.stride;
-    for (std::int64_t column = 0; column < block.count; column += lanes<T>) {
-      V mean = splat<V>(0);
-      for (std::int64_t at = column; at < end; at += block.stride) mean = mean + load(weights + at) * load(slopes + at);
-      for (std::int64_t at = column; at < end; at += block.stride) {
-        store(load(weights + at) * scale * (load(slopes + at) - mean), slopes + at);
+    for (std::int64_t at = 0; at < block.count; at += lanes<T>, weights += lanes<T>, slopes += lanes<T>) {
+      const V mean = sum_over(block.keys, [&](std::int64_t key) HWY_ATTR {
+        return load(weights + key * block.stride) * load(slopes + key * block.stride);
+      });
+      for (std::int64_t row = 0; row < block.keys * block.stride; row += block.stride) {
+        store(load(weights + row) * scale * (load(slopes + row) - mean), slopes + row);
       }
     }
   }

@@ -1,4 +1,4 @@
-// Sequences do not affect each other, so each thread takes some of them through all of their steps.
+// Sequences do not affect each other, so each thread takes some of them through many steps at a time.
 #include "ops/src/neural/recurrence.hpp"
 
 #include "core/src/dispatch.hpp"
@@ -20,6 +20,8 @@ namespace {
 
 // Enough sequences to repay reading the weights, and few enough that a step's rows stay in the nearest caches.
 constexpr std::int64_t largest_group = 48;
+// The backward pass adds to the weight's gradient after this many rows of steps, while they are still in the cache.
+constexpr std::int64_t rows_per_span = 256;
 
 template <class T, class Cell> class RecurrenceKernel {
  public:
@@ -29,7 +31,8 @@ template <class T, class Cell> class RecurrenceKernel {
         batch_(job.projected.shape()[0]),
         time_(job.projected.shape()[1]),
         width_(job.weight.shape()[1]),
-        cell_(job.cell, {job.weight.data<T>(), job.weight.strides()[0], job.weight.strides()[1]}, width_, pass) {
+        cell_(job.cell, {job.weight.data<T>(), job.weight.strides()[0], job.weight.strides()[1]}, width_, pass),
+        carried_(batch_ * slots_.carried * padded<T>(width_)) {
     if (job.valid == nullptr) return;
     const Dims strides = detail::broadcast(job.valid->layout(), {batch_, time_}).strides();
     valid_ = {job.valid->data<bool>(), strides[0], strides[1]};
@@ -39,45 +42,61 @@ template <class T, class Cell> class RecurrenceKernel {
     const Packed projected(job_.projected);
     const Packed bias(job_.bias);
     const std::int64_t product_stride = padded<T>(slots_.gates * width_);
-    for_each_group(job_.initial, out.last, [&](Group group, const Slots<T>& carried) {
+    start_carrying(job_.initial);
+    for_each_group(time_, [&](Group group) {
       const detail::Scratch<T> product(group.count * product_stride);
       for (std::int64_t done = 0; done < time_; ++done) {
-        const std::int64_t t = job_.reverse ? time_ - 1 - done : done;
+        const std::int64_t t = time_of(done);
         const ForwardStep<T> step{.moment = moment(group, t),
                                   .projected = by_sequence(projected.data<T>(), slots_.gates, group, t),
                                   .bias = {bias.data<T>(), 0, width_},
-                                  .carried = carried,
+                                  .carried = carried(group),
                                   .product = {product.data(), product_stride, width_},
                                   .output = by_sequence(out.outputs.data<T>(), 1, group, t),
-                                  .trace = by_time(out.trace.data<T>(), slots_.traced, group, t)};
+                                  .trace = by_step(out.trace.data<T>(), slots_.traced, group, done)};
         clear_hidden(step.moment, step.output, 1);
         clear_hidden(step.moment, step.trace, slots_.traced);
         cell_.forward(step);
       }
     });
+    finish_carrying(out.last);
   }
 
   void backward(const RecurrenceResults<TensorView>& upstream, const RecurrenceGradients& out) const {
     const Packed outputs(upstream.outputs);
     const Packed trace(upstream.trace);
-    const detail::Scratch<T> products(time_ * batch_ * slots_.gates * width_);
-    for_each_group(upstream.last, out.initial, [&](Group group, const Slots<T>& carried) {
-      const detail::Scratch<T> scratch(group.count * padded<T>(width_));
-      for (std::int64_t done = 0; done < time_; ++done) {
-        const std::int64_t t = job_.reverse ? done : time_ - 1 - done;
-        const BackwardStep<T> step{.moment = moment(group, t),
-                                   .trace = by_time(trace.data<T>(), slots_.traced, group, t),
-                                   .output = by_sequence(outputs.data<T>(), 1, group, t),
-                                   .carried = carried,
-                                   .scratch = {scratch.data(), padded<T>(width_), 0},
-                                   .projected = by_sequence(out.projected.data<T>(), slots_.gates, group, t),
-                                   .product = by_time(products.data(), slots_.gates, group, t)};
-        clear_hidden(step.moment, step.projected, slots_.gates);
-        clear_hidden(step.moment, step.product, slots_.gates);
-        cell_.backward(step);
-      }
-    });
-    sum_over_steps(products.data(), trace.data<T>(), out);
+    const std::int64_t gates = slots_.gates * width_;
+    const std::int64_t span = std::max<std::int64_t>(rows_per_span / std::max<std::int64_t>(batch_, 1), 1);
+    const std::int64_t spans = batch_ > 0 ? detail::ceil_div(time_, span) : 0;
+    const detail::Scratch<T> products(std::min(span, time_) * batch_ * gates);
+    const detail::Scratch<T> bias_sums(spans * gates);
+    std::fill_n(out.weight.data<T>(), out.weight.size(), T{0});
+    start_carrying(upstream.last);
+    for (std::int64_t index = spans - 1; index >= 0; --index) {
+      const std::int64_t first = index * span;
+      const std::int64_t steps = std::min(span, time_ - first);
+      for_each_group(steps, [&](Group group) {
+        const detail::Scratch<T> scratch(group.count * padded<T>(width_));
+        for (std::int64_t done = first + steps - 1; done >= first; --done) {
+          const std::int64_t t = time_of(done);
+          const BackwardStep<T> step{.moment = moment(group, t),
+                                     .trace = by_step(trace.data<T>(), slots_.traced, group, done),
+                                     .output = by_sequence(outputs.data<T>(), 1, group, t),
+                                     .carried = carried(group),
+                                     .scratch = {scratch.data(), padded<T>(width_), 0},
+                                     .projected = by_sequence(out.projected.data<T>(), slots_.gates, group, t),
+                                     .product = by_step(products.data(), slots_.gates, group, done - first)};
+          clear_hidden(step.moment, step.projected, slots_.gates);
+          clear_hidden(step.moment, step.product, slots_.gates);
+          cell_.backward(step);
+        }
+      });
+      add_to_weight(products.data(), trace.data<T>() + first * batch_ * slots_.traced * width_, steps * batch_,
+                    out.weight.data<T>());
+      sum_rows(products.data(), steps * batch_, TensorRef(&bias_sums[index * gates], gates));
+    }
+    sum_rows(bias_sums.data(), spans, out.bias);
+    finish_carrying(out.initial);
   }
 
  private:
@@ -86,25 +105,32 @@ template <class T, class Cell> class RecurrenceKernel {
     std::int64_t count;
   };
 
-  // Calls `visit(group, carried)`, where `carried` starts as the group's rows of `from` and ends up in `to`.
-  template <class Visit> void for_each_group(const TensorView& from, const TensorRef& to, const Visit& visit) const {
-    const Packed start(from);
-    const std::int64_t stride = padded<T>(width_);
-    const std::int64_t cost = time_ * slots_.gates * width_ * (width_ / multiply_adds_per_unit + 4);
+  // Calls `visit(group)` for groups that cover the batch, and that it takes through `steps` steps.
+  template <class Visit> void for_each_group(std::int64_t steps, const Visit& visit) const {
+    const std::int64_t cost = steps * slots_.gates * width_ * (width_ / multiply_adds_per_unit + 4);
     detail::parallel_for(batch_, cost, [&](std::int64_t begin, std::int64_t end) {
       const std::int64_t size = detail::ceil_div(end - begin, detail::ceil_div(end - begin, largest_group));
-      const detail::Scratch<T> carried(size * slots_.carried * stride);
-      for (std::int64_t first = begin; first < end; first += size) {
-        const Group group{first, std::min(size, end - first)};
-        const std::int64_t rows = group.count * slots_.carried;
-        const std::int64_t offset = first * slots_.carried * width_;
-        std::fill_n(carried.data(), rows * stride, T{0});
-        pack(Matrix<T>{start.data<T>() + offset, width_}, rows, width_, carried.data(), stride);
-        visit(group, Slots<T>{carried.data(), slots_.carried * stride, stride});
-        pack(Matrix<T>{carried.data(), stride}, rows, width_, to.data<T>() + offset, width_);
-      }
+      for (std::int64_t first = begin; first < end; first += size) visit(Group{first, std::min(size, end - first)});
     });
   }
+
+  void start_carrying(const TensorView& from) const {
+    const std::int64_t rows = batch_ * slots_.carried;
+    std::fill_n(carried_.data(), rows * padded<T>(width_), T{0});
+    pack(Matrix<T>{Packed(from).data<T>(), width_}, rows, width_, carried_.data(), padded<T>(width_));
+  }
+
+  void finish_carrying(const TensorRef& to) const {
+    pack(Matrix<T>{carried_.data(), padded<T>(width_)}, batch_ * slots_.carried, width_, to.data<T>(), width_);
+  }
+
+  Slots<T> carried(Group group) const {
+    const std::int64_t row_stride = slots_.carried * padded<T>(width_);
+    return {carried_.data() + group.first * row_stride, row_stride, padded<T>(width_)};
+  }
+
+  // The time of the step that the forward pass takes after `done` others.
+  std::int64_t time_of(std::int64_t done) const { return job_.reverse ? time_ - 1 - done : done; }
 
   Moment moment(Group group, std::int64_t t) const {
     return {group.count, width_, valid_.data != nullptr ? valid_.from(group.first, t) : valid_};
@@ -115,9 +141,9 @@ template <class T, class Cell> class RecurrenceKernel {
     return {array + (group.first * time_ + t) * slots * width_, time_ * slots * width_, width_};
   }
 
-  // The same for an array [time, batch, slots * width].
-  template <class U> Slots<U> by_time(U* array, int slots, Group group, std::int64_t t) const {
-    return {array + (t * batch_ + group.first) * slots * width_, slots * width_, width_};
+  // The same for an array [steps, batch, slots * width].
+  template <class U> Slots<U> by_step(U* array, int slots, Group group, std::int64_t step) const {
+    return {array + (step * batch_ + group.first) * slots * width_, slots * width_, width_};
   }
 
   void clear_hidden(const Moment& now, const Slots<T>& rows, int slots) const {
@@ -127,23 +153,26 @@ template <class T, class Cell> class RecurrenceKernel {
     }
   }
 
-  // The gradients of the weight and the bias. Gates that share an operand share one product over all steps.
-  void sum_over_steps(const T* products, const T* trace, const RecurrenceGradients& out) const {
-    const std::int64_t steps = time_ * batch_;
+  // Gates whose weights had the same operand share one product.
+  void add_to_weight(const T* products, const T* trace, std::int64_t rows, T* weight) const {
     const Matrix<T> by_gate = Matrix<T>{products, slots_.gates * width_}.transposed();
     for (int first = 0, last = 0; first < slots_.gates; first = last) {
       const int slot = cell_.operand_slot(first);
       while (last < slots_.gates && cell_.operand_slot(last) == slot) ++last;
       gemm(Gemm<T>{.m = (last - first) * width_,
                    .n = width_,
-                   .k = steps,
+                   .k = rows,
                    .a = by_gate.from(first * width_, 0),
                    .b = {trace + slot * width_, slots_.traced * width_},
-                   .c = out.weight.data<T>() + first * width_ * width_,
-                   .c_stride = width_});
+                   .c = weight + first * width_ * width_,
+                   .c_stride = width_,
+                   .accumulate = true});
     }
-    constexpr detail::AxisSet across_steps = 1;
-    reduce(Fold::sum, TensorView(products, {steps, slots_.gates * width_}), across_steps, out.bias);
+  }
+
+  static void sum_rows(const T* rows, std::int64_t count, const TensorRef& out) {
+    constexpr detail::AxisSet first_axis = 1;
+    reduce(Fold::sum, TensorView(rows, {count, out.size()}), first_axis, out);
   }
 
   const Recurrence& job_;
@@ -152,6 +181,7 @@ template <class T, class Cell> class RecurrenceKernel {
   std::int64_t time_;
   std::int64_t width_;
   Cell cell_;
+  detail::Scratch<T> carried_;  // [batch, carried, padded width]
   Matrix<bool> valid_{nullptr, 0};
 };
 

@@ -43,7 +43,7 @@ struct Recurrence {
 template <class View> struct RecurrenceResults {
   const View& outputs;  ///< [batch, time, width]
   const View& last;     ///< [batch, carried * width]
-  const View& trace;    ///< [time, batch, traced * width]
+  const View& trace;    ///< [time, batch, traced * width], in the order in which the steps ran.
 };
 
 /// Each has the shape of its input.

@@ -121,7 +121,7 @@ VarList unrolled(RecurrentCell cell, bool reverse, std::span<const Var> inputs) 
                                                   : gru_step(gates, carried, cell == RecurrentCell::gru_reset_first);
     const Var is_valid = valid(Slice{}, t, new_axis);
     outputs[t] = where(is_valid, step.output, 0);
-    traces[t] = where(is_valid, step.trace, 0);
+    traces[done] = where(is_valid, step.trace, 0);
     carried = where(is_valid, step.carried, carried);
   }
   return {stack(outputs, 1), carried, stack(traces, 0)};
