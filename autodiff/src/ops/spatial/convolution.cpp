@@ -1,0 +1,291 @@
+// Convolution, its transpose and its weight gradient, which are each other's gradients.
+#include "ops/src/spatial/convolution.hpp"
+
+#include "autodiff/src/masked/access.hpp"
+#include "autodiff/src/ops/spatial/families.hpp"
+#include "autodiff/src/ops/spatial/validity.hpp"
+#include "core/src/dispatch.hpp"
+#include "core/src/shape_rules.hpp"
+#include "lacuna/autodiff/creation.hpp"
+#include "lacuna/autodiff/elementwise.hpp"
+#include "lacuna/autodiff/reductions.hpp"
+
+namespace lacuna {
+namespace detail {
+namespace {
+
+constexpr int groups_slot = first_own_slot;
+
+// Each takes attributes that start with the motion and the groups.
+Var convolve(const Var& images, const Var& weight, const Var& bias, const Attributes& settings);
+Var convolve_transposed(const Var& responses, const Var& weight, const Var& bias, const Attributes& settings,
+                        const Integers& image_size);
+VarList weight_gradient(const Var& images, const Var& responses, const Attributes& settings, const Integers& window);
+
+std::int64_t channels_of(const TensorView& x) {
+  if (x.rank() < 3) fail("needs images (..., C, H, W), not the shape {}", x.shape());
+  return x.shape().dims()[x.rank() - 3];
+}
+
+// The channels in each group.
+std::int64_t in_one_group(const Call& call, std::int64_t channels) {
+  const std::int64_t groups = call.attributes.integer(groups_slot);
+  if (groups < 1 || (channels != any_size && channels % groups != 0)) {
+    fail("{} channels cannot be cut into {} groups", list_text(Dims{channels}), groups);
+  }
+  return channels == any_size ? any_size : channels / groups;
+}
+
+void require_one_dtype(const Call& call) {
+  for (const TensorView* input : call.inputs) require_same_dtype(input->dtype(), call[0].dtype());
+  require_floating(call[0].dtype());
+}
+
+// For the inputs x, weight and perhaps bias: the channels that a convolution takes and gives.
+struct Channels {
+  explicit Channels(const Call& call) {
+    require_one_dtype(call);
+    if (call[1].rank() != 4) fail("the weight must have two axes of channels and then the window's");
+    responses = call[1].shape().dims()[0];
+    in_one_group(call, responses);
+    images = multiply_extents(call[1].shape().dims()[1], call.attributes.integer(groups_slot));
+  }
+
+  std::int64_t images, responses;
+};
+
+Spec result_spec(const Call& call, std::int64_t takes, std::int64_t gives, Dims extents) {
+  if (!extents_agree(channels_of(call[0]), takes)) {
+    fail("the input has {} channels and the weight takes {}", channels_of(call[0]), takes);
+  }
+  if (call.count() > 2 && !shapes_agree(call[2].shape(), {gives}))
+    fail("the bias must have the shape {}", Shape{gives});
+  extents[extents.size() - 3] = gives;
+  return {call[0].dtype(), std::move(extents)};
+}
+
+const TensorView* bias_of(const Call& call) { return call.count() > 2 ? &call[2] : nullptr; }
+
+// The gradient of a bias, where no kernel gives it on the way.
+void give_bias(Backward& rule) {
+  if (rule.input_count() < 3 || !rule.needs(2)) return;
+  Dims others = axis_range(rule.upstream().rank() - 3);
+  others.append(Dims{-2, -1});
+  rule.give(2, sum(rule.upstream(), others));
+}
+
+kernels::Convolution forward_form(const Call& call) {
+  return {windows_over(plane_extents(call[0]), plane_extents(call[1]), call.attributes),
+          call.attributes.integer(groups_slot)};
+}
+
+void convolution_gradient(Backward& rule) {
+  const Var& g = rule.upstream();
+  if (rule.needs(0))
+    rule.give(0, convolve_transposed(g, rule.input(1), {}, rule.attributes(), plane_of(rule.sizes(0))));
+  if (!rule.needs(1)) return give_bias(rule);
+  const VarList gradients = weight_gradient(rule.input(0), g, rule.attributes(), plane_of(rule.sizes(1)));
+  rule.give(1, gradients[0]);
+  if (rule.input_count() > 2) rule.give(2, gradients[1]);
+}
+
+constexpr Op convolution_op{
+    .name = "conv2d",
+    .inputs = {2, 3},
+    .attributes = motion_and("groups"),
+    .saves = Saves::partners,
+    .infer =
+        [](const Call& call, Specs& results) {
+          const Channels channels(call);
+          results.push_back(result_spec(call, channels.images, channels.responses,
+                                        shape_of_windows(call[0], forward_form(call).windows)));
+        },
+    .kernel = [](const Call& call,
+                 Outputs out) { kernels::convolve(forward_form(call), call[0], call[1], bias_of(call), *out[0]); },
+    .gradient = convolution_gradient,
+};
+
+kernels::Convolution transposed_form(const Call& call) {
+  return {windows_behind(call[0], call.attributes.list(second_own_slot), plane_extents(call[1]), call.attributes),
+          call.attributes.integer(groups_slot)};
+}
+
+void transposed_gradient(Backward& rule) {
+  const Var& g = rule.upstream();
+  if (rule.needs(0)) rule.give(0, convolve(g, rule.input(1), {}, rule.attributes()));
+  if (rule.needs(1)) rule.give(1, weight_gradient(g, rule.input(0), rule.attributes(), plane_of(rule.sizes(1)))[0]);
+  give_bias(rule);
+}
+
+constexpr Op transposed_op{
+    .name = "conv_transpose2d",
+    .inputs = {2, 3},
+    .attributes = motion_and("groups", "size"),
+    .saves = Saves::partners,
+    .infer =
+        [](const Call& call, Specs& results) {
+          const Channels channels(call);
+          results.push_back(result_spec(call, channels.responses, channels.images,
+                                        shape_of_cells(call[0], transposed_form(call).windows)));
+        },
+    .kernel =
+        [](const Call& call, Outputs out) {
+          kernels::convolve_transposed(transposed_form(call), call[0], call[1], bias_of(call), *out[0]);
+        },
+    .gradient = transposed_gradient,
+};
+
+kernels::Convolution weight_form(const Call& call) {
+  return {windows_behind(call[1], plane_extents(call[0]), call.attributes.list(second_own_slot), call.attributes),
+          call.attributes.integer(groups_slot)};
+}
+
+void infer_weight_gradient(const Call& call, Specs& results) {
+  require_one_dtype(call);
+  const kernels::Windows windows = weight_form(call).windows;
+  const std::int64_t inputs = in_one_group(call, channels_of(call[0]));
+  const std::int64_t outputs = channels_of(call[1]);
+  in_one_group(call, outputs);
+  const auto batch = [](const TensorView& x) { return Shape(extents(x.shape(), 0, x.rank() - 3)); };
+  if (!shapes_agree(batch(call[0]), batch(call[1]))) fail("the images and the responses have different leading axes");
+  results.push_back({call[0].dtype(), {outputs, inputs, windows.rows.taps, windows.columns.taps}});
+  results.push_back({call[0].dtype(), {outputs}});
+}
+
+void gradient_of_weight_gradient(Backward& rule) {
+  const Var& weight = rule.upstream(0);
+  const Var& bias = rule.upstream(1);
+  if (!weight.has_value()) return rule.give(1, broadcast_to(unsqueeze(bias, {1, 2}), rule.sizes(1)));
+  if (rule.needs(0)) {
+    rule.give(0, convolve_transposed(rule.input(1), weight, {}, rule.attributes(), plane_of(rule.sizes(0))));
+  }
+  if (rule.needs(1)) rule.give(1, convolve(rule.input(0), weight, bias, rule.attributes()));
+}
+
+// From images and the gradient of their responses, the gradients of the weight and of the bias.
+constexpr Op weight_gradient_op{
+    .name = "conv2d_weight_gradient",
+    .inputs = {2},
+    .attributes = motion_and("groups", "window"),
+    .saves = Saves::partners,
+    .infer = infer_weight_gradient,
+    .kernel =
+        [](const Call& call, Outputs out) {
+          kernels::convolution_weight_gradient(weight_form(call), call[0], call[1], *out[0], *out[1]);
+        },
+    .gradient = gradient_of_weight_gradient,
+};
+
+Var apply_with_bias(const Op& op, const Var& x, const Var& weight, const Var& bias, const Attributes& attributes) {
+  return bias.has_value() ? apply(op, {x, weight, bias}, attributes) : apply(op, {x, weight}, attributes);
+}
+
+Var convolve(const Var& images, const Var& weight, const Var& bias, const Attributes& settings) {
+  return apply_with_bias(convolution_op, images, weight, bias, same_motion(settings, settings[groups_slot]));
+}
+
+Var convolve_transposed(const Var& responses, const Var& weight, const Var& bias, const Attributes& settings,
+                        const Integers& image_size) {
+  return apply_with_bias(transposed_op, responses, weight, bias,
+                         same_motion(settings, settings[groups_slot], image_size));
+}
+
+VarList weight_gradient(const Var& images, const Var& responses, const Attributes& settings, const Integers& window) {
+  return apply_all(weight_gradient_op, {images, responses}, same_motion(settings, settings[groups_slot], window));
+}
+
+Attributes settings_of(const ConvOptions& options) {
+  return same_motion(motion_of("conv2d", options.stride, options.dilation, options.padding), options.groups);
+}
+
+Attributes settings_of(const ConvTransposeOptions& options) {
+  constexpr std::string_view op = "conv_transpose2d";
+  Attributes settings = same_motion(motion_of(op, options.stride, options.dilation, options.padding), options.groups);
+  const Dims added = for_both_axes(op, "output padding", options.output_padding, 0);
+  if (options.padding.rule() != Padding::given && added != Dims{0, 0}) {
+    fail("{}: the output padding {} does not go with `same`; give the padding in cells", op, list_text(added));
+  }
+  const Dims cut = settings.list(2);
+  settings[2] = Dims{cut[0], cut[1], cut[2] - added[0], cut[3] - added[1]};
+  return settings;
+}
+
+// For each output channel, whether `flags` is true in any channel of its group.
+Var any_in_group(const Var& flags, const Var& weight, std::int64_t groups, bool transposed) {
+  if (flags.shape().dims()[flags.rank() - 3] == 1) return flags;
+  const Var numbers = cast(flags, DType::f32);
+  if (groups == 1) return greater(sum(numbers, -3, {.keep_dims = true}), 0);
+  const Var all_ones = ones({extent(weight, 0), extent(weight, 1), 1, 1});
+  return greater(transposed ? conv_transpose2d(numbers, all_ones, {}, {.groups = groups})
+                            : conv2d(numbers, all_ones, {}, {.groups = groups}),
+                 0);
+}
+
+// `values` were computed from x with zeros for its hidden entries.
+template <class Options> Masked masked_result(const Masked& x, Var values, const Var& weight, const Options& options) {
+  if (!has_mask(x)) return with_values(x, std::move(values));
+  constexpr bool transposed = std::same_as<Options, ConvTransposeOptions>;
+  WindowShape windows{same_motion(settings_of(options), plane_of(weight)), transposed};
+  if (transposed) windows.attributes.append(Dims{});
+  const Var mask = mask_along(x, {-2, -1});
+  const Var all_valid = options.valid_where == ValidWhere::all
+                            ? logical_not(any_in_group(logical_not(mask), weight, options.groups, transposed))
+                            : Var();
+  const Var some_valid = any_in_group(mask, weight, options.groups, transposed);
+  return MaskedAccess::make(std::move(values), valid_outputs(some_valid, all_valid, windows, options.valid_where),
+                            MaskedAccess::names(x));
+}
+
+template <class X, class Options>
+X convolve_signal(X (*convolution)(const X&, const Var&, const Var&, const Options&), std::string_view op, const X& x,
+                  const Var& weight, const Var& bias, Options options) {
+  if (x.rank() < 2 || weight.rank() != 3) {
+    fail("{}: needs signals (..., C, L) and a weight of rank 3, not {} and {}", op, x.shape(), describe(weight));
+  }
+  if constexpr (std::same_as<Options, ConvTransposeOptions>) {
+    options.output_padding = for_one_row(op, options.output_padding, 0);
+  }
+  return as_one_row(op, x, [&](const X& row) {
+    return convolution(row, unsqueeze(weight, -2), bias, options_for_one_row(op, options));
+  });
+}
+
+}  // namespace
+
+OpList convolution_ops() { return {&convolution_op, &transposed_op, &weight_gradient_op}; }
+
+}  // namespace detail
+
+Var conv2d(const Var& x, const Var& weight, const Var& bias, const ConvOptions& options) {
+  return detail::convolve(x, weight, bias, detail::settings_of(options));
+}
+
+Masked conv2d(const Masked& x, const Var& weight, const Var& bias, const ConvOptions& options) {
+  return detail::masked_result(x, conv2d(x.zero_filled(), weight, bias, options), weight, options);
+}
+
+Var conv_transpose2d(const Var& x, const Var& weight, const Var& bias, const ConvTransposeOptions& options) {
+  return detail::convolve_transposed(x, weight, bias, detail::settings_of(options), {});
+}
+
+Masked conv_transpose2d(const Masked& x, const Var& weight, const Var& bias, const ConvTransposeOptions& options) {
+  return detail::masked_result(x, conv_transpose2d(x.zero_filled(), weight, bias, options), weight, options);
+}
+
+Var conv1d(const Var& x, const Var& weight, const Var& bias, const ConvOptions& options) {
+  return detail::convolve_signal<Var>(conv2d, "conv1d", x, weight, bias, options);
+}
+
+Masked conv1d(const Masked& x, const Var& weight, const Var& bias, const ConvOptions& options) {
+  return detail::convolve_signal<Masked>(conv2d, "conv1d", x, weight, bias, options);
+}
+
+Var conv_transpose1d(const Var& x, const Var& weight, const Var& bias, const ConvTransposeOptions& options) {
+  return detail::convolve_signal<Var>(conv_transpose2d, "conv_transpose1d", x, weight, bias, options);
+}
+
+Masked conv_transpose1d(const Masked& x, const Var& weight, const Var& bias, const ConvTransposeOptions& options) {
+  return detail::convolve_signal<Masked>(conv_transpose2d, "conv_transpose1d", x, weight, bias, options);
+}
+
+}  // namespace lacuna

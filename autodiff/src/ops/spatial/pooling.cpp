@@ -1,0 +1,229 @@
+#include "autodiff/src/ops/spatial/pooling.hpp"
+
+#include "autodiff/src/masked/access.hpp"
+#include "autodiff/src/ops/spatial/families.hpp"
+#include "autodiff/src/ops/spatial/validity.hpp"
+#include "core/src/dispatch.hpp"
+#include "core/src/shape_rules.hpp"
+#include "lacuna/autodiff/elementwise.hpp"
+#include "ops/src/spatial/pooling.hpp"
+
+namespace lacuna {
+namespace detail {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+// Positions count the cells of a plane, as in ops/src/spatial/pooling.hpp.
+Var read_positions(const Var& planes, const Var& positions);
+Var add_at_positions(const Var& values, const Var& positions, const Integers& plane);
+
+// The leading extents of an op's two inputs, values and positions, and then `plane`.
+Spec spec_by_positions(const Call& call, const Dims& plane) {
+  require_floating(call[0].dtype());
+  require_same_dtype(call[1].dtype(), DType::i32);
+  const auto leading = [](const TensorView& x) {
+    return Dims(extents(x.shape(), 0, x.rank() - plane_extents(x).size()));
+  };
+  Dims result = leading(call[0]);
+  if (!shapes_agree(result, leading(call[1]))) fail("the values and the positions have different leading axes");
+  result.append(plane);
+  return {call[0].dtype(), std::move(result)};
+}
+
+constexpr Op read_positions_op{
+    .name = "read_positions",
+    .inputs = {2},
+    .saves = Saves::selectors,
+    .infer = [](const Call& call,
+                Specs& results) { results.push_back(spec_by_positions(call, plane_extents(call[1]))); },
+    .kernel = [](const Call& call, Outputs out) { kernels::read_positions(call[0], call[1], *out[0]); },
+    .gradient =
+        [](Backward& rule) { rule.give(0, add_at_positions(rule.upstream(), rule.input(1), plane_of(rule.sizes()))); },
+};
+
+constexpr Op add_at_positions_op{
+    .name = "add_at_positions",
+    .inputs = {2},
+    .attributes = {"size"},
+    .saves = Saves::selectors,
+    .infer =
+        [](const Call& call, Specs& results) {
+          if (!shapes_agree(call[0].shape(), call[1].shape())) fail("needs one position for each value");
+          if (call.attributes.list(0).size() != 2)
+            fail("the size {} is not a plane's", list_text(call.attributes.list(0)));
+          results.push_back(spec_by_positions(call, call.attributes.list(0)));
+        },
+    .kernel = [](const Call& call, Outputs out) { kernels::add_at_positions(call[0], call[1], *out[0]); },
+    .gradient = [](Backward& rule) { rule.give(0, read_positions(rule.upstream(), rule.input(1))); },
+};
+
+Var read_positions(const Var& planes, const Var& positions) { return apply(read_positions_op, {planes, positions}); }
+
+Var add_at_positions(const Var& values, const Var& positions, const Integers& plane) {
+  return apply(add_at_positions_op, {values, positions}, {plane});
+}
+
+void infer_pool(const Call& call, Specs& results) {
+  require_floating(call[0].dtype());
+  results.push_back({call[0].dtype(), shape_of_windows(call[0], pool_windows(call))});
+}
+
+// Gives the largest values and their positions.
+constexpr Op max_pool_op{
+    .name = "max_pool2d",
+    .attributes = motion_and("window"),
+    .saves = Saves::outputs,
+    .infer =
+        [](const Call& call, Specs& results) {
+          infer_pool(call, results);
+          const std::int64_t cells = extent_product(call[0].shape(), call[0].rank() - 2, call[0].rank());
+          if (cells > kernels::longest_axis) {
+            fail("a plane of {} cells is over the limit of {}", cells, kernels::longest_axis);
+          }
+          results.push_back({DType::i32, results[0].shape});
+        },
+    .kernel = [](const Call& call, Outputs out) { kernels::max_pool(pool_windows(call), call[0], *out[0], *out[1]); },
+    .gradient =
+        [](Backward& rule) { rule.give(0, add_at_positions(rule.upstream(), rule.output(1), plane_of(rule.sizes()))); },
+};
+
+constexpr Op sum_pool_op{
+    .name = "sum_pool2d",
+    .attributes = motion_and("window"),
+    .infer = infer_pool,
+    .kernel = [](const Call& call, Outputs out) { kernels::sum_pool(pool_windows(call), call[0], *out[0]); },
+    .gradient =
+        [](Backward& rule) {
+          const Attributes& pool = rule.attributes();
+          rule.give(0, sum_unpool(rule.upstream(), same_motion(pool, pool[first_own_slot], plane_of(rule.sizes()))));
+        },
+};
+
+constexpr Op sum_unpool_op{
+    .name = "sum_unpool2d",
+    .attributes = motion_and("window", "size"),
+    .infer =
+        [](const Call& call, Specs& results) {
+          require_floating(call[0].dtype());
+          results.push_back({call[0].dtype(), shape_of_cells(call[0], unpool_windows(call))});
+        },
+    .kernel = [](const Call& call, Outputs out) { kernels::sum_unpool(unpool_windows(call), call[0], *out[0]); },
+    .gradient =
+        [](Backward& rule) {
+          rule.give(0, sum_pool(rule.upstream(), same_motion(rule.attributes(), rule.attributes()[first_own_slot])));
+        },
+};
+
+// Gives one plane: the number of terms in each window's average.
+constexpr Op window_sizes_op{
+    .name = "window_sizes",
+    .attributes = motion_and("window", "count_padding"),
+    .traits = Traits::reads_shapes_only,
+    .infer =
+        [](const Call& call, Specs& results) {
+          require_floating(call[0].dtype());
+          const kernels::Windows windows = pool_windows(call);
+          results.push_back({call[0].dtype(), {windows.rows.count, windows.columns.count}});
+        },
+    .kernel =
+        [](const Call& call, Outputs out) {
+          kernels::window_sizes(pool_windows(call), call.attributes.flag(second_own_slot), *out[0]);
+        },
+};
+
+Var window_sizes(const Var& x, const Attributes& pool, bool count_padding) {
+  return apply(window_sizes_op, {x}, same_motion(pool, pool[first_own_slot], count_padding));
+}
+
+Attributes pool_of(std::string_view op, const PerAxis& window, const PoolOptions& options) {
+  const Dims taps = for_both_axes(op, "window", window);
+  Attributes pool = motion_of(op, options.stride.numbers().empty() ? window : options.stride, options.dilation,
+                              options.padding, options.ceil_mode);
+  for (int side = 0; side < 4; ++side) {
+    if (pool.list(2)[side] > (taps[side % 2] - 1) * pool.list(1)[side % 2]) {
+      fail("{}: a window of {} would lie wholly in the padding {}", op, list_text(taps), list_text(pool.list(2)));
+    }
+  }
+  pool.append(taps);
+  return pool;
+}
+
+// A pool over x, whose mask is `mask`. A dilated window may skip even its centre's stand-in, so it takes `has_terms`.
+Masked pooled(const Masked& x, Var values, const Var& mask, const Var& has_terms, const Attributes& pool,
+              ValidWhere rule) {
+  return MaskedAccess::make(std::move(values), logical_and(valid_outputs(mask, mask, {pool}, rule), has_terms),
+                            MaskedAccess::names(x));
+}
+
+template <class X>
+X pool_signal(X (*pool)(const X&, const PerAxis&, const PoolOptions&), std::string_view op, const X& x,
+              const PerAxis& window, const PoolOptions& options) {
+  return as_one_row(op, x,
+                    [&](const X& row) { return pool(row, for_one_row(op, window), options_for_one_row(op, options)); });
+}
+
+}  // namespace
+
+OpList pooling_ops() {
+  return {&read_positions_op, &add_at_positions_op, &max_pool_op, &sum_pool_op, &sum_unpool_op, &window_sizes_op};
+}
+
+Var sum_pool(const Var& x, const Attributes& pool) { return apply(sum_pool_op, {x}, pool); }
+Var sum_unpool(const Var& values, const Attributes& unpool) { return apply(sum_unpool_op, {values}, unpool); }
+
+}  // namespace detail
+
+Var max_pool2d(const Var& x, const PerAxis& window, const PoolOptions& options) {
+  return detail::apply(detail::max_pool_op, {x}, detail::pool_of("max_pool2d", window, options));
+}
+
+Masked max_pool2d(const Masked& x, const PerAxis& window, const PoolOptions& options) {
+  if (!detail::has_mask(x)) return detail::with_values(x, max_pool2d(detail::raw_values(x), window, options));
+  const detail::Attributes pool = detail::pool_of("max_pool2d", window, options);
+  const detail::VarList largest = detail::apply_all(detail::max_pool_op, {detach(x).fill(-detail::infinity)}, pool);
+  const Var mask = detail::mask_along(x, {-2, -1});
+  const detail::VarList first_valid = detail::apply_all(detail::max_pool_op, {cast(mask, DType::f32)}, pool);
+  // A valid -inf ties with the hidden entries, and must still get the gradient.
+  const Var positions = where(equal(largest[0], -detail::infinity), first_valid[1], largest[1]);
+  return detail::pooled(x, detail::read_positions(x.zero_filled(), positions), mask, greater(first_valid[0], 0), pool,
+                        options.valid_where);
+}
+
+Var avg_pool2d(const Var& x, const PerAxis& window, const PoolOptions& options) {
+  const detail::Attributes pool = detail::pool_of("avg_pool2d", window, options);
+  const Var sums = detail::sum_pool(x, pool);
+  return sums / detail::window_sizes(x, pool, options.count_padding);
+}
+
+Masked avg_pool2d(const Masked& x, const PerAxis& window, const PoolOptions& options) {
+  if (!detail::has_mask(x)) return detail::with_values(x, avg_pool2d(detail::raw_values(x), window, options));
+  const detail::Attributes pool = detail::pool_of("avg_pool2d", window, options);
+  const Var sums = detail::sum_pool(x.zero_filled(), pool);
+  const Var mask = detail::mask_along(x, {-2, -1});
+  const Var present = cast(mask, x.dtype());
+  const Var counts = detail::sum_pool(present, pool);
+  const Var terms =
+      options.count_padding
+          ? counts + (detail::window_sizes(present, pool, true) - detail::window_sizes(present, pool, false))
+          : counts;
+  return detail::pooled(x, sums / maximum(terms, 1), mask, greater(counts, 0), pool, options.valid_where);
+}
+
+Var max_pool1d(const Var& x, const PerAxis& window, const PoolOptions& options) {
+  return detail::pool_signal<Var>(max_pool2d, "max_pool1d", x, window, options);
+}
+
+Masked max_pool1d(const Masked& x, const PerAxis& window, const PoolOptions& options) {
+  return detail::pool_signal<Masked>(max_pool2d, "max_pool1d", x, window, options);
+}
+
+Var avg_pool1d(const Var& x, const PerAxis& window, const PoolOptions& options) {
+  return detail::pool_signal<Var>(avg_pool2d, "avg_pool1d", x, window, options);
+}
+
+Masked avg_pool1d(const Masked& x, const PerAxis& window, const PoolOptions& options) {
+  return detail::pool_signal<Masked>(avg_pool2d, "avg_pool1d", x, window, options);
+}
+
+}  // namespace lacuna

@@ -1,0 +1,51 @@
+#include "autodiff/src/ops/spatial/validity.hpp"
+
+#include "autodiff/src/ops/spatial/families.hpp"
+#include "autodiff/src/ops/spatial/pooling.hpp"
+#include "core/src/dispatch.hpp"
+#include "lacuna/autodiff/elementwise.hpp"
+#include "ops/src/spatial/pooling.hpp"
+
+namespace lacuna::detail {
+namespace {
+
+constexpr Op window_centres_op{
+    .name = "window_centres",
+    .attributes = motion_and("window"),
+    .infer =
+        [](const Call& call, Specs& results) {
+          require_same_dtype(call[0].dtype(), DType::boolean);
+          results.push_back({DType::boolean, shape_of_windows(call[0], pool_windows(call))});
+        },
+    .kernel = [](const Call& call, Outputs out) { kernels::window_centres(pool_windows(call), call[0], *out[0]); },
+};
+
+constexpr Op nearest_windows_op{
+    .name = "nearest_windows",
+    .attributes = motion_and("window", "size"),
+    .infer =
+        [](const Call& call, Specs& results) {
+          require_same_dtype(call[0].dtype(), DType::boolean);
+          results.push_back({DType::boolean, shape_of_cells(call[0], unpool_windows(call))});
+        },
+    .kernel = [](const Call& call, Outputs out) { kernels::nearest_windows(unpool_windows(call), call[0], *out[0]); },
+};
+
+Var any_in_window(const Var& flags, const WindowShape& windows) {
+  return greater((windows.transposed ? sum_unpool : sum_pool)(cast(flags, DType::f32), windows.attributes), 0);
+}
+
+}  // namespace
+
+OpList validity_ops() { return {&window_centres_op, &nearest_windows_op}; }
+
+Var valid_outputs(const Var& some_valid, const Var& all_valid, const WindowShape& windows, ValidWhere rule) {
+  // The centre also settles a window that reads no entry at all, so under every rule a whole input gives a whole
+  // output.
+  Var centre = apply(windows.transposed ? nearest_windows_op : window_centres_op, {some_valid}, windows.attributes);
+  if (rule == ValidWhere::any) return logical_or(centre, any_in_window(some_valid, windows));
+  if (rule == ValidWhere::all) return logical_and(centre, logical_not(any_in_window(logical_not(all_valid), windows)));
+  return centre;
+}
+
+}  // namespace lacuna::detail

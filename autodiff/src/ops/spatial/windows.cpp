@@ -1,0 +1,164 @@
+#include "autodiff/src/ops/spatial/windows.hpp"
+
+#include <cstdlib>
+
+#include "core/src/shape_rules.hpp"
+
+namespace lacuna::detail {
+namespace {
+
+using kernels::longest_axis;
+using kernels::Sweep;
+
+void require_numbers(std::string_view name, const Dims& numbers, int count, std::int64_t least, bool may_be_open) {
+  const auto is_allowed = [&](std::int64_t number) {
+    return (number >= least && number <= longest_axis) || (may_be_open && number == any_size);
+  };
+  if (numbers.size() != count || !std::ranges::all_of(numbers, is_allowed)) {
+    fail("the {} {} is not {} numbers from {} to {}", name, list_text(numbers), count, least, longest_axis);
+  }
+}
+
+Fit fit_of(const Attributes& motion) { return motion.choice(3, Fit::same_lower); }
+bool pads_itself(Fit fit) { return fit == Fit::same || fit == Fit::same_lower; }
+
+// Sweeps whose extent and count are not yet set.
+kernels::Windows unplaced(const Dims& window, const Attributes& motion) {
+  require_numbers("window", window, 2, 1, true);
+  require_numbers("stride", motion.list(0), 2, 1, false);
+  require_numbers("dilation", motion.list(1), 2, 1, false);
+  require_numbers("padding", motion.list(2), 4, -longest_axis, false);
+  const auto sweep = [&](int axis) {
+    return Sweep{.extent = any_size,
+                 .count = any_size,
+                 .taps = window[axis],
+                 .stride = motion.list(0)[axis],
+                 .dilation = motion.list(1)[axis],
+                 .before = motion.list(2)[axis],
+                 .after = motion.list(2)[axis + 2]};
+  };
+  return {sweep(0), sweep(1)};
+}
+
+void require_short(std::int64_t cells) {
+  if (cells > longest_axis) fail("an axis of {} cells, padding included, is over the limit of {}", cells, longest_axis);
+}
+
+void place(Sweep& sweep, std::int64_t extent, Fit fit) {
+  sweep.extent = extent;
+  if (extent == any_size || sweep.taps == any_size) return;
+  if (extent < 0) fail("the padding leaves an output of {} cells", extent);
+  require_short(extent);
+  if (pads_itself(fit)) {
+    sweep.count = ceil_div(extent, sweep.stride);
+    const std::int64_t padding = std::max<std::int64_t>((sweep.count - 1) * sweep.stride + sweep.span() - extent, 0);
+    sweep.before = (padding + (fit == Fit::same_lower ? 1 : 0)) / 2;
+    sweep.after = padding - sweep.before;
+  } else {
+    const std::int64_t padded = extent + sweep.before + sweep.after;
+    const std::int64_t travel = padded - sweep.span() + (fit == Fit::ceil ? sweep.stride - 1 : 0);
+    if (travel < 0) fail("a window that spans {} cells does not fit {}, padding included", sweep.span(), padded);
+    sweep.count = travel / sweep.stride + 1;
+    if (fit == Fit::ceil && sweep.position(sweep.count - 1, 0) >= extent) --sweep.count;
+  }
+  require_short(extent + std::abs(sweep.before) + std::abs(sweep.after));
+}
+
+std::int64_t least_extent(const Sweep& sweep, std::int64_t count, Fit fit) {
+  if (count == any_size || sweep.taps == any_size) return any_size;
+  require_short(count);
+  if (pads_itself(fit)) return count * sweep.stride;
+  return (count - 1) * sweep.stride + sweep.span() - sweep.before - sweep.after;
+}
+
+Dims with_plane(const TensorView& x, std::int64_t rows, std::int64_t columns) {
+  Dims result(extents(x.shape(), 0, x.rank() - 2));
+  result.append(Dims{rows, columns});
+  return result;
+}
+
+// `numbers` repeated to `count` entries, if they divide it.
+Dims repeated(Dims numbers, int count) {
+  const int given = numbers.size();
+  while (given > 0 && count % given == 0 && numbers.size() < count) numbers.push_back(numbers[numbers.size() - given]);
+  return numbers;
+}
+
+}  // namespace
+
+Dims for_both_axes(std::string_view op, std::string_view name, const PerAxis& numbers, std::int64_t least) {
+  Dims both = repeated(numbers.numbers(), 2);
+  with_context(op, [&] { require_numbers(name, both, 2, least, false); });
+  return both;
+}
+
+Attributes motion_of(std::string_view op, const PerAxis& stride, const PerAxis& dilation, const Padding& padding,
+                     bool ceil_mode) {
+  const Dims cells = padding.cells().empty() ? Dims(4, 0) : repeated(padding.cells(), 4);
+  with_context(op, [&] { require_numbers("padding", cells, 4, 0, false); });
+  const Fit fit = padding.rule() == Padding::same         ? Fit::same
+                  : padding.rule() == Padding::same_lower ? Fit::same_lower
+                  : ceil_mode                             ? Fit::ceil
+                                                          : Fit::floor;
+  return {for_both_axes(op, "stride", stride), for_both_axes(op, "dilation", dilation), cells, fit};
+}
+
+Integers plane_of(const Integers& sizes) {
+  const int rank = sizes.size();
+  if (rank < 2) fail("the shape {} has no rows and columns", list_text(IntegersAccess::known(sizes)));
+  const Dims plane(std::span(IntegersAccess::known(sizes)).last(2));
+  if (!has_unknown(plane)) return plane;
+  return IntegersAccess::with_late(plane, IntegersAccess::late(sizes)(Slice{-2}));
+}
+
+Dims plane_extents(const TensorView& x) {
+  if (x.rank() < 2) fail("the shape {} has no rows and columns", x.shape());
+  return Dims(extents(x.shape(), x.rank() - 2, x.rank()));
+}
+
+kernels::Windows windows_over(const Dims& image, const Dims& window, const Attributes& motion) {
+  kernels::Windows windows = unplaced(window, motion);
+  place(windows.rows, image[0], fit_of(motion));
+  place(windows.columns, image[1], fit_of(motion));
+  return windows;
+}
+
+kernels::Windows windows_behind(const TensorView& values, const Dims& image, const Dims& window,
+                                const Attributes& motion) {
+  const Dims counts = plane_extents(values);
+  Dims size = image;
+  if (image.empty()) {
+    const kernels::Windows open = unplaced(window, motion);
+    size = {least_extent(open.rows, counts[0], fit_of(motion)), least_extent(open.columns, counts[1], fit_of(motion))};
+  } else {
+    require_numbers("size", size, 2, 0, true);
+  }
+  const kernels::Windows windows = windows_over(size, window, motion);
+  if (!extents_agree(windows.rows.count, counts[0]) || !extents_agree(windows.columns.count, counts[1])) {
+    fail("an image of {} has {} windows, not {}", list_text(size),
+         list_text(Dims{windows.rows.count, windows.columns.count}), list_text(counts));
+  }
+  return windows;
+}
+
+Dims shape_of_windows(const TensorView& x, const kernels::Windows& windows) {
+  return with_plane(x, windows.rows.count, windows.columns.count);
+}
+
+Dims shape_of_cells(const TensorView& x, const kernels::Windows& windows) {
+  return with_plane(x, windows.rows.extent, windows.columns.extent);
+}
+
+PerAxis for_one_row(std::string_view op, const PerAxis& numbers, std::int64_t down) {
+  const Dims& given = numbers.numbers();
+  if (given.size() > 1) fail("{}: a signal has one axis, so give one number and not {}", op, list_text(given));
+  return given.empty() ? numbers : PerAxis(down, given[0]);
+}
+
+Padding for_one_row(std::string_view op, const Padding& padding) {
+  const Dims& cells = padding.cells();
+  if (cells.size() > 2) fail("{}: a signal's padding is one number or {{before, after}}, not {}", op, list_text(cells));
+  return cells.empty() ? padding : Padding(0, cells[0], 0, cells.back());
+}
+
+}  // namespace lacuna::detail

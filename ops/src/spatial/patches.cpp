@@ -1,0 +1,155 @@
+#include "ops/src/spatial/patches.hpp"
+
+#include <numeric>
+
+#include "core/src/shape_rules.hpp"
+#include "ops/src/simd/targets.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ops/src/spatial/patches.cpp"
+#include <hwy/foreach_target.h>
+
+#include "ops/src/spatial/taps-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace lacuna::kernels::HWY_NAMESPACE {
+namespace {
+
+template <class T, int Stride> void copy_rows_at(const Unfolding<T>& unfolding) {
+  const Unfolding<T> job = unfolding;  // A local copy, which stores cannot be taken to change.
+  const TapReader<T, Stride> reader(job.images, job.windows.columns);
+  const std::int64_t top = job.band.row * job.windows.rows.stride;
+  for (std::int64_t channel = 0; channel < job.channels; ++channel) {
+    const std::int64_t plane = (job.first_plane + channel) * job.windows.cells();
+    for (std::int64_t tap = 0; tap < job.windows.columns.taps; ++tap) {
+      T* copy = job.copies + (channel * job.windows.columns.taps + tap) * job.copy_size;
+      // From right to left, so that what runs over is written again by the first vector of the next row.
+      for (std::int64_t at = (job.band.width - 1) / lanes<T> * lanes<T>; at >= 0; at -= lanes<T>) {
+        const std::int64_t column = job.windows.columns.position(job.band.column + at, tap);
+        const Mask<T> inside = reader.inside(reader.columns(column));
+        T* to = copy + at;
+        for (const std::int64_t source_row : job.source_rows) {
+          Vec<T> values = hn::Zero(Tag<T>());
+          if (job.windows.rows.contains(top + source_row)) {
+            const std::int64_t from = plane + (top + source_row) * job.windows.columns.extent + column;
+            values = hn::IfThenElseZero(inside, reader.read(from, job.band.width - at));
+          }
+          store(values, to);
+          to += job.pitch;
+        }
+      }
+    }
+  }
+}
+
+template <class T> void copy_rows(const Unfolding<T>& job) {
+  if (job.windows.columns.stride == 1) return copy_rows_at<T, 1>(job);
+  if (job.windows.columns.stride == 2) return copy_rows_at<T, 2>(job);
+  copy_rows_at<T, any_stride>(job);
+}
+
+void copy_rows_f32(const Unfolding<float>& job) { copy_rows(job); }
+void copy_rows_f64(const Unfolding<double>& job) { copy_rows(job); }
+
+}  // namespace
+}  // namespace lacuna::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lacuna::kernels {
+namespace {
+
+using detail::ceil_div;
+using detail::multiply_extents;
+
+HWY_EXPORT(copy_rows_f32);
+HWY_EXPORT(copy_rows_f64);
+
+void run(const Unfolding<float>& job) { HWY_DYNAMIC_DISPATCH(copy_rows_f32)(job); }
+void run(const Unfolding<double>& job) { HWY_DYNAMIC_DISPATCH(copy_rows_f64)(job); }
+
+// The weights of one output in one piece. It keeps what a tile reads in the first-level cache, and bounds the length
+// of a running sum.
+constexpr std::int64_t deepest_piece = 256;
+// The patches of one piece stay well inside the second-level cache.
+constexpr std::int64_t piece_bytes = 128 << 10;
+// A shorter band would waste much of its last vector, and a longer one would push its output out of the cache.
+constexpr std::int64_t shortest_band = 192;
+constexpr std::int64_t longest_band = 2048;
+constexpr std::int64_t cache_line = 64;
+
+// The size of parts of `total` that are nearly even and at most `most`.
+std::int64_t even_part(std::int64_t total, std::int64_t most) {
+  return total == 0 ? 1 : ceil_div(total, ceil_div(total, std::max<std::int64_t>(most, 1)));
+}
+
+}  // namespace
+
+Tiling::Tiling(const Windows& windows, std::int64_t channels, int element_size)
+    : windows_(windows), channels_(even_part(channels, deepest_piece / windows.taps())) {
+  const std::int64_t band =
+      std::clamp(piece_bytes / (channels_ * windows.columns.taps * element_size), shortest_band, longest_band);
+  width_ = even_part(windows.columns.count, band);
+  bands_across_ = ceil_div(windows.columns.count, width_);
+  height_ = bands_across_ > 1 ? 1 : even_part(windows.rows.count, band / width_);
+}
+
+Band Tiling::band(std::int64_t index) const {
+  const std::int64_t row = index / bands_across_ * height_;
+  const std::int64_t column = index % bands_across_ * width_;
+  const std::int64_t width = std::min(width_, windows_.columns.count - column);
+  const std::int64_t height = std::min(height_, windows_.rows.count - row);
+  return {row, column, width, row * windows_.columns.count + column, height * width};
+}
+
+template <class T> Patches<T>::Patches(const Tiling& tiling) : tiling_(tiling) {
+  const Sweep& rows = tiling.windows().rows;
+  const std::int64_t tap_columns = tiling.windows().columns.taps;
+
+  // Taps that are `period` apart read the same image rows, some windows apart, so they share a run of the copy.
+  const std::int64_t common = std::gcd(rows.stride, rows.dilation);
+  const std::int64_t period = rows.stride / common;
+  const std::int64_t shift = std::min(rows.dilation / common, tiling.height());
+  const std::int64_t run = tiling.height() + (rows.taps - 1) / period * shift;
+  copy_rows_ = std::min(period, rows.taps) * run;
+
+  // A spare line takes the vector that runs over, and an odd count of lines spreads the copies over the cache's sets.
+  constexpr std::int64_t line = cache_line / sizeof(T);
+  copy_size_ = ((ceil_div(copy_rows_ * tiling.width(), line) + 1) | 1) * line;
+  const std::int64_t size = multiply_extents(copy_size_, tiling.channels() * tap_columns);
+  copies_ = detail::Scratch<T>(size);
+  std::fill_n(copies_.data(), size, T{0});
+
+  source_rows_ = detail::Scratch<std::int64_t>(copy_rows_);
+  std::fill_n(source_rows_.data(), copy_rows_, std::numeric_limits<std::int64_t>::min());
+  offsets_ = detail::Scratch<std::int64_t>(tiling.channels() * tiling.windows().taps());
+  for (std::int64_t tap = 0; tap < rows.taps; ++tap) {
+    const std::int64_t start = tap % period * run + tap / period * shift;
+    for (std::int64_t row = 0; row < tiling.height(); ++row) source_rows_[start + row] = rows.position(row, tap);
+    for (std::int64_t channel = 0; channel < tiling.channels(); ++channel) {
+      for (std::int64_t column = 0; column < tap_columns; ++column) {
+        offsets_[(channel * rows.taps + tap) * tap_columns + column] =
+            (channel * tap_columns + column) * copy_size_ + start * tiling.width();
+      }
+    }
+  }
+}
+
+template <class T>
+void Patches<T>::unfold(std::span<const T> images, std::int64_t first_plane, std::int64_t channels, const Band& band) {
+  run(Unfolding<T>{.images = images,
+                   .first_plane = first_plane,
+                   .channels = channels,
+                   .windows = tiling_.windows(),
+                   .band = band,
+                   .source_rows = std::span(source_rows_.data(), copy_rows_),
+                   .copies = copies_.data(),
+                   .copy_size = copy_size_,
+                   .pitch = tiling_.width()});
+}
+
+template class Patches<float>;
+template class Patches<double>;
+
+}  // namespace lacuna::kernels
+#endif

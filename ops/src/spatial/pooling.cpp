@@ -1,0 +1,134 @@
+#include "ops/src/spatial/pooling.hpp"
+
+#include "core/src/dispatch.hpp"
+#include "ops/src/packed.hpp"
+#include "ops/src/simd/targets.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ops/src/spatial/pooling.cpp"
+#include <hwy/foreach_target.h>
+
+#include "ops/src/spatial/taps-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace lacuna::kernels::HWY_NAMESPACE {
+namespace {
+
+// A fold sees the taps of neighbouring windows, from the last to the first.
+template <class T> struct Largest {
+  HWY_INLINE Largest() : best(splat<Vec<T>>(-infinity)), where(same_position<T>(-1)) {}
+
+  // An equal value wins too, so the first of a tie is kept, and even -inf has a position.
+  HWY_INLINE void take(Vec<T> values, Mask<T> inside, Positions<T> positions) {
+    const Mask<T> wins = hn::And(inside, hn::Or(hn::Ge(values, best), hn::IsNaN(values)));
+    best = hn::IfThenElse(wins, values, best);
+    where = hn::IfThenElse(hn::RebindMask(PositionTag<T>(), wins), positions, where);
+  }
+  HWY_INLINE void end_row() {}
+
+  HWY_INLINE void write(T* values, std::uint32_t* positions, std::int64_t at, std::int64_t room) const {
+    store(best, values + at, room);
+    if constexpr (sizeof(T) == sizeof *positions) {
+      store(where, positions + at, room);
+    } else {
+      const hn::Rebind<std::uint32_t, Tag<T>> narrow;
+      store_first(hn::TruncateTo(narrow, where), narrow, positions + at, std::min(room, lanes<T>));
+    }
+  }
+
+  Vec<T> best;
+  Positions<T> where;
+};
+
+// Rows are summed apart, which keeps the error of a large window small.
+template <class T> struct Total {
+  HWY_INLINE Total() : row(hn::Zero(Tag<T>())), total(row) {}
+
+  HWY_INLINE void take(Vec<T> values, Mask<T> inside, Positions<T>) { row = row + hn::IfThenElseZero(inside, values); }
+  HWY_INLINE void end_row() {
+    total = total + row;
+    row = hn::Zero(Tag<T>());
+  }
+  HWY_INLINE void write(T* values, std::uint32_t*, std::int64_t at, std::int64_t room) const {
+    store(total, values + at, room);
+  }
+
+  Vec<T> row;
+  Vec<T> total;
+};
+
+template <class T, class Fold, int Stride> HWY_NOINLINE void fold_windows(const PoolJob& job) {
+  const Sweep rows = job.windows.rows;
+  const Sweep columns = job.windows.columns;
+  const TapReader<T, Stride> reader(std::span(static_cast<const T*>(job.planes), job.size), columns);
+  auto* const values = static_cast<T*>(job.values);
+  auto* const positions = reinterpret_cast<std::uint32_t*>(job.positions);
+  // A store may run over into the next row, which is written afterwards, but not into another thread's planes.
+  const std::int64_t end = job.end * job.windows.count();
+  std::int64_t out = job.begin * job.windows.count();
+  for (std::int64_t plane = job.begin * job.windows.cells(); out < end; plane += rows.extent * columns.extent) {
+    for (std::int64_t row = 0; row < rows.count; ++row, out += columns.count) {
+      const Sweep::Range tap_rows = rows.taps_inside(row);
+      for (std::int64_t at = 0; at < columns.count; at += lanes<T>) {
+        Fold fold;
+        for (std::int64_t tap_row = tap_rows.end - 1; tap_row >= tap_rows.begin; --tap_row) {
+          const std::int64_t line = rows.position(row, tap_row) * columns.extent;
+          for (std::int64_t tap = columns.taps - 1; tap >= 0; --tap) {
+            const std::int64_t column = columns.position(at, tap);
+            const Positions<T> lane_columns = reader.columns(column);
+            fold.take(reader.read(plane + line + column, columns.count - at), reader.inside(lane_columns),
+                      lane_columns + same_position<T>(line));
+          }
+          fold.end_row();
+        }
+        fold.write(values, positions, out + at, end - out - at);
+      }
+    }
+  }
+}
+
+template <class T, class Fold> void fold_windows_by(const PoolJob& job) {
+  if (job.windows.columns.stride == 1) return fold_windows<T, Fold, 1>(job);
+  if (job.windows.columns.stride == 2) return fold_windows<T, Fold, 2>(job);
+  fold_windows<T, Fold, any_stride>(job);
+}
+
+template <class T> void pool_as(const PoolJob& job) {
+  job.positions != nullptr ? fold_windows_by<T, Largest<T>>(job) : fold_windows_by<T, Total<T>>(job);
+}
+
+void pool_job(const PoolJob& job) { job.dtype == DType::f32 ? pool_as<float>(job) : pool_as<double>(job); }
+
+}  // namespace
+}  // namespace lacuna::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lacuna::kernels {
+namespace {
+
+HWY_EXPORT(pool_job);
+
+void pool(const Windows& windows, const TensorView& planes, const TensorRef& values, std::int32_t* positions) {
+  if (values.size() == 0) return;
+  detail::require_floating(values.dtype());
+  const Packed packed(planes);
+  const std::int64_t cost = 2 * windows.count() * std::min(windows.taps(), windows.cells());
+  detail::parallel_for(values.size() / windows.count(), cost, [&](std::int64_t begin, std::int64_t end) {
+    HWY_DYNAMIC_DISPATCH(pool_job)
+    ({windows, values.dtype(), packed.bytes(), planes.size(), begin, end, values.bytes(), positions});
+  });
+}
+
+}  // namespace
+
+void max_pool(const Windows& windows, const TensorView& planes, const TensorRef& largest, const TensorRef& positions) {
+  pool(windows, planes, largest, positions.data<std::int32_t>());
+}
+
+void sum_pool(const Windows& windows, const TensorView& planes, const TensorRef& sums) {
+  pool(windows, planes, sums, nullptr);
+}
+
+}  // namespace lacuna::kernels
+#endif

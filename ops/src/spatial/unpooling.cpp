@@ -1,0 +1,144 @@
+// The kernels of pooling.hpp that move single cells, and so have no use for vectors.
+#include "core/src/dispatch.hpp"
+#include "core/src/pool.hpp"
+#include "ops/src/packed.hpp"
+#include "ops/src/spatial/pooling.hpp"
+
+namespace lacuna::kernels {
+namespace {
+
+// Moving one cell by itself, in the units of `parallel_for`.
+constexpr std::int64_t cell_cost = 4;
+
+std::int64_t plane_size(const TensorView& x) { return x.shape()[-2] * x.shape()[-1]; }
+
+// Calls `body(plane, from, to)` with the first element of each plane of `source` and of `target`.
+template <class T, class Body>
+void for_each_plane(const TensorView& source, const TensorRef& target, const Body& body) {
+  if (target.size() == 0) return;
+  const Packed packed(source);
+  const std::int64_t source_size = plane_size(source);
+  const std::int64_t target_size = plane_size(target);
+  T* const first = target.data<T>();
+  const std::int64_t cost = cell_cost * std::max(source_size, target_size);
+  detail::parallel_for(target.size() / target_size, cost, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t plane = begin; plane < end; ++plane) {
+      body(plane, packed.data<T>() + plane * source_size, first + plane * target_size);
+    }
+  });
+}
+
+// Whether a position stands for a cell, and not for none.
+bool is_cell(std::int64_t position, std::int64_t cells) {
+  if (static_cast<std::uint64_t>(position) < static_cast<std::uint64_t>(cells)) [[likely]] {
+    return true;
+  }
+  if (position != -1) detail::fail("position {} is out of range for a plane of {} cells", +position, +cells);
+  return false;
+}
+
+// Each boolean of `target` is the one of `source` whose row and column `pick(sweep, index)` gives, or the nearest.
+template <class Pick>
+void resample(const Windows& windows, const TensorView& source, const TensorRef& target, const Pick& pick) {
+  if (source.size() == 0 || target.size() == 0) return void(std::fill_n(target.data<bool>(), target.size(), false));
+  const auto picks = [&](const Sweep& sweep, int axis) {
+    detail::Scratch<std::int64_t> indices(target.shape()[axis]);
+    for (std::int64_t index = 0; index < target.shape()[axis]; ++index) {
+      indices[index] = std::clamp<std::int64_t>(pick(sweep, index), 0, source.shape()[axis] - 1);
+    }
+    return indices;
+  };
+  const auto rows = picks(windows.rows, -2);
+  const auto columns = picks(windows.columns, -1);
+  const std::int64_t source_width = source.shape()[-1];
+  for_each_plane<bool>(source, target, [&](std::int64_t, const bool* from, bool* to) {
+    for (const std::int64_t row : std::span(rows.data(), target.shape()[-2])) {
+      for (const std::int64_t column : std::span(columns.data(), target.shape()[-1])) {
+        *to++ = from[row * source_width + column];
+      }
+    }
+  });
+}
+
+}  // namespace
+
+void sum_unpool(const Windows& windows, const TensorView& values, const TensorRef& planes) {
+  const Sweep& rows = windows.rows;
+  const Sweep& columns = windows.columns;
+  detail::dispatch_floating(planes.dtype(), [&]<class T>() {
+    for_each_plane<T>(values, planes, [&](std::int64_t, const T* from, T* to) {
+      std::fill_n(to, windows.cells(), T{0});
+      for (std::int64_t row = 0; row < rows.count; ++row) {
+        const Sweep::Range tap_rows = rows.taps_inside(row);
+        for (std::int64_t column = 0; column < columns.count; ++column) {
+          const Sweep::Range taps = columns.taps_inside(column);
+          const T value = *from++;
+          for (std::int64_t tap_row = tap_rows.begin; tap_row < tap_rows.end; ++tap_row) {
+            T* line = to + rows.position(row, tap_row) * columns.extent;
+            for (std::int64_t tap = taps.begin; tap < taps.end; ++tap) line[columns.position(column, tap)] += value;
+          }
+        }
+      }
+    });
+  });
+}
+
+void read_positions(const TensorView& planes, const TensorView& positions, const TensorRef& values) {
+  const Packed packed(positions);
+  const std::int64_t cells = plane_size(planes);
+  const std::int64_t count = plane_size(values);
+  detail::dispatch_floating(values.dtype(), [&]<class T>() {
+    for_each_plane<T>(planes, values, [&](std::int64_t plane, const T* from, T* to) {
+      for (const std::int64_t position : std::span(packed.data<std::int32_t>() + plane * count, count)) {
+        *to++ = is_cell(position, cells) ? from[position] : T{0};
+      }
+    });
+  });
+}
+
+void add_at_positions(const TensorView& values, const TensorView& positions, const TensorRef& planes) {
+  const Packed packed(positions);
+  const std::int64_t cells = plane_size(planes);
+  const std::int64_t count = plane_size(values);
+  detail::dispatch_floating(planes.dtype(), [&]<class T>() {
+    for_each_plane<T>(values, planes, [&](std::int64_t plane, const T* from, T* to) {
+      std::fill_n(to, cells, T{0});
+      for (const std::int64_t position : std::span(packed.data<std::int32_t>() + plane * count, count)) {
+        if (is_cell(position, cells)) to[position] += *from;
+        ++from;
+      }
+    });
+  });
+}
+
+void window_sizes(const Windows& windows, bool count_padding, const TensorRef& sizes) {
+  const auto taps = [&](Sweep sweep, std::int64_t window) {
+    if (count_padding) sweep.extent += std::exchange(sweep.before, 0) + sweep.after;
+    const Sweep::Range inside = sweep.taps_inside(window);
+    return inside.end - inside.begin;
+  };
+  detail::dispatch_floating(sizes.dtype(), [&]<class T>() {
+    T* to = sizes.data<T>();
+    for (std::int64_t row = 0; row < windows.rows.count; ++row) {
+      const std::int64_t height = taps(windows.rows, row);
+      for (std::int64_t column = 0; column < windows.columns.count; ++column) {
+        *to++ = static_cast<T>(height * taps(windows.columns, column));
+      }
+    }
+  });
+}
+
+void window_centres(const Windows& windows, const TensorView& planes, const TensorRef& values) {
+  resample(windows, planes, values,
+           [](const Sweep& sweep, std::int64_t window) { return sweep.position(window, (sweep.taps - 1) / 2); });
+}
+
+void nearest_windows(const Windows& windows, const TensorView& values, const TensorRef& planes) {
+  resample(windows, values, planes, [](const Sweep& sweep, std::int64_t cell) {
+    // In half cells, since the middle of an even window lies between two. A tie goes to the earlier window.
+    const std::int64_t past_first_middle = 2 * (cell + sweep.before) - (sweep.span() - 1);
+    return detail::ceil_div(past_first_middle - sweep.stride, 2 * sweep.stride);
+  });
+}
+
+}  // namespace lacuna::kernels
