@@ -42,22 +42,22 @@ void assign_by_name(std::span<const NamedCell> cells, const NamedTensors& tensor
     const Cell* identity = CellAccess::cell(cell).get();
     found.insert(identity);
     if (!fits(entry->second, cell)) {
-      faults += fmt::format("\n  wrong shape or dtype: \"{}\" is {}, not {}{}", target.name, type_text(entry->second),
+      faults += fmt::format("\n  wrong shape or dtype: {:?} is {}, not {}{}", target.name, type_text(entry->second),
                             cell.dtype(), cell.shape());
       continue;
     }
     const Tensor value = cast(entry->second, cell.dtype()).value().contiguous();
     const Assignment& first = assignments.try_emplace(identity, Assignment{&target, value}).first->second;
     if (first.target != &target && !same_bytes(first.value, value)) {
-      faults += fmt::format("\n  tied but different: \"{}\" and \"{}\"", first.target->name, target.name);
+      faults += fmt::format("\n  tied but different: {:?} and {:?}", first.target->name, target.name);
     }
   }
   for (const NamedCell& target : cells) {
     if (options.allow_missing || found.contains(CellAccess::cell(target.cell).get())) continue;
-    faults += fmt::format("\n  missing: \"{}\"", target.name);
+    faults += fmt::format("\n  missing: {:?}", target.name);
   }
   for (const auto& entry : tensors) {
-    if (!options.allow_extra && !names.contains(entry.first)) faults += fmt::format("\n  extra: \"{}\"", entry.first);
+    if (!options.allow_extra && !names.contains(entry.first)) faults += fmt::format("\n  extra: {:?}", entry.first);
   }
   if (!faults.empty()) fail("the tensors do not match the model, so nothing was loaded:{}", faults);
 

@@ -12,7 +12,7 @@ std::int64_t seed_of(const Rng& rng) { return rng.state().value()(0).item<std::i
 
 void Registry::add(const State& cell) {
   if (!positions_.try_emplace(cell.name(), cells.size()).second) {
-    fail("the store already has a cell \"{}\": give each layer a scope of its own, and share weights by `tie`",
+    fail("the store already has a cell {:?}: give each layer a scope of its own, and share weights by `tie`",
          cell.name());
   }
   cells.push_back({cell.name(), cell});
@@ -26,7 +26,7 @@ NamedCell* Registry::find(std::string_view name) {
 NamedCell& Registry::place_of(const Parameter& parameter) {
   NamedCell* place = find(parameter.name());
   if (place == nullptr || !place->cell.is(parameter)) {
-    fail("the parameter \"{}\" is not one of this store's", parameter.name());
+    fail("the parameter {:?} is not one of this store's", parameter.name());
   }
   return *place;
 }
@@ -34,7 +34,7 @@ NamedCell& Registry::place_of(const Parameter& parameter) {
 Rng Registry::generator(const std::string& name) const { return Rng(seed_of(Rng(options.seed).derive(name)), name); }
 
 Tensor Registry::first_value(const std::string& name, const Shape& shape, const nn::Initializer& initializer) const {
-  return with_context([&] { return fmt::format("initialising \"{}\"", name); },
+  return with_context([&] { return fmt::format("initialising {:?}", name); },
                       [&] {
                         if (!initializer) fail("the initialiser is empty");
                         Rng rng = generator(name);

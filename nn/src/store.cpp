@@ -18,7 +18,7 @@ using detail::NamedCell;
 
 std::string dotted(const std::string& scope, std::string_view name) {
   if (name.empty() || name.starts_with('.') || name.ends_with('.') || name.find("..") != std::string_view::npos) {
-    fail("\"{}\" cannot be a name within the scope \"{}\": no part of a dotted name may be empty", name, scope);
+    fail("{:?} cannot be a name within the scope {:?}: no part of a dotted name may be empty", name, scope);
   }
   return scope.empty() ? std::string(name) : fmt::format("{}.{}", scope, name);
 }
@@ -73,12 +73,12 @@ void Scope::tie(Parameter& member, const Parameter& shared) const {
   registry_->place_of(shared);
   if (member.is(shared)) return;
   if (member.shape() != shared.shape()) {
-    fail("cannot tie \"{}\" {} to \"{}\" {}: their shapes differ", member.name(), member.shape(), shared.name(),
+    fail("cannot tie {:?} {} to {:?} {}: their shapes differ", member.name(), member.shape(), shared.name(),
          shared.shape());
   }
   // The layers that are tied to it would be left with a cell that the store no longer has.
   if (std::ranges::count_if(registry_->cells, [&](const NamedCell& entry) { return entry.cell.is(member); }) > 1) {
-    fail("cannot tie \"{}\" to \"{}\": it is shared already, so tie the other to it", member.name(), shared.name());
+    fail("cannot tie {:?} to {:?}: it is shared already, so tie the other to it", member.name(), shared.name());
   }
   place.cell = shared;
   member = shared;
@@ -98,7 +98,7 @@ std::vector<Parameter> Scope::parameters() const {
 
 void Scope::set_frozen(bool frozen) const {
   std::vector<Parameter> within = parameters();
-  if (within.empty()) fail("set_frozen: the scope \"{}\" has no parameters", name_);
+  if (within.empty()) fail("set_frozen: the scope {:?} has no parameters", name_);
   for (Parameter& parameter : within) parameter.set_frozen(frozen);
 }
 
@@ -108,7 +108,7 @@ ParameterStore::ParameterStore(StoreOptions options) : root_(std::make_shared<de
 
 Parameter ParameterStore::parameter(std::string_view name) const {
   const NamedCell* entry = root_.registry_->find(name);
-  if (entry == nullptr || kind_of(entry->cell) != CellKind::parameter) fail("the store has no parameter \"{}\"", name);
+  if (entry == nullptr || kind_of(entry->cell) != CellKind::parameter) fail("the store has no parameter {:?}", name);
   return CellAccess::parameter(CellAccess::cell(entry->cell));
 }
 

@@ -16,7 +16,7 @@ using detail::positive;
 
 std::int64_t checked_heads(const Scope& scope, std::int64_t width, std::int64_t heads) {
   if (positive(scope, "width", width) % positive(scope, "heads", heads) != 0) {
-    detail::fail("layer \"{}\": {} heads do not divide the width {}", scope.name(), heads, width);
+    detail::fail("layer {:?}: {} heads do not divide the width {}", scope.name(), heads, width);
   }
   return heads;
 }

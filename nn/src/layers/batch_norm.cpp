@@ -92,7 +92,7 @@ Masked BatchNorm::operator()(const Masked& x, Mode mode) const {
     const Masked scaled = centred.deviations * layout.spread(weight ? scale * *weight : scale);
     return bias ? scaled + layout.spread(*bias) : scaled;
   } catch (const Error&) {
-    detail::rethrow_about(fmt::format("BatchNorm \"{}\"", scope_.name()));
+    detail::rethrow_about(fmt::format("BatchNorm {:?}", scope_.name()));
   }
 }
 

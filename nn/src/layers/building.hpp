@@ -23,14 +23,13 @@ inline std::optional<Parameter> parameter_if(bool wanted, const nn::Scope& scope
 
 /// A layer's setting, once it is seen to be 1 or more.
 inline std::int64_t positive(const nn::Scope& scope, std::string_view setting, std::int64_t value) {
-  if (value < 1) fail("layer \"{}\": {} is {}, but must be at least 1", scope.name(), setting, value);
+  if (value < 1) fail("layer {:?}: {} is {}, but must be at least 1", scope.name(), setting, value);
   return value;
 }
 
 /// A layer's setting, once it is seen to be from 0 to 1.
 inline double fraction(const nn::Scope& scope, std::string_view setting, double value) {
-  if (!(value >= 0 && value <= 1))
-    fail("layer \"{}\": {} is {}, but must be from 0 to 1", scope.name(), setting, value);
+  if (!(value >= 0 && value <= 1)) fail("layer {:?}: {} is {}, but must be from 0 to 1", scope.name(), setting, value);
   return value;
 }
 

@@ -16,10 +16,10 @@ Parameter make_weight(const Scope& scope, std::int64_t in, std::int64_t out, con
                       int spatial_axes) {
   positive(scope, "groups", groups);
   if (positive(scope, "in", in) % groups != 0 || positive(scope, "out", out) % groups != 0) {
-    detail::fail("layer \"{}\": {} groups do not divide both {} and {} channels", scope.name(), groups, in, out);
+    detail::fail("layer {:?}: {} groups do not divide both {} and {} channels", scope.name(), groups, in, out);
   }
   if (window.size() != 1 && window.size() != spatial_axes) {
-    detail::fail("layer \"{}\": the window {} needs one size, or one for each of {} axes", scope.name(),
+    detail::fail("layer {:?}: the window {} needs one size, or one for each of {} axes", scope.name(),
                  detail::list_text(window), spatial_axes);
   }
   Dims shape{out, in / groups};

@@ -10,7 +10,7 @@ Dropout::Dropout(const Scope& scope, double drop_probability)
 bool Dropout::is_active(OptionalMode mode) const {
   if (probability == 0) return false;
   if (!mode) {
-    detail::fail("the dropout of \"{}\" needs a mode: pass nn::Mode::training or nn::Mode::evaluation",
+    detail::fail("the dropout of {:?} needs a mode: pass nn::Mode::training or nn::Mode::evaluation",
                  rng.state().name());
   }
   return *mode == Mode::training;

@@ -38,8 +38,8 @@ double machine_epsilon(DType dtype) {
 
 }  // namespace
 
-LayerNorm::LayerNorm(const Scope& scope, const Shape& normalized_shape, LayerNormOptions options)
-    : shape(normalized_shape),
+LayerNorm::LayerNorm(const Scope& scope, Shape normalized_shape, LayerNormOptions options)
+    : shape(std::move(normalized_shape)),
       epsilon(options.epsilon),
       weight(parameter_if(options.affine, scope, "weight", shape, init::constant(1))),
       bias(parameter_if(options.affine && options.bias, scope, "bias", shape, init::constant(0))) {}
@@ -47,8 +47,8 @@ LayerNorm::LayerNorm(const Scope& scope, const Shape& normalized_shape, LayerNor
 Var LayerNorm::operator()(const Var& x) const { return normalize(*this, x); }
 Masked LayerNorm::operator()(const Masked& x) const { return normalize(*this, x); }
 
-RmsNorm::RmsNorm(const Scope& scope, const Shape& normalized_shape, RmsNormOptions options)
-    : shape(normalized_shape),
+RmsNorm::RmsNorm(const Scope& scope, Shape normalized_shape, RmsNormOptions options)
+    : shape(std::move(normalized_shape)),
       epsilon(options.epsilon.value_or(machine_epsilon(scope.dtype()))),
       weight(parameter_if(options.affine, scope, "weight", shape, init::constant(1))) {}
 

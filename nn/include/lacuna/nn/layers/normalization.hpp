@@ -17,7 +17,7 @@ struct LayerNormOptions {
 
 /// Gives each x [..., shape...] mean 0 and variance 1 over the axes of `shape`, then scales and shifts it.
 struct LayerNorm {
-  LayerNorm(const Scope& scope, const Shape& normalized_shape, LayerNormOptions options = {});
+  LayerNorm(const Scope& scope, Shape normalized_shape, LayerNormOptions options = {});
 
   Var operator()(const Var& x) const;
   Masked operator()(const Masked& x) const;
@@ -37,7 +37,7 @@ struct RmsNormOptions {
 
 /// Divides each x [..., shape...] by its root mean square over the axes of `shape`, then scales it.
 struct RmsNorm {
-  RmsNorm(const Scope& scope, const Shape& normalized_shape, RmsNormOptions options = {});
+  RmsNorm(const Scope& scope, Shape normalized_shape, RmsNormOptions options = {});
 
   Var operator()(const Var& x) const;
   Masked operator()(const Masked& x) const;
