@@ -30,10 +30,10 @@ std::int64_t channels_of(const TensorView& x) {
 // The channels in each group.
 std::int64_t in_one_group(const Call& call, std::int64_t channels) {
   const std::int64_t groups = call.attributes.integer(groups_slot);
-  if (groups < 1 || (channels != any_size && channels % groups != 0)) {
-    fail("{} channels cannot be cut into {} groups", list_text(Dims{channels}), groups);
-  }
-  return channels == any_size ? any_size : channels / groups;
+  if (groups < 1) fail("channels cannot be cut into {} groups", groups);
+  if (channels == any_size) return any_size;
+  if (channels % groups != 0) fail("{} channels cannot be cut into {} groups", channels, groups);
+  return channels / groups;
 }
 
 void require_one_dtype(const Call& call) {
