@@ -61,6 +61,7 @@ TEST_CASE("csv: the usual words and the listed values are missing") {
   CHECK(numbers("a,b,c,d,e,f,g\nNA,N/A,NaN,null,?,n/a,0\n") == Entries{gap, gap, gap, gap, gap, gap, 0});
   CHECK(numbers("a;b\n-200;-200,0\n-2e2;-200,5\n", {.missing = {"-200"}}) == Entries{gap, gap, gap, -200.5});
   CHECK(numbers("a,b\n-99.90,-\n1,2\n", {.missing = {"-99,9", "-"}}) == Entries{gap, gap, 1, 2});
+  CHECK(numbers("a;b;c\n9,999;9999;0,5\n", {.missing = {"9,999"}}) == Entries{gap, 9999, 0.5});
   CHECK(numbers("a,b\n1,\n2,\n") == Entries{1, gap, 2, gap});
 }
 
@@ -110,6 +111,9 @@ TEST_CASE("csv: numbers with symbols are neither text nor numbers until the user
     CHECK_FAILS("is not a plain number; list its symbol in the option units", read("a,b\n1," + cell));
   }
   CHECK(numbers("a,b,c\n5%,$1.5,2 kg\n", {.units = {"%", "$", "g", "kg"}}) == Entries{5, 1.5, 2});
+  CHECK(numbers("a,b,c,d,e\n(5),6-,-$7,($8),-9\n", {.units = {"$"}, .accounting = true}) ==
+        Entries{-5, -6, -7, -8, -9});
+  CHECK_FAILS("\"(-5)\" is not a plain number", read("a\n(-5)\n", {.accounting = true}));
 }
 
 TEST_CASE("csv: a doubtful decimal mark is an error") {
@@ -185,6 +189,8 @@ TEST_CASE("csv: limits are kept") {
   CHECK_FAILS("3 columns are over the limit of 2; raise Limits::max_items", read(text, {.limits = {.max_items = 2}}));
   CHECK_FAILS("raise Limits::max_bytes", read(text, {.limits = {.max_bytes = 53}}));
   CHECK(read(text, {.limits = {.max_bytes = 54, .max_items = 3}}).values.size() == 6);
+  CHECK_FAILS("raise Limits::max_implied_bytes",
+              read("a,b,c\n1,2,3\n4\n", {.ragged_rows = true, .limits = {.max_implied_bytes = 15}}));
 }
 
 TEST_CASE("csv: records and line ends may straddle the pieces in which a file is read") {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
+#include <limits>
 
 #include "interop/src/reading.hpp"
 
@@ -15,6 +17,7 @@ constexpr std::string_view infinities[] = {"inf", "Inf", "INF", "infinity", "Inf
 constexpr std::string_view no_break_space = "\u00a0";
 constexpr std::string_view minus_sign = "\u2212";
 constexpr std::string_view group_marks[] = {".", ",", " ", "'", no_break_space, "\u202f", "\u2019"};
+constexpr double no_number = std::numeric_limits<double>::quiet_NaN();
 constexpr std::string_view digits = "0123456789";
 
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -96,7 +99,7 @@ Form number_form(std::string_view text) {
   return groups.mark == "." ? Form::either_point : Form::either_comma;
 }
 
-// A number with a few symbols around it, or with a short unit after a space. "3rd" and "A1" are words.
+// A number with a few symbols around it, or with a short unit after a space or a degree sign. "3rd" and "A1" are words.
 bool is_decorated(std::string_view text) {
   const std::size_t begin = text.find_first_of(digits);
   if (begin == std::string_view::npos) return false;
@@ -105,22 +108,26 @@ bool is_decorated(std::string_view text) {
     return part.size() <= 5 && std::ranges::none_of(part, [](char c) { return is_letter(c) || c == '#'; });
   };
   const std::string_view after = text.substr(end);
-  const bool has_unit = after.size() <= 6 && !after.empty() && !is_letter(after.front()) && after.front() != '-';
+  const bool has_unit =
+      after.size() <= 6 && (after.starts_with(' ') || after.starts_with(no_break_space) || after.starts_with("\u00b0"));
   return is_symbol(text.substr(0, begin)) && (is_symbol(after) || has_unit) &&
          is_number(number_form(text.substr(begin, end - begin)));
 }
 
-std::optional<double> parse_plain(std::string_view text) {
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return value;
+double parse_plain(std::string_view text) {
+  double value = no_number;
+  const char* const end = text.data() + text.size();
+  return std::from_chars(text.data(), end, value).ptr == end ? value : no_number;
 }
 
-// Nothing if no double holds it.
-std::optional<double> parse_number(std::string_view text, char decimal) {
+// NaN if no double holds it.
+double parse_number(std::string_view text, char decimal) {
+  // Short whole numbers are common, and convert several times faster as integers.
+  const char* const end = text.data() + text.size();
+  std::uint32_t whole = 0;
+  if (!text.empty() && text.size() <= 9 && std::from_chars(text.data(), end, whole).ptr == end) return whole;
   if (decimal == '.') {
-    if (const auto value = parse_plain(text)) return value;
+    if (const double value = parse_plain(text); !std::isnan(value)) return value;
   }
   std::string plain(drop_sign(text) ? "-" : "");
   for (const char c : text) {
@@ -136,6 +143,7 @@ std::optional<double> parse_number(std::string_view text, char decimal) {
 }  // namespace
 
 std::string_view trimmed(std::string_view text) {
+  if (text.empty() || (is_digit(text.front()) && is_digit(text.back()))) return text;
   while (drop_prefix(text, " ") || drop_prefix(text, "\t") || drop_prefix(text, no_break_space)) continue;
   while (drop_suffix(text, " ") || drop_suffix(text, "\t") || drop_suffix(text, no_break_space)) continue;
   return text;
@@ -144,30 +152,37 @@ std::string_view trimmed(std::string_view text) {
 CellReader::CellReader(const CsvOptions& options) : options_(options) {
   for (const std::string& text : options.missing) {
     const Form form = number_form(text);
-    if (!is_number(form)) continue;
-    if (const auto value = parse_number(text, form == Form::comma ? ',' : '.')) missing_numbers_.push_back(*value);
+    // 9,999 is one of two numbers, so it matches only as text.
+    if (!is_number(form) || form == Form::either_comma) continue;
+    missing_numbers_.push_back(parse_number(text, form == Form::comma ? ',' : '.'));
   }
 }
 
 Form CellReader::form_of(std::string_view cell) const {
   if (is_missing_text(cell)) return Form::missing;
-  const Form form = number_form(without_unit(cell));
-  return form == Form::word && is_decorated(cell) ? Form::decorated : form;
+  if (const Form form = number_form(cell); is_number(form)) return form;
+  if (allows_decoration()) {
+    std::string_view bare = cell;
+    undecorate(bare);
+    if (const Form form = number_form(bare); is_number(form)) return form;
+  }
+  return is_decorated(cell) ? Form::decorated : Form::word;
 }
 
-std::optional<double> CellReader::number(std::string_view cell, char decimal) const {
-  if (is_missing_text(cell)) return std::nullopt;
-  const std::optional<double> value = parse_number(without_unit(cell), decimal);
-  if (!value) fail("{} is beyond the range of f64; list it in the option missing", quote(cell));
-  return is_missing_number(*value) ? std::nullopt : value;
+double CellReader::number(std::string_view cell, char decimal) const {
+  if (is_missing_text(cell)) return no_number;
+  std::string_view bare = cell;
+  const bool negative = allows_decoration() && !is_number(number_form(cell)) && undecorate(bare);
+  const double value = (negative ? -1 : 1) * parse_number(bare, decimal);
+  if (std::isnan(value)) fail("{} is beyond the range of f64; list it in the option missing", quote(cell));
+  return is_missing_number(value) ? no_number : value;
 }
 
 bool CellReader::is_missing(std::string_view cell, char decimal) const {
   if (is_missing_text(cell)) return true;
   const Form form = missing_numbers_.empty() ? Form::word : number_form(cell);
-  if (!is_number(form) || form == (decimal == '.' ? Form::comma : Form::point)) return false;
-  const std::optional<double> value = parse_number(cell, decimal);
-  return value && is_missing_number(*value);
+  return is_number(form) && form != (decimal == '.' ? Form::comma : Form::point) &&
+         is_missing_number(parse_number(cell, decimal));
 }
 
 bool CellReader::is_missing_text(std::string_view cell) const {
@@ -176,14 +191,19 @@ bool CellReader::is_missing_text(std::string_view cell) const {
 
 bool CellReader::is_missing_number(double value) const { return contains(missing_numbers_, value); }
 
-std::string_view CellReader::without_unit(std::string_view cell) const {
+bool CellReader::undecorate(std::string_view& cell) const {
+  const bool bracketed = options_.accounting && cell.ends_with(')') && drop_prefix(cell, "(") && drop_suffix(cell, ")");
+  const bool negative = bracketed || (options_.accounting && drop_suffix(cell, "-")) || drop_sign(cell);
+  // The longest, because one unit may end another, as "g" ends "kg".
+  std::string_view bare = cell;
   for (const std::string& unit : options_.units) {
     std::string_view rest = cell;
-    // One unit may end another, as "g" ends "kg".
-    if ((drop_suffix(rest, unit) || drop_prefix(rest, unit)) && is_number(number_form(trimmed(rest))))
-      return trimmed(rest);
+    if ((drop_suffix(rest, unit) || drop_prefix(rest, unit)) && rest.size() < bare.size()) bare = rest;
   }
-  return cell;
+  cell = trimmed(bare);
+  // Two signs, as in "--5" or "(-5)", make no number.
+  if (std::string_view rest = cell; negative && drop_sign(rest)) cell = {};
+  return negative;
 }
 
 }  // namespace lacuna::interop::csv

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -27,15 +26,15 @@ constexpr bool is_number(Form form) { return form < Form::decorated; }
 /// Without the spaces, tabs and no-break spaces at its ends.
 std::string_view trimmed(std::string_view text);
 
-/// Interprets cells under the options `missing` and `units`.
+/// Interprets cells under the options `missing`, `units` and `accounting`.
 class CellReader {
  public:
   explicit CellReader(const CsvOptions& options);
 
   Form form_of(std::string_view cell) const;
 
-  /// Nothing if the cell is missing. Its form must be `missing` or a number that suits the decimal mark.
-  std::optional<double> number(std::string_view cell, char decimal) const;
+  /// NaN if the cell is missing. Its form must be `missing` or a number that suits the decimal mark.
+  double number(std::string_view cell, char decimal) const;
 
   /// For a cell of any form.
   bool is_missing(std::string_view cell, char decimal) const;
@@ -43,7 +42,9 @@ class CellReader {
  private:
   bool is_missing_text(std::string_view cell) const;
   bool is_missing_number(double value) const;
-  std::string_view without_unit(std::string_view cell) const;
+  bool allows_decoration() const { return options_.accounting || !options_.units.empty(); }
+  /// Takes off what the options allow around a number, and says whether that made it negative.
+  bool undecorate(std::string_view& cell) const;
 
   const CsvOptions& options_;
   std::vector<double> missing_numbers_;

@@ -20,7 +20,7 @@ class Filler {
     std::string_view line_end;
     for (std::size_t i = 0; i < survey_.numeric_columns.size(); ++i) {
       const std::size_t column = survey_.numeric_columns[i];
-      if (std::isnan(values[i]) || reader_.number(record[column], survey_.decimal)) continue;
+      if (std::isnan(values[i]) || !std::isnan(reader_.number(record[column], survey_.decimal))) continue;
       if (cells.empty()) {
         const std::vector<std::string_view> parts = record.raw_cells();
         cells.assign(parts.begin(), parts.end());

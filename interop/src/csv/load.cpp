@@ -65,11 +65,11 @@ class CategoryWriter {
   std::map<std::string, std::int64_t, std::less<>> arrivals_;
 };
 
-template <class T> void append_number(MaskedWriter<T>& values, std::optional<double> number) {
-  const auto value = static_cast<T>(number.value_or(0));
-  if (std::isinf(value) && !std::isinf(*number))
-    fail("{} is beyond the range of f32; set the option dtype to f64", *number);
-  values.append(value, number.has_value());
+template <class T> void append_number(MaskedWriter<T>& values, double number) {
+  const auto value = static_cast<T>(number);
+  if (std::isinf(value) && !std::isinf(number))
+    fail("{} is beyond the range of f32; set the option dtype to f64", number);
+  values.append(value, !std::isnan(value));
 }
 
 template <class T>

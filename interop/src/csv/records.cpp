@@ -1,6 +1,7 @@
 #include "interop/src/csv/records.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "interop/src/csv/cells.hpp"
 
@@ -10,6 +11,11 @@ namespace {
 constexpr std::uint64_t piece_bytes = 1 << 16;
 
 constexpr bool is_line_end(char c) { return c == '\n' || c == '\r'; }
+
+std::string_view without_line_end(std::string_view text) {
+  while (!text.empty() && is_line_end(text.back())) text.remove_suffix(1);
+  return text;
+}
 
 // Workbooks, archives and UTF-16 all show themselves in their first few bytes.
 bool is_binary(std::string_view start) {
@@ -39,17 +45,20 @@ bool Records::next() {
   if (text.empty()) return false;
   if (line_ < dialect_.first_line || line_ > dialect_.last_line) return true;
 
-  for (feed(text); parser_.quoted != 0 && !(text = take_line()).empty();) feed(text);
-  // The last line of a file may have no end.
-  if (!is_line_end(raw().back())) feed("\n");
-  if (parser_.quoted != 0) fail("line {}, column {}: a quote is opened and never closed", line_, cell_count_ + 1);
+  if (text.find('"') == std::string_view::npos) {
+    split(without_line_end(text));
+  } else {
+    for (feed(text); parser_.quoted != 0 && !(text = take_line()).empty();) feed(text);
+    // The last line of a file may have no end.
+    if (!is_line_end(raw().back())) feed("\n");
+    if (parser_.quoted != 0) fail("line {}, column {}: a quote is opened and never closed", line_, cell_count_ + 1);
+  }
   Budget(limits_).require_items(cell_count_, "columns");
   return true;
 }
 
 std::vector<std::string_view> Records::raw_cells() {
-  std::string_view record = raw();
-  while (!record.empty() && is_line_end(record.back())) record.remove_suffix(1);
+  const std::string_view record = without_line_end(raw());
   // libcsv gives no positions, so the record is parsed again, stopping at each separator to see if a cell ended there.
   clear_cells();
   std::vector<std::string_view> parts;
@@ -87,9 +96,11 @@ std::string_view Records::take_line() {
   const std::size_t offset = end_ - begin_;
   const auto has_more = [&] { return end_ < buffer_.size() || read_more(); };
   while (has_more()) {
-    end_ = std::find_if(buffer_.begin() + end_, buffer_.end(), [](char c) { return is_line_end(c); }) - buffer_.begin();
+    end_ += std::strcspn(buffer_.c_str() + end_, "\r\n");
     if (end_ == buffer_.size()) continue;
-    if (buffer_[end_++] == '\r' && has_more() && buffer_[end_] == '\n') ++end_;
+    const char stop = buffer_[end_++];
+    if (stop == '\0') continue;
+    if (stop == '\r' && has_more() && buffer_[end_] == '\n') ++end_;
     break;
   }
   ++lines_taken_;
@@ -100,11 +111,33 @@ void Records::clear_cells() {
   text_.clear();
   cells_.clear();
   cell_count_ = 0;
+  uses_text_ = false;
+  is_empty_ = true;
+}
+
+inline void Records::add_cell(std::string_view cell, const char* base) {
+  if (++cell_count_ > limits_.max_items) return;
+  cell = trimmed(cell);
+  Extent& extent = cells_.emplace_back();
+  extent.begin = cell.data() - base;
+  extent.size = cell.size();
+  is_empty_ = is_empty_ && cell.empty();
+}
+
+// A line without quotes needs no parser and no copy, which would be the larger part of the time for a table of numbers.
+void Records::split(std::string_view text) {
+  std::size_t begin = 0;
+  for (std::size_t end = 0; end <= text.size(); ++end) {
+    if (end < text.size() && text[end] != dialect_.separator) continue;
+    add_cell({text.data() + begin, end - begin}, text.data());
+    begin = end + 1;
+  }
 }
 
 void Records::feed(std::string_view bytes) {
+  uses_text_ = true;
   while (true) {
-    bytes.remove_prefix(csv_parse(&parser_, bytes.data(), bytes.size(), add_cell, nullptr, this));
+    bytes.remove_prefix(csv_parse(&parser_, bytes.data(), bytes.size(), add_parsed_cell, nullptr, this));
     if (bytes.empty()) return;
     if (csv_error(&parser_) != CSV_EPARSE) fail("line {}: {}", line_, csv_strerror(csv_error(&parser_)));
     if (parser_.quoted != 0) {
@@ -113,17 +146,15 @@ void Records::feed(std::string_view bytes) {
     }
     // A quote within a cell that did not start with one, as in `5" disk`, can only mean itself.
     csv_set_opts(&parser_, 0);
-    bytes.remove_prefix(csv_parse(&parser_, bytes.data(), 1, add_cell, nullptr, this));
+    bytes.remove_prefix(csv_parse(&parser_, bytes.data(), 1, add_parsed_cell, nullptr, this));
     csv_set_opts(&parser_, CSV_STRICT);
   }
 }
 
-void Records::add_cell(void* bytes, std::size_t size, void* records) {
+void Records::add_parsed_cell(void* bytes, std::size_t size, void* records) {
   Records& self = *static_cast<Records*>(records);
-  if (++self.cell_count_ > self.limits_.max_items) return;
-  const std::string_view cell = trimmed({static_cast<const char*>(bytes), size});
-  self.cells_.push_back({self.text_.size(), cell.size()});
-  self.text_ += cell;
+  const std::string_view text = self.text_.append(static_cast<const char*>(bytes), size);
+  self.add_cell(text.substr(text.size() - size), text.data());
 }
 
 }  // namespace lacuna::interop::csv

@@ -42,10 +42,10 @@ class Records {
   /// Without quotes and outer spaces. It is empty beyond `size()`.
   std::string_view operator[](std::size_t column) const {
     if (column >= size()) return {};
-    return {text_.data() + cells_[column].begin, cells_[column].size};
+    return {(uses_text_ ? text_.data() : buffer_.data() + begin_) + cells_[column].begin, cells_[column].size};
   }
   /// Whether every cell is empty.
-  bool is_empty() const { return text_.empty(); }
+  bool is_empty() const { return is_empty_; }
 
   /// The parts of `raw()` that the cells came from, of which there is at least one.
   std::vector<std::string_view> raw_cells();
@@ -59,8 +59,10 @@ class Records {
   bool read_more();
   std::string_view take_line();
   void clear_cells();
+  void add_cell(std::string_view cell, const char* base);
+  void split(std::string_view text);
   void feed(std::string_view bytes);
-  static void add_cell(void* bytes, std::size_t size, void* records);
+  static void add_parsed_cell(void* bytes, std::size_t size, void* records);
 
   detail::InputFile file_;
   std::uint64_t unread_;
@@ -74,8 +76,10 @@ class Records {
   std::int64_t line_ = 0;
   std::int64_t lines_taken_ = 0;
 
-  std::string text_;  // The cells, end to end.
-  std::vector<Extent> cells_;
+  std::vector<Extent> cells_;  // Within the record or, if it has been through libcsv, within `text_`.
+  std::string text_;
+  bool uses_text_ = false;
+  bool is_empty_ = true;
   std::int64_t cell_count_ = 0;  // Unlike `cells_`, it goes on past the limit.
   csv_parser parser_{};
 };

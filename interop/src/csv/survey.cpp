@@ -72,6 +72,7 @@ class Surveyor {
     sort_columns();
     refuse_empty_row_in_single_column();
     refuse_words();
+    limit_absent_cells();
     survey_.decimal = find_decimal();
     return std::move(survey_);
   }
@@ -91,6 +92,7 @@ class Surveyor {
         continue;
       }
       check_width(record);
+      stored_cells_ += static_cast<std::int64_t>(record.size());
       if (tallies_.size() < record.size()) tallies_.resize(record.size());
       for (std::size_t column = 0; column < record.size(); ++column) {
         tallies_[column].add(reader.form_of(record[column]), record[column], record.line());
@@ -169,10 +171,16 @@ class Surveyor {
     }
     if (const auto decorated = first_of(Form::decorated)) {
       fail(
-          "{} is not a plain number; list its symbol in the option units, the cell in missing, or the column in "
-          "text_columns",
+          "{} is not a plain number; list its symbol in the option units, the cell in missing or the column in "
+          "text_columns, or set accounting if (5) and 5- are negative",
           describe(*decorated));
     }
+  }
+
+  // Under a wide header, short or empty rows make a large table from a small file.
+  void limit_absent_cells() const {
+    const std::int64_t cells = Shape{survey_.rows, survey_.numeric_columns.size() + survey_.text_columns.size()}.size();
+    Budget(options_.limits).charge_implied({std::max<std::int64_t>(cells - stored_cells_, 0)}, options_.dtype);
   }
 
   char find_decimal() const {
@@ -221,6 +229,7 @@ class Surveyor {
   const CsvOptions& options_;
   Survey survey_;
   std::vector<Tally> tallies_;
+  std::int64_t stored_cells_ = 0;
   std::int64_t first_row_line_ = 0;
   std::optional<std::int64_t> first_empty_line_;
   std::optional<Position> first_total_;

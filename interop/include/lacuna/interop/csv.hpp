@@ -27,6 +27,8 @@ struct CsvOptions {
   std::optional<char> decimal = std::nullopt;
   /// Symbols to drop from before or after a number, such as "$", "%" or "kg".
   std::vector<std::string> units = {};
+  /// Reads `(5)` and `5-` as -5.
+  bool accounting = false;
 
   /// The line of the column names, or 0 if there are none.
   std::optional<std::int64_t> header_line = std::nullopt;
