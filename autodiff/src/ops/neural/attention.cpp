@@ -106,7 +106,7 @@ Var valid_columns(const Masked& x) { return has_mask(x) ? transpose(valid_rows(x
 // Which queries see a key: [..., queries, 1], or no value if all do.
 Var seeing_queries(const Var& query, const Var& key, const Var& visible, bool causal) {
   const std::int64_t keys = positions(VarAccess::tensor(key));
-  const Var has_keys = keys > 0 ? Var() : greater(extent(key, -2), 0);
+  Var has_keys = keys > 0 ? Var() : greater(extent(key, -2), 0);
   // Being causal hides no query by itself, since each sees the first key.
   if (!visible.has_value()) return has_keys;
   const Var pairs = visible_in_time(query, key, visible, causal);
