@@ -33,6 +33,12 @@ TEST_CASE("a masked variance is hidden without more valid terms than its correct
   CHECK(found.mean.shape() == Shape{3});
 }
 
+TEST_CASE("equal terms have no spread, even if their mean is rounded") {
+  for (const Var tenths : {Tensor::full({7}, 0.1), Tensor::full({3}, 0.1, DType::f64)}) {
+    CHECK(entries(stddev(tenths)) == Entries{0});
+  }
+}
+
 TEST_CASE("norms and absolute statistics") {
   const Masked x = gappy({-5, hidden, 12});
   CHECK(entries(norm1(x)) == Entries{17});

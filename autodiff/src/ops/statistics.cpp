@@ -80,7 +80,10 @@ template <class X> class Deviations {
   }
 
   X variance() const { return squared_norm(deviations_, axes_, options_) / divisor_; }
-  X stddev() const { return length(deviations_, axes_, options_) / sqrt(divisor_); }
+  X stddev() const {
+    // Centred once more, since a rounded mean would leave equal terms with a spread just above the kink at 0.
+    return length(deviations_ - mean(deviations_, axes_, in_place), axes_, options_) / sqrt(divisor_);
+  }
   Moments<X> moments() const { return {finished(center_, axes_, options_), variance()}; }
 
  private:

@@ -18,7 +18,7 @@ struct VarianceOptions {
 Var variance(const Var& x, const Axes& axes = all_axes, VarianceOptions options = {});
 Masked variance(const Masked& x, const Axes& axes = all_axes, VarianceOptions options = {});
 
-/// The square root of the variance.
+/// The square root of the variance; exactly 0 for equal terms.
 Var stddev(const Var& x, const Axes& axes = all_axes, VarianceOptions options = {});
 Masked stddev(const Masked& x, const Axes& axes = all_axes, VarianceOptions options = {});
 
