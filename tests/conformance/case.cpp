@@ -35,18 +35,6 @@ void read_tensor(const Json& tensor, const std::string& name, DType precision, N
   if (tensor.contains("valid")) tensors[name + "_valid"] = read_elements(tensor["valid"], shape, DType::boolean);
 }
 
-struct Way {
-  std::string_view name;
-  NamedTensors (*run)(const test::Computation&, const NamedTensors&);
-};
-
-NamedTensors run_from_file(const test::Computation& computation, const NamedTensors& feeds) {
-  return test::run_graph(test::saved_and_loaded(test::record(computation, feeds)), feeds);
-}
-
-constexpr std::array ways{Way{"eager", test::run_eagerly}, Way{"compiled", test::run_compiled},
-                          Way{"saved Graph", run_from_file}};
-
 /// A case in one precision.
 class Case {
  public:
@@ -61,13 +49,15 @@ class Case {
   }
 
   void check() const {
-    for (const Way& way : ways) {
-      const auto context = [&](std::string_view layout) {
-        return fmt::format("{}, {}, {}", precision_, layout, way.name);
-      };
-      with_context(context("contiguous"), [&] { check(way, feeds_); });
-      with_context(context("strided"), [&] { check(way, test::each(feeds_, test::strided)); });
-    }
+    const test::Computation computation = [this](const NamedVars& values) { return compute(values); };
+    check("eager", [&](const NamedTensors& feeds) { return test::run_eagerly(computation, feeds); });
+    check("compiled", test::compiled(computation));
+    // Recorded on first use, since that may be where an expected error comes.
+    test::Runner saved;
+    check("saved Graph", [&](const NamedTensors& feeds) {
+      if (!saved) saved = test::saved(test::record(computation, feeds));
+      return saved(feeds);
+    });
   }
 
  private:
@@ -81,10 +71,16 @@ class Case {
     }
   }
 
-  void check(const Way& way, const NamedTensors& feeds) const {
+  void check(std::string_view way, const test::Runner& run) const {
+    with_context(fmt::format("{}, {}", precision_, way), [&] { check(run, feeds_); });
+    with_context(fmt::format("{}, {}, strided", precision_, way),
+                 [&] { check(run, test::each(feeds_, test::strided)); });
+  }
+
+  void check(const test::Runner& run, const NamedTensors& feeds) const {
     NamedTensors results;
     try {
-      results = way.run([this](const NamedVars& values) { return compute(values); }, feeds);
+      results = run(feeds);
     } catch (const Error&) {
       if (expects_error()) return;
       throw;

@@ -5,26 +5,43 @@
 #include "tests/support/scratch_folder.hpp"
 
 namespace lacuna::test {
+namespace {
 
-NamedTensors run_compiled(const Computation& computation, const NamedTensors& feeds) {
-  std::vector<std::string> names;
-  auto compiled = compile([&](const std::vector<Var>& arguments) {
-    NamedVars named;
-    for (const auto& feed : feeds) named.emplace(feed.first, arguments[named.size()]);
-    std::vector<Var> results;
-    names.clear();
-    for (const auto& [name, result] : computation(named)) {
-      names.push_back(name);
-      results.push_back(result);
-    }
-    return results;
+/// The values of a map, whose names go to `names`.
+template <class Map> std::vector<Var> values_of(const Map& map, std::vector<std::string>& names) {
+  std::vector<Var> values;
+  names.clear();
+  for (const auto& [name, value] : map) {
+    names.push_back(name);
+    values.emplace_back(value);
+  }
+  return values;
+}
+
+template <class Map, class T> Map named(const std::vector<std::string>& names, const std::vector<T>& values) {
+  Map map;
+  for (std::size_t i = 0; i < values.size(); ++i) map.emplace(names[i], values[i]);
+  return map;
+}
+
+}  // namespace
+
+Runner compiled(const Computation& computation) {
+  // `compile` knows values by position, so their names go around it.
+  struct Names {
+    std::vector<std::string> feeds;
+    std::vector<std::string> results;
+  };
+  const auto names = std::make_shared<Names>();
+  using Function = Compiled<std::vector<Var>(const std::vector<Var>&)>;
+  const auto function = std::make_shared<Function>([=](const std::vector<Var>& arguments) {
+    return values_of(computation(named<NamedVars>(names->feeds, arguments)), names->results);
   });
-
-  std::vector<Var> arguments;
-  for (const auto& feed : feeds) arguments.emplace_back(feed.second);
-  NamedTensors results;
-  for (const Var& result : compiled(arguments)) results.emplace(names[results.size()], result.value());
-  return results;
+  return [=](const NamedTensors& feeds) {
+    std::vector<Tensor> results;
+    for (const Var& result : (*function)(values_of(feeds, names->feeds))) results.push_back(result.value());
+    return named<NamedTensors>(names->results, results);
+  };
 }
 
 Graph record(const Computation& computation, const NamedTensors& feeds, const FreeAxes& free_axes) {
@@ -41,10 +58,10 @@ Graph record(const Computation& computation, const NamedTensors& feeds, const Fr
   });
 }
 
-Graph saved_and_loaded(const Graph& graph) {
-  const ScratchFolder folder;
-  graph.save(folder / "graph.safetensors");
-  return Graph::load(folder / "graph.safetensors");
+Runner saved(const Graph& graph) {
+  const auto folder = std::make_shared<ScratchFolder>();
+  graph.save(*folder / "graph");
+  return [=](const NamedTensors& feeds) { return run_graph(Graph::load(*folder / "graph"), feeds); };
 }
 
 NamedTensors run_graph(const Graph& graph, const NamedTensors& feeds) {

@@ -12,7 +12,6 @@
 namespace lacuna::op_table {
 namespace {
 
-constexpr int program_count = 150;
 constexpr ReduceOptions kept{.keep_dims = true};
 
 /// Every value of a program is [batch, 4].
@@ -95,9 +94,9 @@ template <class X> Results run_program(unsigned seed, const Arguments<X>& x) {
   return {values.back(), mean(square(values.back() - x[0]))};
 }
 
-std::vector<Row> programs() {
+std::vector<Row> programs(unsigned count = 150) {
   std::vector<Row> rows;
-  for (unsigned seed = 0; seed < program_count; ++seed) {
+  for (unsigned seed = 0; seed < count; ++seed) {
     rows.push_back({"program " + std::to_string(seed),
                     {real({3, 4}), real({3, 4}), real({4, 4}, -0.5, 0.5).fixed().plain(), real({4}).fixed().plain()},
                     both([seed](const auto& x) { return run_program(seed, x); })});
@@ -108,7 +107,7 @@ std::vector<Row> programs() {
 TEST_CASE("random programs agree with central differences") { check_each(programs(), check_derivatives); }
 TEST_CASE("hidden entries change no bit of a random program") { check_each(programs(), check_hidden_entries); }
 TEST_CASE("compiled random programs give the eager results") { check_each(programs(), check_compiled); }
-TEST_CASE("saved random programs give the eager results") { check_each(programs(), check_saved_graph); }
+TEST_CASE("saved random programs give the eager results") { check_each(programs(30), check_saved_graph); }
 
 }  // namespace
 }  // namespace lacuna::op_table

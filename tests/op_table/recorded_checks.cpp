@@ -1,24 +1,9 @@
-#include "autodiff/src/engine/observer.hpp"
 #include "tests/harness/comparison.hpp"
 #include "tests/op_table/checks.hpp"
+#include "tests/op_table/op_log.hpp"
 
 namespace lacuna::op_table {
 namespace {
-
-/// Which ops ran while it was alive.
-class OpLog : public detail::Observer {
- public:
-  void ran(const detail::Op& op, const detail::Inputs& /*inputs*/, const detail::Attributes& attributes,
-           std::span<const Var> /*results*/) override {
-    names.insert(op.name);
-    if (has(op.traits, detail::Traits::shape_depends_on_data)) can_be_compiled = false;
-    if (attributes.closure) can_be_saved = false;
-  }
-
-  std::set<std::string_view> names;
-  bool can_be_compiled = true;
-  bool can_be_saved = true;
-};
 
 NamedTensors eager_outcome(const Trial& trial) { return test::run_eagerly(trial.computation(), trial.feeds); }
 
@@ -40,7 +25,7 @@ void check_compiled(const Row& row) {
       const Trial trial(row, setting);
       if (!holds(trial, &OpLog::can_be_compiled)) return;
       detail::with_context(setting.batch ? "empty" : to_string(setting.precision), [&] {
-        test::require_close(test::run_compiled(trial.computation(), trial.feeds), eager_outcome(trial),
+        test::require_close(test::compiled(trial.computation())(trial.feeds), eager_outcome(trial),
                             rounding_tolerance(setting.precision));
       });
     }
@@ -54,13 +39,13 @@ void check_saved_graph(const Row& row) {
 
   for_each_hiding(row, Masks::one_pattern, [&](const Hiding& hiding) {
     const Trial recorded(row, {hiding});
-    const bool can_be_saved = holds(recorded, &OpLog::can_be_saved);
+    // Either way each run starts afresh, since it advances any random generator.
+    const test::Runner unsaved = [&](const NamedTensors& feeds) { return test::run_graph(graph_of(recorded), feeds); };
+    const test::Runner run = holds(recorded, &OpLog::can_be_saved) ? test::saved(graph_of(recorded)) : unsaved;
     for (const auto& batch : batches) {
       const Trial trial(row, {.hiding = hiding, .batch = batch});
-      // Recorded afresh, since a run advances any random generator.
-      const Graph graph = can_be_saved ? test::saved_and_loaded(graph_of(recorded)) : graph_of(recorded);
       detail::with_context(fmt::format("batch of {}", batch.value_or(1)), [&] {
-        test::require_close(test::run_graph(graph, trial.feeds), eager_outcome(trial), rounding_tolerance(DType::f64));
+        test::require_close(run(trial.feeds), eager_outcome(trial), rounding_tolerance(DType::f64));
       });
     }
   });
