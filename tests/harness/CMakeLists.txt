@@ -4,5 +4,3 @@ lacuna_configure_target(lacuna_test_harness)
 target_link_libraries(lacuna_test_harness PUBLIC lacuna::lacuna doctest::doctest)
 # They use tests/support/tensors.hpp, but the runner has no doctest main.
 target_compile_definitions(lacuna_test_harness PRIVATE DOCTEST_CONFIG_DISABLE)
-# Until every op, Graph and compile are defined.
-target_link_options(lacuna_test_harness INTERFACE -no-pie -Wl,--unresolved-symbols=ignore-all)
