@@ -6,6 +6,16 @@ void throw_formatted(fmt::string_view format, fmt::format_args arguments) {
   throw Error(fmt::vformat(format, arguments));
 }
 
+void rethrow_about(std::string_view subject) {
+  try {
+    throw;
+  } catch (Error& error) {
+    // Assigning to the base changes the message and keeps the type.
+    error = Error(fmt::format("{}: {}", subject, error.what()));
+    throw;
+  }
+}
+
 std::string list_text(std::span<const std::int64_t> values) {
   std::string text = "[";
   for (const std::int64_t value : values) {

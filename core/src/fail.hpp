@@ -18,15 +18,18 @@ template <class... Arguments>
   throw_formatted(format, fmt::make_format_args(arguments...));
 }
 
-/// Runs `body`, and puts `context()` and a colon in front of the message of any Error that it throws.
+/// Throws the Error that is being handled again, as the same type, with `subject` and a colon in front.
+[[noreturn]] void rethrow_about(std::string_view subject);
+
+/// Runs `body`, and puts `context`, or the result of calling it, in front of the message of any Error that it throws.
 template <class Context, class Body> decltype(auto) with_context(const Context& context, const Body& body) {
   try {
     return body();
-  } catch (const Error& error) {
+  } catch (const Error&) {
     if constexpr (std::is_invocable_v<Context>) {
-      fail("{}: {}", context(), error.what());
+      rethrow_about(context());
     } else {
-      fail("{}: {}", context, error.what());
+      rethrow_about(context);
     }
   }
 }

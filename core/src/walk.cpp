@@ -43,10 +43,12 @@ template <class Word> void fill_rows(Source from, Target to, std::int64_t rows, 
   constexpr std::int64_t size = sizeof(Word);
   constexpr std::int64_t burst = size == 1 ? 8 : 16 / size;
   const auto fill_burst = [](std::byte* target, const std::byte* source) {
-    Word words[burst];
-    std::memcpy(words, source, size);
-    std::fill(words + 1, words + burst, words[0]);
-    std::memcpy(target, words, sizeof words);
+    Word word;
+    std::memcpy(&word, source, size);
+    // Multiplying by 0x0101..., or its like for wider words, repeats the word within a register.
+    const std::uint64_t repeated = word * (~std::uint64_t{0} / static_cast<Word>(~Word{0}));
+    for (std::int64_t at = 0; at < burst * size; at += sizeof repeated)
+      std::memcpy(target + at, &repeated, sizeof repeated);
   };
   if (columns <= burst && to.row_stride == columns * size) {
     // One store a row. What it spills is overwritten by the next rows, so the last few are left to the loop below.

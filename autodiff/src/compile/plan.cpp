@@ -5,7 +5,6 @@
 
 #include "autodiff/src/compile/simplify.hpp"
 #include "autodiff/src/engine/apply.hpp"
-#include "autodiff/src/engine/errors.hpp"
 #include "autodiff/src/ops/reducing.hpp"
 
 namespace lacuna::detail {

@@ -1,19 +1,8 @@
 #include "autodiff/src/engine/errors.hpp"
 
 #include "autodiff/src/engine/node.hpp"
-#include "lacuna/autodiff/checks.hpp"
 
 namespace lacuna::detail {
-
-void rethrow_about(const std::string& subject) {
-  try {
-    throw;
-  } catch (const NonFiniteError& error) {
-    throw NonFiniteError(fmt::format("{}: {}", subject, error.what()));
-  } catch (const Error& error) {
-    fail("{}: {}", subject, error.what());
-  }
-}
 
 void require_arity(const Op& op, int inputs, int attributes) {
   if (inputs < op.inputs.least) fail("needs at least {} inputs, not {}", op.inputs.least, inputs);

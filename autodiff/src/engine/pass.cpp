@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "autodiff/src/engine/context.hpp"
-#include "autodiff/src/engine/errors.hpp"
 #include "autodiff/src/engine/rule.hpp"
 #include "core/src/shape_rules.hpp"
 #include "lacuna/autodiff/elementwise.hpp"

@@ -1,6 +1,5 @@
 #include "autodiff/src/graph/replay.hpp"
 
-#include "autodiff/src/engine/errors.hpp"
 #include "autodiff/src/engine/rule.hpp"
 #include "core/src/shape_rules.hpp"
 

@@ -4,9 +4,9 @@
 #include "autodiff/src/engine/rule.hpp"
 #include "autodiff/src/ops/table.hpp"
 #include "core/src/views.hpp"
+#include "lacuna/autodiff/creation.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "lacuna/autodiff/reductions.hpp"
-#include "lacuna/autodiff/shapes.hpp"
 #include "ops/src/elementwise/map.hpp"
 #include "ops/src/reduce/count.hpp"
 #include "ops/src/reduce/reduce.hpp"
@@ -72,19 +72,55 @@ void mean_gradient(Backward& rule) {
   rule.give(0, broadcast_to(lined_up(rule, rule.upstream()) / terms, rule.sizes()));
 }
 
-// The product of the other terms. Dividing by a zero is out, so the zeros are set apart: with one other zero, that
-// zero stays a factor, for the sake of the second derivative.
+int only_axis(const Call& call) { return resolve_axis(call.attributes.integer(0), call[0].rank()); }
+
+Var recurrence(const Var& a, const Var& b, const Integers& axis, bool reverse, int start);
+
+// y[0] = start and y[t + 1] = chain(a[t], y[t]) + b[t]. Its gradient is the same recurrence in the other direction.
+constexpr Op recurrence_op{
+    .name = "recurrence",
+    .inputs = {2},
+    .attributes = {"axis", "reverse", "start"},
+    .saves = Saves::inputs | Saves::outputs,
+    .infer =
+        [](const Call& call, Specs& results) {
+          require_floating(call[0].dtype());
+          require_same_dtype(call[0].dtype(), call[1].dtype());
+          if (!shapes_agree(call[0].shape(), call[1].shape())) fail("the two shapes must be the same");
+          if (call.attributes.integer(0) != any_size) only_axis(call);
+          results.push_back({call[0].dtype(), call[0].shape()});
+        },
+    .kernel =
+        [](const Call& call, Outputs out) {
+          kernels::recur(call[0], call[1], only_axis(call), call.attributes.flag(1), call.attributes.flag(2), *out[0]);
+        },
+    .gradient =
+        [](Backward& rule) {
+          const Var carried =
+              recurrence(rule.input(0), rule.upstream(), rule.attributes()[0], !rule.attributes().flag(1), 0);
+          if (rule.needs(0)) rule.give(0, chain(carried, rule.output()));
+          rule.give(1, carried);
+        },
+};
+
+Var recurrence(const Var& a, const Var& b, const Integers& axis, bool reverse, int start) {
+  return apply(recurrence_op, {a, b}, {axis, reverse, start});
+}
+
+// The product of the terms before each one and of those after it, an axis at a time. Dividing the whole product by a
+// term would fail on a zero, an infinity or an underflow.
 void prod_gradient(Backward& rule) {
-  const Var& x = rule.input();
-  const Axes axes = rule.attributes()[0];
-  const auto over_others = [&](const Var& terms) { return sum(terms, axes, {.keep_dims = true}) - terms; };
-  const Var is_zero = equal(x, 0);
-  const Var nonzero = where(is_zero, 1, x);
-  const Var other_zeros = over_others(cast(is_zero, DType::i64));
-  const Var zero_factor =
-      where(equal(other_zeros, 0), 1, where(equal(other_zeros, 1), over_others(where(is_zero, x, 0)), 0));
-  const Var others = chain(zero_factor, prod(nonzero, axes, {.keep_dims = true}) / nonzero);
-  rule.give(0, chain(lined_up(rule, rule.upstream()), others));
+  const Integers& axes = rule.attributes()[0];
+  Var gradient = lined_up(rule, rule.upstream());
+  Var terms = rule.input();
+  for (int i = 0; i < axes.size(); ++i) {
+    const Integers axis = entry_of(axes, i);
+    const Var nothing = zeros_like(terms);
+    gradient =
+        chain(gradient, chain(recurrence(terms, nothing, axis, false, 1), recurrence(terms, nothing, axis, true, 1)));
+    if (i + 1 < axes.size()) terms = prod(terms, axis, {.keep_dims = true});
+  }
+  rule.give(0, gradient);
 }
 
 void extreme_gradient(Backward& rule) {
@@ -122,8 +158,6 @@ constexpr Op count_valid_op{
         },
     .kernel = count_valid_kernel,
 };
-
-int only_axis(const Call& call) { return resolve_axis(call.attributes.integer(0), call[0].rank()); }
 
 template <Fold Kind> constexpr Op finding(std::string_view name) {
   return {
@@ -204,8 +238,8 @@ constexpr Op sum_to_op{
 };
 
 OpList reduction_ops() {
-  return {&sum_op,    &mean_op,        &prod_op,   &max_op,    &min_op,
-          &sum_to_op, &count_valid_op, &argmax_op, &argmin_op, &cumsum_op};
+  return {&sum_op,         &mean_op,   &prod_op,   &max_op,    &min_op,       &sum_to_op,
+          &count_valid_op, &argmax_op, &argmin_op, &cumsum_op, &recurrence_op};
 }
 
 Var sum_to(const Var& x, const Integers& shape) { return apply(sum_to_op, {x}, {shape}); }

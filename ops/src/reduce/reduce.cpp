@@ -114,6 +114,24 @@ void cumulative_sum(const TensorView& x, int axis, bool reverse, const TensorRef
   });
 }
 
+void recur(const TensorView& a, const TensorView& b, int axis, bool reverse, int start, const TensorRef& out) {
+  const Packed factors(a);
+  const Packed addends(b);
+  const std::int64_t length = a.shape()[axis];
+  detail::dispatch_floating(a.dtype(), [&]<class T>() {
+    T* results = out.data<T>();
+    for_each_line(a.shape(), axis, [&](std::int64_t, std::int64_t first, std::int64_t step) {
+      double carried = start;
+      for (std::int64_t i = 0; i < length; ++i) {
+        const std::int64_t at = first + (reverse ? length - 1 - i : i) * step;
+        const T factor = factors.data<T>()[at];
+        results[at] = static_cast<T>(carried);
+        carried = (factor == 0 || carried == 0 ? 0 : factor * carried) + addends.data<T>()[at];
+      }
+    });
+  });
+}
+
 Shape reduced_shape(const Shape& shape, detail::AxisSet axes, bool keep_dims) {
   Dims extents;
   for (int axis = 0; axis < shape.rank(); ++axis) {

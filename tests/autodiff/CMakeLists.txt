@@ -1,0 +1,1 @@
+lacuna_add_tests(lacuna::autodiff nlohmann_json::nlohmann_json)

@@ -1,0 +1,114 @@
+
+#include "lacuna/autodiff/graph.hpp"
+#include "lacuna/core/safetensors.hpp"
+#include "tests/autodiff/values.hpp"
+#include "tests/support/scratch_folder.hpp"
+
+namespace lacuna::test {
+namespace {
+
+struct Saved {
+  ScratchFolder folder;
+  std::filesystem::path path = folder / "model.lacuna";
+  Parameter w{"w", list({1, 2})};
+  Parameter frozen{"fr\"ozen\n", scalar(3)};
+  State calls{"calls", Tensor::zeros({}, DType::i64)};
+  Graph graph = Graph::record([&](Recorder& r) {
+    const Var x = r.placeholder("x", DType::f32, {any_size, 2});
+    const Var axis = r.placeholder("axis", DType::i64, {1});
+    calls.assign(calls + 1);
+    const Var scaled = (x * w + list({0.5, 0.25})) * frozen * cast(calls, DType::f32) * -0.5;
+    r.name("again", r.output("y", sum(scaled, axis)));
+  });
+  NamedVars feeds{{"x", tensor_of({1, 2, 3, 4}, {2, 2})}, {"axis", Tensor::zeros({1}, DType::i64)}};
+
+  Saved() {
+    frozen.set_frozen(true);
+    graph.save(path);
+  }
+
+  void load_after(const std::function<void(Safetensors&)>& change) const {
+    Safetensors file = load_safetensors(path);
+    change(file);
+    save_safetensors(folder / "changed", file.tensors, file.metadata);
+    Graph::load(folder / "changed");
+  }
+
+  void load_replacing(const std::string& from, const std::string& to) const {
+    load_after([&](Safetensors& file) {
+      const auto bytes = file.tensors.at("__graph__").to_vector<std::uint8_t>();
+      std::string text(bytes.begin(), bytes.end());
+      text.replace(text.find(from), from.size(), to);
+      file.tensors["__graph__"] = Tensor::from(std::vector<std::uint8_t>(text.begin(), text.end()), {text.size()});
+    });
+  }
+};
+
+TEST_CASE_FIXTURE(Saved, "a loaded graph is the saved one, with cells of its own") {
+  const Graph loaded = Graph::load(path);
+  CHECK(loaded.summary() == graph.summary());
+  CHECK(loaded.parameter(frozen.name()).is_frozen());
+  CHECK(values_of(loaded(feeds, {"again"}).at("again")) == Values{-7.5, -18.75});
+  CHECK(values_of(loaded(feeds, {"y"}).at("y")) == Values{-15, -37.5});
+  CHECK(loaded.outputs()[0].name == "y");
+  CHECK(calls.value().item() == 0);
+
+  loaded.save(path);
+  CHECK(Graph::load(path).states()[0].value().item() == 2);
+}
+
+TEST_CASE_FIXTURE(Saved, "a file of another kind or a newer version is refused") {
+  CHECK_FAILS("not a Lacuna graph", load_after([](Safetensors& file) { file.metadata.clear(); }));
+  CHECK_FAILS("it is a Lacuna checkpoint, not a graph",
+              load_after([](Safetensors& file) { file.metadata["lacuna.kind"] = "checkpoint"; }));
+  CHECK_FAILS("format version 2, which is newer",
+              load_after([](Safetensors& file) { file.metadata["lacuna.format_version"] = "2"; }));
+}
+
+TEST_CASE_FIXTURE(Saved, "an inconsistent file is an error that names the fault") {
+  CHECK_FAILS("the tensor \"w\" is missing", load_after([](Safetensors& file) { file.tensors.erase("w"); }));
+  CHECK_FAILS("\"spare\" belongs to no step", load_after([](Safetensors& file) { file.tensors["spare"] = scalar(0); }));
+  CHECK_FAILS("mul: the shapes [?, 2] and [3] do not broadcast", load_after([](Safetensors& file) {
+                file.tensors["w"] = list({1, 2, 3});
+              }));
+  CHECK_FAILS("unknown op \"fold\"", load_replacing("\"sum\"", "\"fold\""));
+  CHECK_FAILS("unknown attribute \"keep\"", load_replacing("keep_dims", "keep"));
+  CHECK_FAILS("no earlier step makes \"y\"", load_replacing(R"(["x","w"])", R"(["x","y"])"));
+  CHECK_FAILS("needs at least 2 inputs, not 1", load_replacing(R"(["x","w"])", R"(["x"])"));
+  CHECK_FAILS("duplicate name", load_replacing(R"("results":["y"])", R"("results":["x"])"));
+  CHECK_FAILS("\"axes\" needs i64[1]", load_replacing(R"("late":{"axes":"axis"})", R"("late":{"axes":"w"})"));
+  CHECK_FAILS("cannot take", load_replacing(R"({"calls":"add_1"})", R"({"calls":"w"})"));
+  CHECK_FAILS("its structure is malformed", load_replacing("\"steps\":", "\"steps\""));
+}
+
+TEST_CASE_FIXTURE(Saved, "a file cut at any length is an error") {
+  for (auto size = std::filesystem::file_size(path); size-- > 0;) {
+    std::filesystem::resize_file(path, size);
+    CHECK_FAILS("truncated", Graph::load(path));
+  }
+}
+
+TEST_CASE_FIXTURE(Saved, "a failed save leaves the old file whole") {
+  const Graph unsavable = Graph::record([](Recorder& r) { r.placeholder("\xff", DType::f32, {}); });
+  CHECK_FAILS("UTF-8", unsavable.save(path));
+  CHECK(Graph::load(path).summary() == graph.summary());
+}
+
+TEST_CASE("a graph of a million ops records, runs, saves, loads and dies") {
+  const ScratchFolder folder;
+  const NamedTensors feeds{{"x", Tensor::full({}, 2, DType::f64)}};
+  {
+    const Graph graph = Graph::record([](Recorder& r) {
+      Var y = r.placeholder("x", DType::f64, {});
+      for (int i = 0; i < 1'000'000; ++i) y += 1;
+      r.name("y", y);
+    });
+    CHECK(graph.run(feeds, {"y"}).at("y").item() == 1'000'002);
+    graph.save(folder / "long");
+  }
+  CHECK(Graph::load(folder / "long").gradients(feeds, "y", {"x"}).at("x").item() == 1);
+  release_cached_memory();
+}
+
+}  // namespace
+}  // namespace lacuna::test

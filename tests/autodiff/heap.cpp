@@ -1,0 +1,49 @@
+#include "tests/autodiff/heap.hpp"
+
+#include <atomic>
+#include <cstdlib>
+#include <limits>
+#include <new>
+
+namespace {
+
+constexpr std::int64_t unlimited = std::numeric_limits<std::int64_t>::max();
+std::atomic<std::int64_t> allocations{0};
+std::atomic<std::int64_t> frees{0};
+std::atomic<std::int64_t> aligned_blocks_left{unlimited};
+
+void* counted(void* block) {
+  if (block != nullptr) ++allocations;
+  return block;
+}
+
+void release(void* block) {
+  if (block != nullptr) ++frees;
+  std::free(block);
+}
+
+}  // namespace
+
+void* operator new(std::size_t bytes) {
+  if (void* block = counted(std::malloc(bytes))) return block;
+  throw std::bad_alloc();
+}
+void* operator new(std::size_t bytes, const std::nothrow_t&) noexcept { return counted(std::malloc(bytes)); }
+void* operator new(std::size_t bytes, std::align_val_t alignment, const std::nothrow_t&) noexcept {
+  void* block = nullptr;
+  if (aligned_blocks_left-- <= 0 || posix_memalign(&block, static_cast<std::size_t>(alignment), bytes) != 0)
+    return nullptr;
+  return counted(block);
+}
+void operator delete(void* block) noexcept { release(block); }
+void operator delete(void* block, std::size_t) noexcept { release(block); }
+void operator delete(void* block, std::align_val_t) noexcept { release(block); }
+
+namespace lacuna::test {
+
+HeapUse heap_use() { return {allocations + frees, allocations - frees}; }
+
+HeapLimit::HeapLimit(std::int64_t aligned_blocks) { aligned_blocks_left = aligned_blocks; }
+HeapLimit::~HeapLimit() { aligned_blocks_left = unlimited; }
+
+}  // namespace lacuna::test
