@@ -3,13 +3,13 @@
 #include <unordered_set>
 
 #include "autodiff/src/engine/cell.hpp"
+#include "core/src/file_kind.hpp"
 #include "nn/src/named_cells.hpp"
 
 namespace lacuna::detail {
 namespace {
 
-constexpr auto format_key = "lacuna.checkpoint";
-constexpr auto format_version = "1";
+constexpr FileKind checkpoint_kind{"checkpoint", 1};
 constexpr auto model_section = "model/";
 constexpr auto optimizer_section = "optimizer/";
 
@@ -56,7 +56,7 @@ void add_section(NamedTensors& tensors, std::string_view prefix, const NamedTens
 }
 
 Safetensors capture_checkpoint(const nn::ParameterStore& store, const nn::Optimizer& optimizer) {
-  Safetensors checkpoint{{}, {{format_key, format_version}}};
+  Safetensors checkpoint{{}, checkpoint_kind.metadata()};
   for (const NamedCell& named : named_cells(store, &optimizer)) {
     checkpoint.tensors.emplace(named.name, named.cell.value());
   }
@@ -65,14 +65,7 @@ Safetensors capture_checkpoint(const nn::ParameterStore& store, const nn::Optimi
 
 Safetensors read_checkpoint(const std::filesystem::path& path) {
   Safetensors file = load_safetensors(path);
-  const auto version = file.metadata.find(format_key);
-  if (version == file.metadata.end()) {
-    fail("{} is not a checkpoint; ParameterStore::load reads a file of weights alone", path.string());
-  }
-  if (version->second != format_version) {
-    fail("the checkpoint {} has format {:.20}, and this version of Lacuna reads format {}", path.string(),
-         version->second, format_version);
-  }
+  with_context(path.string(), [&] { checkpoint_kind.require(file.metadata); });
   return file;
 }
 

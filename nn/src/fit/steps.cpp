@@ -57,8 +57,7 @@ void BatchStep::run(const nn::Batches& batches, std::int64_t index, Tallies& tal
     Tally& tally = tallies[names_[i]];
     tally.total += scores[i].total().item();
     tally.weight += scores[i].weight().item();
-    tally.is_mean =
-        scores[i].reduction() == nn::Reduction::mean || scores[i].reduction() == nn::Reduction::mean_nonzero;
+    tally.is_mean = is_mean(scores[i].reduction());
   }
 }
 
@@ -71,17 +70,18 @@ nn::Metrics BatchStep::run_all(const nn::Batches& batches) {
 BatchStep::Scores BatchStep::record(const nn::Dataset& shard) {
   const TrackingScope tracking(optimizer_ != nullptr);
   std::vector<nn::Accumulator> sums;
-  Gradients gradients;
   // An empty part runs too, since a model may itself sum across the ranks.
   for (int part = 0; part < micro_batches_; ++part) {
     const Scores scores = scores_of(objective_(shard.slice(share_of(0, shard.size(), part, micro_batches_)),
                                                optimizer_ ? nn::Mode::training : nn::Mode::evaluation));
     sums.resize(scores.size());
-    for (std::size_t i = 0; i < scores.size(); ++i) sums[i].add(scores[i]);
-    if (optimizer_) gradients += backward(scores.front().total());
+    optimizer_ ? sums.front().backward(scores.front()) : sums.front().add(scores.front());
+    for (std::size_t i = 1; i < scores.size(); ++i) sums[i].add(scores[i]);
   }
 
+  Gradients gradients = LossAccess::gradients_of_total(sums.front());
   Scores scores;
+  scores.reserve(sums.size());
   for (const nn::Accumulator& sum : sums) scores.push_back(sum.loss());
   const auto parameters = optimizer_ ? parameters_reached(*optimizer_, gradients) : std::vector<Parameter>();
   if (ranks_) sum_across(*ranks_, scores, parameters, gradients);

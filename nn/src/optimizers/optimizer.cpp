@@ -2,7 +2,8 @@
 
 #include "autodiff/src/engine/cell.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
-#include "lacuna/autodiff/reductions.hpp"
+#include "lacuna/autodiff/shapes.hpp"
+#include "lacuna/autodiff/statistics.hpp"
 #include "lacuna/nn/optimizers.hpp"
 #include "nn/src/option_ranges.hpp"
 
@@ -19,14 +20,14 @@ Tensor rate_tensor(double rate) {
 
 // An entry with no value is a parameter that is left alone.
 void clip_all(std::span<Var> gradients, const Clipping& limits) {
-  Var squares = Tensor::zeros({}, DType::f64);
+  std::vector<Var> norms;
   for (Var& gradient : gradients) {
     if (!gradient.has_value()) continue;
     if (limits.value) gradient = clip(gradient, -*limits.value, *limits.value);
-    if (limits.norm) squares += cast(sum(square(gradient)), DType::f64);
+    if (limits.norm) norms.push_back(cast(norm2(gradient), DType::f64));
   }
-  if (!limits.norm) return;
-  const Var scale = minimum(*limits.norm / (sqrt(squares) + norm_epsilon), 1);
+  if (norms.empty()) return;
+  const Var scale = minimum(*limits.norm / (norm2(stack(norms)) + norm_epsilon), 1);
   for (Var& gradient : gradients) {
     if (gradient.has_value()) gradient *= cast(scale, gradient.dtype());
   }

@@ -1,0 +1,20 @@
+#include <doctest/doctest.h>
+
+#include <lacuna/lacuna.hpp>
+
+#include "tests/support/scratch_folder.hpp"
+
+TEST_CASE("the code of docs/training.md runs and learns") {
+  const lacuna::test::ScratchFolder scratch;
+  const std::filesystem::path& folder = scratch.path();
+
+#include "tutorial.inc"
+
+  CHECK(history.back().validation.at("loss") < 0.25 * history.front().validation.at("loss"));
+  CHECK(scores.at("mae") < 0.25);
+  CHECK(longer.size() >= history.size());
+  CHECK(std::filesystem::exists(folder / "curves.svg"));
+  CHECK(sequences.shape() == Shape{2, 5, 3});
+  CHECK(result.converged);
+  CHECK(rate.value().item() == doctest::Approx(0.3));
+}
