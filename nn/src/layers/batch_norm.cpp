@@ -64,6 +64,9 @@ Centred centre_by_batch(const BatchNorm& layer, const Masked& x, const ChannelLa
 
 BatchNormOptions checked(const Scope& scope, BatchNormOptions options) {
   detail::fraction(scope, "momentum", options.momentum);
+  if (!(options.epsilon >= 0)) {
+    detail::fail("layer {:?}: epsilon is {}, but may not be negative", scope.name(), options.epsilon);
+  }
   return options;
 }
 

@@ -80,6 +80,8 @@ class ParameterStore {
   // A copy would look like a snapshot and not be one; `state_dict` is.
   ParameterStore(const ParameterStore&) = delete;
   ParameterStore& operator=(const ParameterStore&) = delete;
+  ParameterStore(ParameterStore&&) noexcept = default;
+  ParameterStore& operator=(ParameterStore&&) noexcept = default;
 
   /// The scope to build a model from.
   Scope root() const { return root_; }
