@@ -15,28 +15,35 @@ HWY_BEFORE_NAMESPACE();
 namespace lacuna::kernels::HWY_NAMESPACE {
 namespace {
 
-template <class T, int Stride> void copy_rows_at(const Unfolding<T>& unfolding) {
-  const Unfolding<T> job = unfolding;  // A local copy, which stores cannot be taken to change.
-  const TapReader<T, Stride> reader(job.images, job.windows.columns);
-  const std::int64_t top = job.band.row * job.windows.rows.stride;
-  for (std::int64_t channel = 0; channel < job.channels; ++channel) {
-    const std::int64_t plane = (job.first_plane + channel) * job.windows.cells();
-    for (std::int64_t tap = 0; tap < job.windows.columns.taps; ++tap) {
-      T* copy = job.copies + (channel * job.windows.columns.taps + tap) * job.copy_size;
+// One vector's width of one copy, from top to bottom. It stands alone so that its loop has all that it needs in registers.
+template <class T, int Stride>
+HWY_NOINLINE void copy_strip(const Unfolding<T>& job, const TapReader<T, Stride>& shared_reader, std::int64_t plane,
+                             std::int64_t column, std::int64_t count, T* to) {
+  const TapReader<T, Stride> reader = shared_reader;  // A local copy, which stores cannot be taken to change.
+  const Mask<T> inside = reader.inside(reader.columns(column));
+  const auto cells = static_cast<std::uint64_t>(job.windows.cells());
+  const std::int64_t top = job.band.row * job.windows.rows.stride * job.windows.columns.extent;
+  const std::int64_t pitch = job.pitch;
+  for (const std::int64_t line : job.source_lines) {
+    Vec<T> values = hn::Zero(Tag<T>());
+    if (static_cast<std::uint64_t>(top + line) < cells) {
+      values = hn::IfThenElseZero(inside, reader.read(plane + column + top + line, count));
+    }
+    store(values, to);
+    to += pitch;
+  }
+}
+
+template <class T, int Stride> void copy_rows_at(const Unfolding<T>& job) {
+  const Sweep& columns = job.windows.columns;
+  const TapReader<T, Stride> reader(job.images, columns);
+  T* copy = job.copies;
+  for (std::int64_t plane = job.first_plane; plane < job.first_plane + job.channels; ++plane) {
+    for (std::int64_t tap = 0; tap < columns.taps; ++tap, copy += job.copy_size) {
       // From right to left, so that what runs over is written again by the first vector of the next row.
       for (std::int64_t at = (job.band.width - 1) / lanes<T> * lanes<T>; at >= 0; at -= lanes<T>) {
-        const std::int64_t column = job.windows.columns.position(job.band.column + at, tap);
-        const Mask<T> inside = reader.inside(reader.columns(column));
-        T* to = copy + at;
-        for (const std::int64_t source_row : job.source_rows) {
-          Vec<T> values = hn::Zero(Tag<T>());
-          if (job.windows.rows.contains(top + source_row)) {
-            const std::int64_t from = plane + (top + source_row) * job.windows.columns.extent + column;
-            values = hn::IfThenElseZero(inside, reader.read(from, job.band.width - at));
-          }
-          store(values, to);
-          to += job.pitch;
-        }
+        copy_strip(job, reader, plane * job.windows.cells(), columns.position(job.band.column + at, tap),
+                   job.band.width - at, copy + at);
       }
     }
   }
@@ -120,12 +127,12 @@ template <class T> Patches<T>::Patches(const Tiling& tiling) : tiling_(tiling) {
   copies_ = detail::Scratch<T>(size);
   std::fill_n(copies_.data(), size, T{0});
 
-  source_rows_ = detail::Scratch<std::int64_t>(copy_rows_);
-  std::fill_n(source_rows_.data(), copy_rows_, std::numeric_limits<std::int64_t>::min());
+  source_lines_ = detail::Scratch<std::int64_t>(copy_rows_);
+  std::fill_n(source_lines_.data(), copy_rows_, std::numeric_limits<std::int64_t>::min());
   offsets_ = detail::Scratch<std::int64_t>(tiling.channels() * tiling.windows().taps());
   for (std::int64_t tap = 0; tap < rows.taps; ++tap) {
     const std::int64_t start = tap % period * run + tap / period * shift;
-    for (std::int64_t row = 0; row < tiling.height(); ++row) source_rows_[start + row] = rows.position(row, tap);
+    for (std::int64_t row = 0; row < tiling.height(); ++row) source_lines_[start + row] = rows.position(row, tap) * tiling.windows().columns.extent;
     for (std::int64_t channel = 0; channel < tiling.channels(); ++channel) {
       for (std::int64_t column = 0; column < tap_columns; ++column) {
         offsets_[(channel * rows.taps + tap) * tap_columns + column] =
@@ -142,7 +149,7 @@ void Patches<T>::unfold(std::span<const T> images, std::int64_t first_plane, std
                    .channels = channels,
                    .windows = tiling_.windows(),
                    .band = band,
-                   .source_rows = std::span(source_rows_.data(), copy_rows_),
+                   .source_lines = std::span(source_lines_.data(), copy_rows_),
                    .copies = copies_.data(),
                    .copy_size = copy_size_,
                    .pitch = tiling_.width()});

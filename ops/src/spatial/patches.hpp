@@ -41,8 +41,8 @@ template <class T> struct Unfolding {
   std::int64_t first_plane, channels;
   Windows windows;
   Band band;
-  /// The image row behind each row of a copy, for the topmost band.
-  std::span<const std::int64_t> source_rows;
+  /// Where in its plane each row of a copy starts, for the topmost band. Outside the plane is padding.
+  std::span<const std::int64_t> source_lines;
   T* copies;
   std::int64_t copy_size, pitch;
 };
@@ -71,7 +71,7 @@ template <class T> class Patches {
   const Tiling& tiling_;
   std::int64_t copy_rows_;
   std::int64_t copy_size_;
-  detail::Scratch<std::int64_t> source_rows_;
+  detail::Scratch<std::int64_t> source_lines_;
   detail::Scratch<std::int64_t> offsets_;
   detail::Scratch<T> copies_;
 };

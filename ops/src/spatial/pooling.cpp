@@ -57,44 +57,60 @@ template <class T> struct Total {
   Vec<T> total;
 };
 
-template <class T, class Fold, int Stride> HWY_NOINLINE void fold_windows(const PoolJob& job) {
+// Planes go through together, to share the work of finding each tap.
+constexpr int planes_at_once = 4;
+
+// The planes from `first` on. If they run out, the last one is done again.
+template <class T, class Fold, int Stride> HWY_NOINLINE void fold_planes(const PoolJob& job, std::int64_t first) {
   const Sweep rows = job.windows.rows;
   const Sweep columns = job.windows.columns;
   const TapReader<T, Stride> reader(std::span(static_cast<const T*>(job.planes), job.size), columns);
   auto* const values = static_cast<T*>(job.values);
   auto* const positions = reinterpret_cast<std::uint32_t*>(job.positions);
-  // A store may run over into the next row, which is written afterwards, but not into another thread's planes.
-  const std::int64_t end = job.end * job.windows.count();
-  std::int64_t out = job.begin * job.windows.count();
-  for (std::int64_t plane = job.begin * job.windows.cells(); out < end; plane += rows.extent * columns.extent) {
-    for (std::int64_t row = 0; row < rows.count; ++row, out += columns.count) {
-      const Sweep::Range tap_rows = rows.taps_inside(row);
-      for (std::int64_t at = 0; at < columns.count; at += lanes<T>) {
-        Fold fold;
-        for (std::int64_t tap_row = tap_rows.end - 1; tap_row >= tap_rows.begin; --tap_row) {
-          const std::int64_t line = rows.position(row, tap_row) * columns.extent;
-          for (std::int64_t tap = columns.taps - 1; tap >= 0; --tap) {
-            const std::int64_t column = columns.position(at, tap);
-            const Positions<T> lane_columns = reader.columns(column);
-            fold.take(reader.read(plane + line + column, columns.count - at), reader.inside(lane_columns),
-                      lane_columns + same_position<T>(line));
+  std::int64_t sources[planes_at_once];
+  std::int64_t targets[planes_at_once];
+  for (int i = 0; i < planes_at_once; ++i) {
+    sources[i] = std::min(first + i, job.end - 1) * job.windows.cells();
+    targets[i] = std::min(first + i, job.end - 1) * job.windows.count();
+  }
+  for (std::int64_t row = 0; row < rows.count; ++row) {
+    const Sweep::Range tap_rows = rows.taps_inside(row);
+    for (std::int64_t at = 0; at < columns.count; at += lanes<T>) {
+      Fold folds[planes_at_once];
+      for (std::int64_t tap_row = tap_rows.end - 1; tap_row >= tap_rows.begin; --tap_row) {
+        const std::int64_t line = rows.position(row, tap_row) * columns.extent;
+        for (std::int64_t tap = columns.taps - 1; tap >= 0; --tap) {
+          const std::int64_t column = columns.position(at, tap);
+          const Positions<T> lane_columns = reader.columns(column);
+#pragma GCC unroll 4
+          for (int i = 0; i < planes_at_once; ++i) {
+            folds[i].take(reader.read(sources[i] + line + column, columns.count - at), reader.inside(lane_columns),
+                          lane_columns + same_position<T>(line));
           }
-          fold.end_row();
         }
-        fold.write(values, positions, out + at, end - out - at);
+#pragma GCC unroll 4
+        for (Fold& fold : folds) fold.end_row();
+      }
+      // A store may run over into the next row, which is written afterwards, but not into the next plane.
+      const std::int64_t window = row * columns.count + at;
+#pragma GCC unroll 4
+      for (int i = 0; i < planes_at_once; ++i) {
+        folds[i].write(values, positions, targets[i] + window, rows.count * columns.count - window);
       }
     }
   }
 }
 
-template <class T, class Fold> void fold_windows_by(const PoolJob& job) {
-  if (job.windows.columns.stride == 1) return fold_windows<T, Fold, 1>(job);
-  if (job.windows.columns.stride == 2) return fold_windows<T, Fold, 2>(job);
-  fold_windows<T, Fold, any_stride>(job);
+template <class T, class Fold> void fold_windows(const PoolJob& job) {
+  const std::int64_t stride = job.windows.columns.stride;
+  const auto fold = stride == 1   ? fold_planes<T, Fold, 1>
+                    : stride == 2 ? fold_planes<T, Fold, 2>
+                                  : fold_planes<T, Fold, any_stride>;
+  for (std::int64_t first = job.begin; first < job.end; first += planes_at_once) fold(job, first);
 }
 
 template <class T> void pool_as(const PoolJob& job) {
-  job.positions != nullptr ? fold_windows_by<T, Largest<T>>(job) : fold_windows_by<T, Total<T>>(job);
+  job.positions != nullptr ? fold_windows<T, Largest<T>>(job) : fold_windows<T, Total<T>>(job);
 }
 
 void pool_job(const PoolJob& job) { job.dtype == DType::f32 ? pool_as<float>(job) : pool_as<double>(job); }

@@ -28,7 +28,7 @@ inline constexpr int any_stride = 0;
 template <class T, int Stride> class TapReader {
  public:
   TapReader(std::span<const T> images, const Sweep& columns)
-      : width_(same_position<T>(columns.extent)), images_(images), stride_(columns.stride) {
+      : width_(same_position<T>(columns.extent)), images_(images), stride_(columns.stride), whole_reads_(std::max<std::int64_t>(std::ssize(images) - Stride * lanes<T> + 1, 0)) {
     hwy::MakeUnsigned<T> steps[lanes<T>];
     for (std::int64_t lane = 0; lane < lanes<T>; ++lane) steps[lane] = lane * stride_;
     steps_ = hn::LoadU(PositionTag<T>(), steps);
@@ -41,8 +41,7 @@ template <class T, int Stride> class TapReader {
   /// `count` elements from `at` on. Lanes that are not `inside` hold whatever lies beside the row, which lets all but
   /// the reads at the two ends of the images be whole vectors.
   HWY_INLINE Vec<T> read(std::int64_t at, std::int64_t count) const {
-    const std::int64_t size = std::ssize(images_);
-    if (Stride != any_stride && HWY_LIKELY(at >= 0 && at <= size - Stride * lanes<T>)) {
+    if (Stride != any_stride && HWY_LIKELY(static_cast<std::uint64_t>(at) < whole_reads_)) {
       const Vec<T> low = load(images_.data() + at);
 #if HWY_TARGET != HWY_SCALAR
       if constexpr (Stride == 2) return hn::ConcatEven(Tag<T>(), load(images_.data() + at + lanes<T>), low);
@@ -53,7 +52,7 @@ template <class T, int Stride> class TapReader {
     count = std::min(count, lanes<T>);
 #pragma GCC unroll 1
     for (std::int64_t lane = 0; lane < count; ++lane, at += stride_) {
-      if (at >= 0 && at < size) gathered[lane] = images_[at];
+      if (static_cast<std::uint64_t>(at) < images_.size()) gathered[lane] = images_[at];
     }
     return load(gathered);
   }
@@ -63,6 +62,7 @@ template <class T, int Stride> class TapReader {
   Positions<T> width_;
   std::span<const T> images_;
   std::int64_t stride_;
+  std::uint64_t whole_reads_;  // The places from which whole vectors can be read.
 };
 
 }  // namespace lacuna::kernels::HWY_NAMESPACE

@@ -1,4 +1,6 @@
 // The kernels of pooling.hpp that move single cells, and so have no use for vectors.
+#include <functional>
+
 #include "core/src/dispatch.hpp"
 #include "core/src/pool.hpp"
 #include "ops/src/packed.hpp"
@@ -67,16 +69,24 @@ void sum_unpool(const Windows& windows, const TensorView& values, const TensorRe
   const Sweep& columns = windows.columns;
   detail::dispatch_floating(planes.dtype(), [&]<class T>() {
     for_each_plane<T>(values, planes, [&](std::int64_t, const T* from, T* to) {
+      // Across first, one cell at a time, and then down, where whole rows are added.
+      const detail::Scratch<T> lines(rows.count * columns.extent);
+      std::fill_n(lines.data(), rows.count * columns.extent, T{0});
+      for (std::int64_t tap = 0; tap < columns.taps; ++tap) {
+        const Sweep::Range inside = columns.windows_inside(tap);
+        for (std::int64_t row = 0; row < rows.count; ++row) {
+          for (std::int64_t column = inside.begin; column < inside.end; ++column) {
+            lines[row * columns.extent + columns.position(column, tap)] += from[row * columns.count + column];
+          }
+        }
+      }
       std::fill_n(to, windows.cells(), T{0});
       for (std::int64_t row = 0; row < rows.count; ++row) {
-        const Sweep::Range tap_rows = rows.taps_inside(row);
-        for (std::int64_t column = 0; column < columns.count; ++column) {
-          const Sweep::Range taps = columns.taps_inside(column);
-          const T value = *from++;
-          for (std::int64_t tap_row = tap_rows.begin; tap_row < tap_rows.end; ++tap_row) {
-            T* line = to + rows.position(row, tap_row) * columns.extent;
-            for (std::int64_t tap = taps.begin; tap < taps.end; ++tap) line[columns.position(column, tap)] += value;
-          }
+        const T* line = lines.data() + row * columns.extent;
+        const Sweep::Range taps = rows.taps_inside(row);
+        for (std::int64_t tap = taps.begin; tap < taps.end; ++tap) {
+          T* cells = to + rows.position(row, tap) * columns.extent;
+          std::transform(cells, cells + columns.extent, line, cells, std::plus());
         }
       }
     });

@@ -43,6 +43,11 @@ struct Sweep {
     };
     return {taps_before(0), taps_before(extent)};
   }
+
+  /// The windows for which a tap falls on the image. Taps and windows play the same part in a position.
+  Range windows_inside(std::int64_t tap) const {
+    return Sweep{extent, taps, count, dilation, stride, before}.taps_inside(tap);
+  }
 };
 
 /// How a window moves over an image.
