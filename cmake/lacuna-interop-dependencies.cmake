@@ -9,8 +9,8 @@ foreach(lacuna_package ZLIB Protobuf)
   endif()
 endforeach()
 
-# Makes the target lacuna::lib<name>, for a C library that has no CMake package to rely on.
-function(lacuna_find_c_library name header)
+# Makes the target lacuna::lib<name>, for a library that has no CMake package to rely on.
+function(lacuna_find_library name header)
   find_library(LACUNA_${name}_LIBRARY ${name})
   find_path(LACUNA_${name}_INCLUDE_DIR ${header} PATH_SUFFIXES ${name})
   mark_as_advanced(LACUNA_${name}_LIBRARY LACUNA_${name}_INCLUDE_DIR)
@@ -23,7 +23,8 @@ function(lacuna_find_c_library name header)
   endif()
 endfunction()
 
-lacuna_find_c_library(csv csv.h)
-lacuna_find_c_library(stb stb_image_write.h)
-lacuna_find_c_library(zip zip.h)
+lacuna_find_library(csv csv.h)
+lacuna_find_library(onnx_proto onnx/onnx_pb.h)
+lacuna_find_library(stb stb_image_write.h)
+lacuna_find_library(zip zip.h)
 list(JOIN lacuna_interop_missing ", " lacuna_interop_missing)
