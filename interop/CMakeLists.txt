@@ -12,3 +12,4 @@ target_link_libraries(lacuna_interop PUBLIC lacuna::autodiff
 set_target_properties(lacuna::libonnx_proto PROPERTIES INTERFACE_COMPILE_DEFINITIONS "ONNX_ML=1;ONNX_NAMESPACE=onnx")
 install(FILES ${PROJECT_SOURCE_DIR}/cmake/lacuna-interop.cmake ${PROJECT_SOURCE_DIR}/cmake/lacuna-interop-dependencies.cmake
         DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/lacuna)
+add_subdirectory(command)

@@ -10,6 +10,7 @@ namespace lacuna {
 
 using detail::GraphData;
 using detail::Instruction;
+using detail::printable;
 using detail::Source;
 using detail::ValueId;
 using detail::ValueRecord;
@@ -17,14 +18,6 @@ using detail::ValueRecord;
 namespace {
 
 std::string spec_text(const detail::Spec& spec) { return fmt::format("{}{}", spec.dtype, spec.shape); }
-
-// A name on one line, which cannot steer a terminal.
-std::string printable(std::string_view name) {
-  std::string text;
-  for (const char c : name)
-    text += static_cast<unsigned char>(c) < ' ' || c == '\x7f' ? fmt::format("\\x{:02x}", +c) : std::string(1, c);
-  return text;
-}
 
 std::string origin_text(const GraphData& graph, const ValueRecord& record) {
   if (record.source == Source::placeholder) return "placeholder";

@@ -1,0 +1,83 @@
+#include "interop/command/actions.hpp"
+
+#include "autodiff/src/graph/table_text.hpp"
+#include "interop/command/formats.hpp"
+#include "interop/src/reading.hpp"
+
+namespace lacuna::command {
+namespace {
+
+using detail::fail;
+using detail::printable;
+
+NamedTensors load_feeds(const Request& request, const Graph& model) {
+  const std::vector<ValueInfo> placeholders = model.placeholders();
+  NamedTensors feeds;
+  for (const std::string& file : request.inputs) {
+    NamedTensors arrays = load_arrays(file, request.reading);
+    // Such a file has no name for its array, and a model with one input needs none.
+    if (placeholders.size() == 1 && (format_of(file) == Format::npy || format_of(file) == Format::idx)) {
+      arrays = {{placeholders[0].name, arrays.begin()->second}};
+    }
+    feeds.merge(arrays);
+    if (!arrays.empty()) fail("{} feeds {} a second time", file, interop::quote(arrays.begin()->first));
+  }
+  return feeds;
+}
+
+void deliver(const Request& request, const NamedTensors& results) {
+  if (!request.destination.empty()) return save_arrays(request.destination, results);
+  for (const auto& [name, value] : results) {
+    fmt::print("{}: {}\n{}\n", printable(name), detail::type_text(value), value);
+  }
+}
+
+std::string only_output(const Graph& model) {
+  const std::vector<ValueInfo> outputs = model.outputs();
+  if (outputs.size() != 1) fail("the model has {} outputs; name the value to differentiate with --of", outputs.size());
+  return outputs[0].name;
+}
+
+void convert_table(const Request& request) {
+  const interop::Table table = interop::load_csv(request.file, request.reading);
+  save_arrays(request.destination, arrays_of(table, request.reading));
+  for (std::size_t i = 0; i < table.columns.size(); ++i) fmt::print("values {}: {}\n", i, printable(table.columns[i]));
+  for (std::size_t i = 0; i < table.text_columns.size(); ++i) {
+    fmt::print("{}: {}\n", request.reading.categories ? fmt::format("codes {}", i) : "left out, as text",
+               printable(table.text_columns[i].name));
+  }
+}
+
+}  // namespace
+
+void run(const Request& request) {
+  const Graph model = load_model(request.file, request.reading.limits);
+  std::vector<std::string> names = request.names;
+  if (names.empty()) {
+    for (const ValueInfo& output : model.outputs()) names.push_back(output.name);
+  }
+  deliver(request, model.run(load_feeds(request, model), names));
+}
+
+void grad(const Request& request) {
+  const Graph model = load_model(request.file, request.reading.limits);
+  std::vector<std::string> names = request.names;
+  if (names.empty()) {
+    for (const Parameter& parameter : model.parameters()) names.push_back(parameter.name());
+  }
+  if (names.empty()) fail("the model has no parameters; name a value to differentiate by with --wrt");
+  const std::string loss = request.loss.empty() ? only_output(model) : request.loss;
+  deliver(request, model.gradients(load_feeds(request, model), loss, names));
+}
+
+void convert(const Request& request) {
+  const Format format = format_of(request.file);
+  if (format == Format::table) return convert_table(request);
+  if (format != Format::pose && !request.reading.missing.empty()) {
+    fail("--missing is for tables and poses, and {} is neither", request.file);
+  }
+  if (is_model(format)) return save_model(request.destination, load_model(request.file, request.reading.limits));
+  save_arrays(request.destination, load_arrays(request.file, request.reading));
+}
+
+}  // namespace lacuna::command

@@ -1,0 +1,124 @@
+#include "interop/command/formats.hpp"
+
+#include <cctype>
+#include <charconv>
+#include <cmath>
+
+#include "core/src/file_kind.hpp"
+#include "core/src/files.hpp"
+#include "interop/src/reading.hpp"
+#include "lacuna/autodiff/elementwise.hpp"
+#include "lacuna/autodiff/shapes.hpp"
+#include "lacuna/interop/idx.hpp"
+#include "lacuna/interop/numpy.hpp"
+#include "lacuna/interop/onnx.hpp"
+#include "lacuna/interop/tensorflow.hpp"
+
+namespace lacuna::command {
+namespace {
+
+using detail::fail;
+
+constexpr std::pair<std::string_view, Format> endings[] = {
+    {".onnx", Format::onnx},   {".pb", Format::tensorflow}, {".npz", Format::npz},    {".npy", Format::npy},
+    {".csv", Format::table},   {".tsv", Format::table},     {".tab", Format::table},  {".txt", Format::table},
+    {".pose", Format::pose},   {".idx", Format::idx},       {".idx.gz", Format::idx}, {"-ubyte", Format::idx},
+    {"-ubyte.gz", Format::idx}};
+
+std::optional<Format> format_by_name(const Path& path) {
+  std::string name = path.filename().string();
+  for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  for (const auto& [ending, format] : endings) {
+    if (name.ends_with(ending)) return format;
+  }
+  return std::nullopt;
+}
+
+// The format has no signature, but its JSON header follows a length of eight bytes whose last four are zero.
+bool looks_like_safetensors(const Path& path) {
+  detail::InputFile file(path);
+  std::string start(9, '\0');
+  file.read(start.data(), std::min<std::uint64_t>(start.size(), file.size()));
+  return path.extension() == ".safetensors" || start.ends_with(std::string_view("\0\0\0\0{", 5));
+}
+
+NamedTensors arrays_of(const Masked& data) {
+  return {{"values", data.fill(NAN).value()}, {"valid", data.valid().value()}};
+}
+
+}  // namespace
+
+Format format_of(const Path& path) {
+  if (const auto format = format_by_name(path)) return *format;
+  interop::with_path("loading", path, [&] {
+    if (looks_like_safetensors(path)) return;
+    fail(
+        "it is not a Lacuna or safetensors file, and its name does not end in .onnx, .pb, .npz, .npy, .csv, .tsv, "
+        ".txt, .pose, .idx or -ubyte");
+  });
+  Metadata metadata = load_safetensors(path).metadata;
+  return metadata[detail::FileKind::kind_key] == "graph" ? Format::graph : Format::safetensors;
+}
+
+Graph load_model(const Path& path, const interop::Limits& limits) {
+  const std::optional<Format> format = format_by_name(path);
+  if (format == Format::onnx) return interop::load_onnx(path, limits);
+  if (format == Format::tensorflow) return interop::load_tensorflow(path, limits);
+  if (format) fail("{} is a data file; a model is a Lacuna graph, .onnx or .pb", path.string());
+  return Graph::load(path);
+}
+
+void save_model(const Path& path, const Graph& model) {
+  const std::optional<Format> format = format_by_name(path);
+  if (format) fail("cannot save a model as {}; end its name in .onnx or .safetensors", path.string());
+  model.save(path);
+}
+
+interop::Pose load_pose(const Path& path, const interop::CsvOptions& options) {
+  interop::Pose pose = interop::load_pose(path, options.limits);
+  for (const std::string_view text : options.missing) {
+    float number = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+    if (error != std::errc() || end != text.end()) fail("a pose holds numbers, and --missing={} is not one", text);
+    pose.points =
+        std::isnan(number) ? mask_nan(pose.points) : mask(pose.points, not_equal(pose.points, number).zero_filled());
+  }
+  return pose;
+}
+
+NamedTensors arrays_of(const interop::Table& table, const interop::CsvOptions& options) {
+  NamedTensors arrays = arrays_of(table.values);
+  if (!options.categories || table.text_columns.empty()) return arrays;
+  std::vector<Masked> columns;
+  for (const interop::TextColumn& column : table.text_columns) columns.push_back(column.codes);
+  const Masked codes = stack(columns, 1);
+  arrays.emplace("codes", codes.fill(-1).value());
+  arrays.emplace("codes_valid", codes.valid().value());
+  return arrays;
+}
+
+NamedTensors load_arrays(const Path& path, const interop::CsvOptions& options) {
+  const std::optional<Format> format = format_by_name(path);
+  if (format == Format::table) return arrays_of(interop::load_csv(path, options), options);
+  if (format == Format::pose) return arrays_of(load_pose(path, options).points);
+  if (format == Format::npz) return interop::load_npz(path, options.limits);
+  if (format == Format::npy) return {{path.stem().string(), interop::load_npy(path, options.limits)}};
+  if (format == Format::idx) return {{path.stem().string(), interop::load_idx(path, options.limits)}};
+  if (format) fail("{} is a model, not a data file", path.string());
+  return load_safetensors(path).tensors;
+}
+
+void save_arrays(const Path& path, const NamedTensors& arrays) {
+  const std::optional<Format> format = format_by_name(path);
+  if (!format) return save_safetensors(path, arrays);
+  if (format == Format::npz) return interop::save_npz(path, arrays);
+  if (format != Format::npy)
+    fail("cannot save arrays as {}; end its name in .safetensors, .npz or .npy", path.string());
+  if (arrays.size() != 1) {
+    fail("cannot save {} arrays as {}, which holds one; end its name in .safetensors or .npz", arrays.size(),
+         path.string());
+  }
+  interop::save_npy(path, arrays.begin()->second);
+}
+
+}  // namespace lacuna::command

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "lacuna/autodiff/graph.hpp"
+#include "lacuna/interop/csv.hpp"
+#include "lacuna/interop/pose.hpp"
+
+// Which reader or writer serves a file.
+namespace lacuna::command {
+
+using Path = std::filesystem::path;
+
+enum class Format : std::uint8_t { graph, onnx, tensorflow, safetensors, npz, npy, idx, table, pose };
+
+constexpr bool is_model(Format format) { return format <= Format::tensorflow; }
+
+/// Other systems' files are known by their names, and safetensors, graphs among them, by their contents.
+Format format_of(const Path& path);
+
+Graph load_model(const Path& path, const interop::Limits& limits);
+/// As ONNX if the name ends in .onnx.
+void save_model(const Path& path, const Graph& model);
+
+/// With the coordinates that `options.missing` lists hidden too.
+interop::Pose load_pose(const Path& path, const interop::CsvOptions& options);
+
+/// `values`, with NaN in its gaps, and `valid`. With categories, also `codes` and `codes_valid`, [rows, text columns].
+NamedTensors arrays_of(const interop::Table& table, const interop::CsvOptions& options);
+
+/// The arrays in any data file. The one array of an .npy or IDX file takes the file's name, less its extension.
+NamedTensors load_arrays(const Path& path, const interop::CsvOptions& options);
+/// As NumPy's if the name ends in .npz or .npy, and else as safetensors.
+void save_arrays(const Path& path, const NamedTensors& arrays);
+
+}  // namespace lacuna::command
