@@ -5,7 +5,7 @@
 
 #include "autodiff/src/engine/cell.hpp"
 #include "nn/src/named_cells.hpp"
-#include "nn/src/ranks.hpp"
+#include "nn/src/ranks/sharing.hpp"
 
 namespace lacuna::detail {
 

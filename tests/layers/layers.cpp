@@ -2,7 +2,7 @@
 
 #include "lacuna/autodiff/backward.hpp"
 #include "lacuna/autodiff/statistics.hpp"
-#include "nn/src/ranks.hpp"
+#include "nn/src/ranks/sharing.hpp"
 #include "tests/layers/catalogue.hpp"
 #include "tests/support/compare.hpp"
 

@@ -70,6 +70,25 @@ TEST_CASE("layers record and compile, with their dropout and running statistics"
   }
 }
 
+TEST_CASE("layers and losses compile for an empty batch, which is a rank's share of a short one") {
+  const Tensor values = sequences(0, 3, 1);
+  const Tensor valid = Tensor::zeros({0, 3, 1}, DType::boolean);
+  for (const SequenceLayer& entry : sequence_layers()) {
+    for (const bool masked : {false, true}) {
+      INFO(entry.name, ", masked: ", masked);
+      const Built built(entry);
+      for (const Var& result : compiled(training_step(built, masked))(values, valid)) {
+        check_close(result, Tensor::zeros(result.shape(), DType::f64));
+      }
+    }
+  }
+  for (const SequenceLoss& entry : sequence_losses()) {
+    INFO(entry.name);
+    const nn::Loss loss = compile([&](const Masked& x) { return entry.compute(x, x, {}); })(Masked(values, valid));
+    for (const Var& part : {Var(loss), loss.total(), loss.weight()}) check_values(part, {0});
+  }
+}
+
 TEST_CASE("losses record and compile") {
   for (const SequenceLoss& entry : sequence_losses()) {
     for (const bool weighted : {false, true}) {

@@ -2,7 +2,6 @@
 #include <deque>
 #include <future>
 
-#include "autodiff/src/engine/rule.hpp"
 #include "lacuna/ops/buffers.hpp"
 #include "tests/support/scratch_folder.hpp"
 #include "tests/training/experiment.hpp"
@@ -15,54 +14,33 @@ struct Meeting {
   explicit Meeting(int count) : barrier(count), offers(count) {}
 
   std::barrier<> barrier;
-  std::vector<const TensorView*> offers;
-  Safetensors news;
+  std::vector<Tensor> offers;
+  std::span<std::byte> news;
 };
 
+/// A transport of a user's own, which needs no MPI.
 class ThreadRanks final : public nn::Ranks {
  public:
-  ThreadRanks(Meeting& meeting, int rank) : meeting_(meeting), rank_(rank) {}
-
-  int rank() const override { return rank_; }
-  int count() const override { return static_cast<int>(meeting_.offers.size()); }
-
-  Var sum(const Var& x) const override {
-    static const detail::Op op{
-        .name = "sum_across_threads",
-        .traits = detail::Traits::has_effect,
-        .infer =
-            [](const detail::Call& call, detail::Specs& out) {
-              out.push_back({call[0].dtype(), call[0].shape()});
-            },
-        .kernel = [](const detail::Call& call, detail::Outputs out) { of(call.attributes).add_up(call[0], *out[0]); },
-        .gradient = [](detail::Backward& rule) { rule.give(0, of(rule.attributes()).sum(rule.upstream())); },
-    };
-    detail::Attributes attributes;
-    attributes.closure = std::make_shared<ThreadRanks>(*this);
-    return detail::apply(op, {x}, attributes);
-  }
-
-  Safetensors broadcast(Safetensors contents) const override {
-    if (rank_ == 0) meeting_.news = std::move(contents);
-    meeting_.barrier.arrive_and_wait();
-    return meeting_.news;
-  }
+  ThreadRanks(Meeting& meeting, int rank) : Ranks(rank, static_cast<int>(meeting.offers.size())), meeting_(meeting) {}
+  ~ThreadRanks() override { leave(); }
 
  private:
-  static const ThreadRanks& of(const detail::Attributes& attributes) {
-    return *static_cast<const ThreadRanks*>(attributes.closure.get());
+  void add_up(const TensorRef& values) const override {
+    meeting_.offers[rank()] = Tensor::copy_of(values);
+    meeting_.barrier.arrive_and_wait();
+    ops::fill(0, values);
+    for (const Tensor& offer : meeting_.offers) ops::add(values, offer, values);
+    meeting_.barrier.arrive_and_wait();
   }
 
-  void add_up(const TensorView& offer, const TensorRef& total) const {
-    meeting_.offers[rank_] = &offer;
+  void copy_from(int source, std::span<std::byte> bytes) const override {
+    if (rank() == source) meeting_.news = bytes;
     meeting_.barrier.arrive_and_wait();
-    ops::fill(0, total);
-    for (const TensorView* each : meeting_.offers) ops::add(total, *each, total);
+    if (rank() != source) std::ranges::copy(meeting_.news, bytes.begin());
     meeting_.barrier.arrive_and_wait();
   }
 
   Meeting& meeting_;
-  int rank_;
 };
 
 /// One model for each rank, of which only the first has the seed that is asked for.

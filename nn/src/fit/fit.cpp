@@ -6,11 +6,13 @@
 
 #include "lacuna/autodiff/checks.hpp"
 #include "nn/src/checkpoint.hpp"
+#include "nn/src/fit/agreement.hpp"
 #include "nn/src/fit/interrupts.hpp"
 #include "nn/src/fit/position.hpp"
 #include "nn/src/fit/progress_bar.hpp"
 #include "nn/src/option_ranges.hpp"
-#include "nn/src/ranks.hpp"
+#include "nn/src/ranks/roll_call.hpp"
+#include "nn/src/ranks/sharing.hpp"
 
 namespace lacuna::nn {
 namespace {
@@ -36,6 +38,14 @@ std::int64_t count_steps(const FitOptions& options, std::int64_t steps_per_epoch
   // The largest number of epochs is a fair way to ask for no limit.
   const std::int64_t most_epochs = std::numeric_limits<std::int64_t>::max() / steps_per_epoch;
   return options.steps.value_or(std::min(options.epochs, most_epochs) * steps_per_epoch);
+}
+
+/// The result of `body`. If there are ranks, it throws on all of them or on none.
+template <class Body> auto on_every_rank(const Ranks* ranks, const Body& body) {
+  if (ranks == nullptr) return body();
+  decltype(body()) result;
+  detail::RollCall(*ranks).run_together([&] { result = body(); });
+  return result;
 }
 
 /// While one is alive, a model's batch norms see all the ranks and its generators are this rank's own.
@@ -112,30 +122,27 @@ class Trainer final : public Training {
   void save_checkpoint(const std::filesystem::path& path) override { saves_.insert(path); }
 
  private:
-  // Ranks start as a resumed run does, from rank 0's checkpoint, which also refuses a rank whose model differs.
+  // Ranks start as a resumed run does, from rank 0's checkpoint.
   void find_start() {
     const bool resumes = !options_.resume_from.empty();
     if (!resumes && !options_.ranks) return;
+    if (options_.ranks) detail::require_same_setup(store_, optimizer_, options_, order_, last_step_);
     Safetensors start;
     if (is_main_rank()) start = resumes ? detail::read_checkpoint(options_.resume_from) : capture();
     if (options_.ranks) start = options_.ranks->broadcast(std::move(start));
-    const std::string context = resumes ? "fit: cannot resume from " + options_.resume_from.string()
-                                        : "fit: this rank cannot start from rank 0's checkpoint";
-    detail::with_context(context, [&] {
+    detail::with_context("fit: cannot resume from " + (resumes ? options_.resume_from.string() : "rank 0"), [&] {
       position_ = detail::read_position(start.tensors, order_);
       detail::restore_checkpoint(start, store_, &optimizer_);
     });
   }
 
   bool ranks_agree_to_end() {
-    is_interrupted_ = interrupts_ && interrupts_->has_caught();
-    if (options_.ranks) {
-      const Var votes =
-          options_.ranks->sum(Tensor::from<float>({wants_stop_ ? 1.F : 0, is_interrupted_ ? 1.F : 0}, {2}));
-      wants_stop_ = votes(0).item() > 0;
-      is_interrupted_ = votes(1).item() > 0;
-    }
-    return wants_stop_ || is_interrupted_;
+    constexpr int stop_flag = 1;
+    constexpr int interrupt_flag = 2;
+    int flags = (wants_stop_ ? stop_flag : 0) | (interrupts_ && interrupts_->has_caught() ? interrupt_flag : 0);
+    if (options_.ranks) flags = detail::RollCall(*options_.ranks).vote(flags);
+    is_interrupted_ = (flags & interrupt_flag) != 0;
+    return flags != 0;
   }
 
   void take_step() {
@@ -212,12 +219,14 @@ class Trainer final : public Training {
 
 History fit(ParameterStore& store, Optimizer& optimizer, const Dataset& data, const Objective& objective,
             const FitOptions& options) {
-  return Trainer(store, optimizer, data, objective, options).run();
+  return on_every_rank(options.ranks, [&] { return Trainer(store, optimizer, data, objective, options).run(); });
 }
 
 Metrics evaluate(const Dataset& data, const Objective& objective, const EvaluateOptions& options) {
-  return detail::BatchStep(objective, nullptr, 1, options.ranks)
-      .run_all(in_order(data, options.batch_size, "evaluate: the data"));
+  return on_every_rank(options.ranks, [&] {
+    return detail::BatchStep(objective, nullptr, 1, options.ranks)
+        .run_all(in_order(data, options.batch_size, "evaluate: the data"));
+  });
 }
 
 }  // namespace lacuna::nn

@@ -1,6 +1,5 @@
 #include "nn/src/fit/position.hpp"
 
-#include <array>
 #include <cmath>
 #include <limits>
 
@@ -14,17 +13,6 @@ constexpr std::array<std::pair<std::string_view, nn::Metrics nn::Epoch::*>, 2> m
     {"fit/history/training/", &nn::Epoch::training},
     {"fit/history/validation/", &nn::Epoch::validation},
 }};
-
-std::array<std::pair<std::string_view, std::int64_t>, 6> entries_of(const DataOrder& order) {
-  return {{
-      {"samples", order.samples},
-      {"batch_size", order.batches.size},
-      {"shuffle", order.batches.shuffle},
-      {"seed", static_cast<std::int64_t>(order.batches.seed)},
-      {"drop_last", order.batches.drop_last},
-      {"steps_per_epoch", order.steps_per_epoch},
-  }};
-}
 
 template <Element T> Tensor scalar(T value) { return Tensor::from<T>({value}, {}); }
 
@@ -84,6 +72,17 @@ nn::History read_history(const NamedTensors& checkpoint) {
 }
 
 }  // namespace
+
+std::array<std::pair<std::string_view, std::int64_t>, 6> entries_of(const DataOrder& order) {
+  return {{
+      {"samples", order.samples},
+      {"batch_size", order.batches.size},
+      {"shuffle", order.batches.shuffle},
+      {"seed", static_cast<std::int64_t>(order.batches.seed)},
+      {"drop_last", order.batches.drop_last},
+      {"steps_per_epoch", order.steps_per_epoch},
+  }};
+}
 
 void write_position(const Position& position, const DataOrder& order, NamedTensors& checkpoint) {
   checkpoint["fit/step"] = scalar(position.step);

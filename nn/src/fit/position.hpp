@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "nn/src/fit/steps.hpp"
 
 namespace lacuna::detail {
@@ -10,6 +12,9 @@ struct DataOrder {
   nn::BatchOptions batches;
   std::int64_t steps_per_epoch;
 };
+
+/// Its members as numbers, under their names in a checkpoint.
+std::array<std::pair<std::string_view, std::int64_t>, 6> entries_of(const DataOrder& order);
 
 /// How far a call of `fit` has come: all of a checkpoint but the cells.
 struct Position {

@@ -35,7 +35,8 @@ struct FitOptions {
   bool catch_interrupts = false;
   /// Where to show progress: a bar on a terminal, and plain lines elsewhere. Null for nowhere.
   std::FILE* progress = stderr;
-  /// Share each batch among these. All start from rank 0's cells or checkpoint, and see the same metrics.
+  /// Share each batch among these, such as `&mpi::world()`. All start from rank 0's cells or checkpoint and see the
+  /// same metrics, and an exception on one is thrown on all.
   const Ranks* ranks = nullptr;
 };
 

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lacuna/nn/ranks.hpp"
+
+namespace lacuna::detail {
+
+/// Before any exchange, each rank says what it has come for, in a message whose size never varies. A rank that has
+/// failed or is ending answers that roll call too, whatever the others are about to do, so none waits in vain.
+class RollCall {
+ public:
+  explicit RollCall(const nn::Ranks& ranks) : ranks_(ranks) {}
+
+  // Each of these throws, on every rank alike, unless all have come for it.
+
+  /// Replaces contiguous values by their sums.
+  void add_up(const TensorRef& values) const;
+  /// Rank 0's bytes.
+  std::string broadcast(std::string bytes) const;
+  /// The bitwise or of every rank's flags.
+  int vote(int flags) const;
+
+  /// Runs `body` on every rank. If it throws on one, this throws on all: on the others, an Error with that message.
+  void run_together(const std::function<void()>& body) const;
+
+  void leave() const;
+
+ private:
+  enum class Purpose : std::uint8_t { sum_f32, sum_f64, broadcast, vote, finish, fail, leave };
+  struct Answer {
+    Purpose purpose;
+    std::int64_t number = 0;  // A size, or the flags of a vote.
+  };
+  struct Roll {
+    std::vector<Answer> answers;  // By rank.
+    std::string failure;          // Why they cannot go on, if they cannot.
+  };
+
+  Roll take(Answer own, std::string_view message = {}) const;
+  std::vector<Answer> meet(Answer own) const;
+  void report(std::string_view message) const;
+  static std::string disagreement(const std::vector<Answer>& answers);
+
+  const nn::Ranks& ranks_;
+};
+
+}  // namespace lacuna::detail
