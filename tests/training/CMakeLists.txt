@@ -26,3 +26,7 @@ if(EXISTS /usr/share/datasets/fashion-mnist)
   lacuna_test_example(inpaint "hidden-pixel RMSE: 0\\.1[0-4][0-9]+ \\(per-pixel mean: 0\\.29[0-9]+\\)" --steps 100)
   lacuna_test_example(classify "test accuracy: (8[89]|9.)\\.[0-9]+%" --epochs 1)
 endif()
+if(TARGET char_model)
+  add_test(NAME example_interrupt COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/interrupt.sh $<TARGET_FILE:char_model> ${tutorial}
+                                          --layers 1 --width 16 --context 16 --steps 100000)
+endif()
