@@ -3,6 +3,7 @@ project(lacuna VERSION 1.0.0 DESCRIPTION "Reverse-mode autodiff for data with ga
 
 option(LACUNA_BUILD_INTEROP "Build lacuna::interop, the readers and writers of other systems' files"
        ${PROJECT_IS_TOP_LEVEL})
+option(LACUNA_BUILD_MPI "Build lacuna::mpi, for data-parallel training, if MPI is installed" ${PROJECT_IS_TOP_LEVEL})
 option(LACUNA_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(LACUNA_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(LACUNA_BUILD_BENCHMARKS "Build the benchmarks" OFF)
@@ -32,6 +33,12 @@ target_link_libraries(lacuna INTERFACE lacuna::nn)
 
 if(LACUNA_BUILD_INTEROP)
   add_subdirectory(interop)
+endif()
+if(LACUNA_BUILD_MPI)
+  find_package(MPI COMPONENTS CXX)
+  if(MPI_FOUND)
+    add_subdirectory(nn/mpi)
+  endif()
 endif()
 if(LACUNA_BUILD_EXAMPLES)
   add_subdirectory(examples)

@@ -1,6 +1,11 @@
 lacuna_add_program(lacuna_bench SOURCES lacuna_bench.cpp LIBRARIES lacuna::lacuna)
 set_target_properties(lacuna_bench PROPERTIES EXCLUDE_FROM_ALL ON)
 
+if(TARGET lacuna::mpi)
+  lacuna_add_program(data_parallel_bench SOURCES data_parallel.cpp LIBRARIES lacuna::mpi)
+  set_target_properties(data_parallel_bench PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
+
 # The GEMM benchmark is built where both of its peers are installed.
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(openblas QUIET IMPORTED_TARGET openblas)

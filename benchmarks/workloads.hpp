@@ -54,7 +54,7 @@ struct Cnn : Supervised {
         conv2(scope / "conv2", 16, 32, 3, {.padding = 1}),
         fc(scope / "fc", 32 * 7 * 7, 10) {}
 
-  Var loss(const Var& x, const Masked& y) const {
+  nn::Loss loss(const Var& x, const Masked& y) const {
     Var h = max_pool2d(relu(conv1(x)), 2);
     h = max_pool2d(relu(conv2(h)), 2);
     return nn::cross_entropy(fc(flatten(h, 1)), y);

@@ -1,12 +1,16 @@
 find_package(CLI11 REQUIRED)
 
+function(lacuna_add_example source)
+  get_filename_component(name ${source} NAME_WE)
+  lacuna_add_program(${name} SOURCES ${source} LIBRARIES lacuna::lacuna CLI11::CLI11 ${ARGN})
+  # Nearly all of an example's compile time would go to optimising its command-line parser.
+  target_compile_options(${name} PRIVATE -O0)
+endfunction()
+
 # Each source here is one program. One that needs more has a folder with its own CMakeLists.txt.
 file(GLOB programs CONFIGURE_DEPENDS *.cpp)
 foreach(source IN LISTS programs)
-  get_filename_component(name ${source} NAME_WE)
-  lacuna_add_program(${name} SOURCES ${source} LIBRARIES lacuna::lacuna lacuna::interop CLI11::CLI11)
-  # Nearly all of an example's compile time would go to optimising its command-line parser.
-  target_compile_options(${name} PRIVATE -O0)
+  lacuna_add_example(${source} lacuna::interop)
 endforeach()
 
 file(GLOB projects CONFIGURE_DEPENDS */CMakeLists.txt)
