@@ -14,9 +14,9 @@ namespace {
 struct Line {
   Parameter w{"w", list({1, 2})};
   Graph graph = Graph::record([&](Recorder& r) {
-    const Var x = r.placeholder("x", DType::f32, {any_size, 2});
+    const Var input = r.placeholder("x", DType::f32, {any_size, 2});
     const Var target = r.placeholder("target", DType::f32, {any_size});
-    r.name("loss", sum(square(r.name("y", matmul(x, w)) - target)));
+    r.name("loss", sum(square(r.name("y", matmul(input, w)) - target)));
   });
   Tensor x = tensor_of({1, 0, 1, 1}, {2, 2});
   NamedTensors feeds{{"x", x}, {"target", list({0, 1})}};
