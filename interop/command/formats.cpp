@@ -70,6 +70,7 @@ Graph load_model(const Path& path, const interop::Limits& limits) {
 
 void save_model(const Path& path, const Graph& model) {
   const std::optional<Format> format = format_by_name(path);
+  if (format == Format::onnx) return interop::save_onnx(path, model);
   if (format) fail("cannot save a model as {}; end its name in .onnx or .safetensors", path.string());
   model.save(path);
 }

@@ -10,9 +10,6 @@ namespace lacuna {
 namespace detail {
 namespace {
 
-// An entry of the attribute "kinds". A range is the sum of the flags for the bounds that it leaves open.
-enum EntryKind : std::int64_t { open_start = 1, open_stop = 2, position = 4, rest = 5, inserted = 6 };
-
 constexpr decltype(Op::attributes) region_attributes{"kinds", "starts", "stops", "steps"};
 
 Layout layout_of(const Region& region, const Layout& whole) {

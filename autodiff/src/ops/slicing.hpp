@@ -8,6 +8,9 @@ namespace lacuna::detail {
 
 using Region = Attributes;
 
+/// An entry of the attribute "kinds". A range is the sum of the flags for the bounds that it leaves open.
+enum EntryKind : std::int64_t { open_start = 1, open_stop = 2, position = 4, rest = 5, inserted = 6 };
+
 Region region_of(std::span<const Index> index);
 Region region_of(const Integers& begin, const Integers& end, const Integers& strides, StridedSliceOptions options);
 

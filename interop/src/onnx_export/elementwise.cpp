@@ -1,0 +1,148 @@
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "interop/src/onnx_export/converter.hpp"
+
+namespace lacuna::interop::onnx_export {
+namespace {
+
+using S = const Step&;
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+std::vector<Var> wide_inputs(S step) {
+  std::vector<Var> inputs;
+  for (const Var& input : step.inputs) inputs.push_back(wide(input));
+  return inputs;
+}
+
+auto arithmetic(const char* type) {
+  return [type](S step) { return step.wide_node(type, wide_inputs(step)); };
+}
+
+auto comparison(const char* type) {
+  return [type](S step) { return step.node(type, wide_inputs(step)); };
+}
+
+auto logic(const char* type) {
+  return [type](S step) { return step.node(type, step.inputs); };
+}
+
+auto rounding(const char* type) {
+  return [type](S step) { return is_floating(step[0].dtype()) ? step.node(type, step.inputs) : step[0]; };
+}
+
+// Scaled by the part of x that survived the sum, which keeps the digits of a small x.
+Var log_of_one_plus(S step) {
+  const Var& x = step[0];
+  const Var sum = 1 + x;
+  return where(logical_or(equal(sum, 1), equal(sum, infinity)), x, log(sum) * (x / (sum - 1)));
+}
+
+Var tanh_gelu(S step) {
+  const Var& x = step[0];
+  return 0.5 * x * (1 + tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * square(x))));
+}
+
+// ONNX's Mod takes the divisor's sign only for integers, and the dividend's exactly only for floats.
+Var floored_remainder(S step) {
+  if (!is_floating(step[0].dtype())) return step.wide_node("Mod", wide_inputs(step));
+  const Var remainder = fmod(step[0], step[1]);
+  const Var signs_differ = logical_xor(less(remainder, 0), less(step[1], 0));
+  return where(logical_and(not_equal(remainder, 0), signs_differ), remainder + step[1], remainder);
+}
+
+Var truncated_remainder(S step) {
+  if (!is_floating(step[0].dtype())) return step[0] - step[0] / step[1] * step[1];
+  return step.node("Mod", step.inputs, {{"fmod", 1}});
+}
+
+Var floored_quotient(S step) {
+  const Var quotient = round((step[0] - mod(step[0], step[1])) / step[1]);
+  return is_floating(quotient.dtype()) ? where(is_finite(quotient), quotient, floor(step[0] / step[1])) : quotient;
+}
+
+// The reciprocal tells -0 from 0.
+Var has_sign_bit(const Var& x) { return less(x + reciprocal(x), 0); }
+
+Var angle_of_point(S step) {
+  const Var& y = step[0];
+  const Var& x = step[1];
+  const Var angle = atan(where(equal(y, 0), y, y / x));
+  return where(has_sign_bit(x), where(has_sign_bit(y), angle - std::numbers::pi, angle + std::numbers::pi), angle);
+}
+
+}  // namespace
+
+Converters elementwise_converters() {
+  return {
+      {"abs", arithmetic("Abs")},
+      {"neg", arithmetic("Neg")},
+      {"square", [](S s) { return s[0] * s[0]; }},
+      {"sqrt", arithmetic("Sqrt")},
+      {"rsqrt", [](S s) { return reciprocal(sqrt(s[0])); }},
+      {"reciprocal", arithmetic("Reciprocal")},
+      {"exp", arithmetic("Exp")},
+      // Unlike exp(x) - 1, this keeps the digits of a small x.
+      {"expm1", [](S s) { return tanh(s[0] / 2) * (exp(s[0]) + 1); }},
+      {"log", arithmetic("Log")},
+      {"log1p", log_of_one_plus},
+      {"sin", arithmetic("Sin")},
+      {"cos", arithmetic("Cos")},
+      {"tan", arithmetic("Tan")},
+      {"asin", arithmetic("Asin")},
+      {"acos", arithmetic("Acos")},
+      {"atan", arithmetic("Atan")},
+      {"tanh", arithmetic("Tanh")},
+      {"erf", arithmetic("Erf")},
+      {"sigmoid", arithmetic("Sigmoid")},
+      {"relu", [](S s) { return is_floating(s[0].dtype()) ? s.node("Relu", s.inputs) : maximum(s[0], 0); }},
+      {"softplus", arithmetic("Softplus")},
+      {"silu", [](S s) { return s[0] * sigmoid(s[0]); }},
+      {"gelu", [](S s) { return s[0] * (erf(s[0] / std::numbers::sqrt2) + 1) * 0.5; }},
+      {"gelu_tanh", tanh_gelu},
+      {"elu", arithmetic("Elu")},
+      {"floor", rounding("Floor")},
+      {"ceil", rounding("Ceil")},
+      {"round", rounding("Round")},
+      {"sign", arithmetic("Sign")},
+      {"is_nan", [](S s) { return is_floating(s[0].dtype()) ? s.node("IsNaN", s.inputs) : not_equal(s[0], s[0]); }},
+      {"is_finite", [](S s) { return is_floating(s[0].dtype()) ? less(abs(s[0]), infinity) : equal(s[0], s[0]); }},
+      {"logical_not", logic("Not")},
+      {"cast",
+       [](S s) {
+         return s.node("Cast", s.inputs, {{"to", type_code(s.results[0].dtype)}});
+       }},
+
+      {"add", arithmetic("Add")},
+      {"sub", arithmetic("Sub")},
+      {"mul", arithmetic("Mul")},
+      {"div", arithmetic("Div")},
+      {"floor_div", floored_quotient},
+      {"mod", floored_remainder},
+      {"fmod", truncated_remainder},
+      {"pow", arithmetic("Pow")},
+      {"maximum", arithmetic("Max")},
+      {"minimum", arithmetic("Min")},
+      {"atan2", angle_of_point},
+      {"chain", [](S s) { return where(logical_or(equal(s[0], 0), equal(s[1], 0)), 0, s[0] * s[1]); }},
+      {"equal", comparison("Equal")},
+      {"not_equal", [](S s) { return logical_not(equal(s[0], s[1])); }},
+      {"less", comparison("Less")},
+      {"less_equal", comparison("LessOrEqual")},
+      {"greater", comparison("Greater")},
+      {"greater_equal", comparison("GreaterOrEqual")},
+      {"logical_and", logic("And")},
+      {"logical_or", logic("Or")},
+      {"logical_xor", logic("Xor")},
+
+      {"clip", [](S s) { return minimum(maximum(s[0], s[1]), s[2]); }},
+      {"where",
+       [](S s) {
+         return s.wide_node("Where", {s[0], wide(s[1]), wide(s[2])});
+       }},
+  };
+}
+
+}  // namespace lacuna::interop::onnx_export

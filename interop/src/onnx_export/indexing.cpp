@@ -1,0 +1,156 @@
+// Ops that move entries by indices, or find indices.
+#include "autodiff/src/ops/indexing/places.hpp"
+#include "interop/src/onnx_export/converter.hpp"
+
+namespace lacuna::interop::onnx_export {
+namespace {
+
+using S = const Step&;
+using detail::IndexForm;
+using detail::integers_from;
+using detail::Places;
+using detail::sizes_of;
+
+// A hidden index may hold anything, so it is replaced before the runtime checks it.
+Var safe_indices(S step) {
+  const Var indices = cast(step[1], DType::i64);
+  return step.optional(2).has_value() ? where(step[2], indices, 0) : indices;
+}
+
+Var full_mask(S step) { return broadcast_to(step[2], sizes_of(step[1])); }
+
+// Axes [begin, end).
+Dims axes_between(int begin, int end) {
+  Dims axes;
+  for (int axis = begin; axis < end; ++axis) axes.push_back(axis);
+  return axes;
+}
+
+// x with the axes [middle, end) moved in front of the axes [begin, middle).
+Var rotated(const Var& x, int begin, int middle, int end) {
+  Dims order = detail::axis_range(x.rank());
+  std::rotate(order.begin() + begin, order.begin() + middle, order.begin() + end);
+  return permute(x, order);
+}
+
+Var gather_slices(S step) {
+  const int axis = step.axis(0);
+  const auto batch = static_cast<int>(step.attributes.integer(1));
+  const Var indices = safe_indices(step);
+  const int listed = indices.rank() - batch;
+  if (step.optional(2).has_value()) {
+    const Var values = take(step[0], indices, axis, {batch});
+    Dims other_axes = axes_between(batch, axis);
+    other_axes.append(axes_between(axis + listed, values.rank()));
+    return where(unsqueeze(full_mask(step), other_axes), values, 0);
+  }
+  if (batch == 0) return step.node("Gather", {step[0], indices}, {{"axis", axis}});
+  const Var values = gather_nd(rotated(step[0], batch, axis, axis + 1), unsqueeze(indices, -1), {batch});
+  return rotated(values, batch, batch + listed, axis + listed);
+}
+
+// x broadcast against `other` on every axis but one.
+Var stretched(const Var& x, const Var& other, int kept_axis) {
+  VarList sizes;
+  for (int axis = 0; axis < x.rank(); ++axis) sizes.push_back(axis == kept_axis ? integer(1) : extent(other, axis));
+  return node("Expand", {x, detail::to_var(integers_from(sizes))}, open_spec(x.dtype(), x.rank()));
+}
+
+Var gather_elements(S step) {
+  const int axis = step.axis(0);
+  const Var indices = safe_indices(step);
+  const Var values = step.node("GatherElements", {stretched(step[0], indices, axis), stretched(indices, step[0], axis)},
+                               {{"axis", axis}});
+  return step.optional(2).has_value() ? where(step[2], values, 0) : values;
+}
+
+Var gather_points(S step) {
+  const auto batch = static_cast<int>(step.attributes.integer(0));
+  const Var indices = safe_indices(step);
+  // ONNX wants at least one coordinate.
+  if (indices.shape()[-1] == 0) return gather_nd(unsqueeze(step[0], batch), pad(indices, {{0, 1}}), {batch});
+  Var values = step.node("GatherND", {step[0], indices}, {{"batch_dims", batch}});
+  if (!step.optional(2).has_value()) return values;
+  return where(unsqueeze(min(full_mask(step), -1), axes_between(indices.rank() - 1, values.rank())), values, 0);
+}
+
+auto scatter_by(IndexForm form) {
+  return [form](S s) {
+    const auto at = [&](int slot) { return static_cast<int>(s.attributes.integer(slot)); };
+    const bool by_slices = form == IndexForm::slices;
+    const Places places{{form, at(0), form == IndexForm::points ? at(0) : by_slices ? at(1) : 0}, s[1], s.optional(3)};
+    return write_through([&](const Var& x) { return places.read(x); }, s[0], s[2],
+                         by_slices ? Combine::add : s.attributes.choice(1, Combine::max));
+  };
+}
+
+Var true_positions(S step) {
+  if (step[0].rank() == 0) return nonzero(unsqueeze(step[0], 0))(Slice{}, Slice{0, 0});
+  return transpose(node("NonZero", step.inputs, {DType::i64, {step[0].rank(), any_size}}));
+}
+
+// The positions of the first `count` in order. Of equal keys the earlier comes first.
+Var top_positions(const Var& keys, const Var& count, int axis, bool descending) {
+  const Node top{"TopK",
+                 {open_spec(keys.dtype(), keys.rank()), open_spec(DType::i64, keys.rank())},
+                 {{"axis", axis}, {"largest", descending ? 1 : 0}}};
+  return record(top, {keys, count(new_axis)})[1];
+}
+
+// ONNX gives NaN no place in the order, so NaNs and hidden entries are put in theirs by a second, stable sort.
+Var sorted_positions(S step) {
+  const int axis = step.axis(0);
+  const bool descending = step.attributes.flag(1);
+  const Var x = wide(step[0]);
+  const Var length = extent(x, axis);
+  Var classes = where(is_nan(x), descending ? -1 : 1, 0);
+  if (step.optional(1).has_value()) classes = where(step[1], classes, 2);
+  const Var by_value = top_positions(where(equal(classes, 0), x, 0), length, axis, descending);
+  const Var count = step.attributes[2].size() > 0 ? step.number(2) : length;
+  return take_along_axis(by_value, top_positions(take_along_axis(classes, by_value, axis), count, axis, false), axis);
+}
+
+// The runtime draws from a generator of its own, so the distribution is kept and the numbers are not.
+Var drawn(const char* type, S step, DType dtype) {
+  return node(type, {zeros(step.attributes[0], dtype)}, {dtype, step.results[0].shape});
+}
+
+Var uniform_draw(S step) {
+  const Var width = step[2] - step[1];
+  if (is_floating(width.dtype())) return step[1] + width * drawn("RandomUniformLike", step, width.dtype());
+  const Var offsets = cast(cast(width, DType::f64) * drawn("RandomUniformLike", step, DType::f64), DType::i64);
+  return step[1] + minimum(offsets, width - 1);
+}
+
+}  // namespace
+
+Var write_through(const std::function<Var(const Var&)>& read, const Var& target, const Var& values, Combine combine) {
+  // Reading the entries' own numbers shows where each value goes. They count from 1, and a spare entry takes the rest.
+  const Var entries = pad(wide(flatten(target)), {{1, 0}});
+  const Var numbers = node("Range", {integer(1), extent(entries, 0), integer(1)}, open_spec(DType::i64, 1));
+  const Var places = read(reshape(numbers, sizes_of(target)));
+  constexpr std::array reductions{"none", "add", "mul", "min", "max"};  // In the order of Combine.
+  const Var written =
+      node("ScatterElements", {entries, flatten(places), flatten(broadcast_to(wide(values), sizes_of(places)))},
+           {entries.dtype(), entries.shape()}, {{"reduction", reductions.at(static_cast<int>(combine))}});
+  return reshape(written(Slice{1}), sizes_of(target));
+}
+
+Converters indexing_converters() {
+  return {
+      {"take", gather_slices},
+      {"take_along_axis", gather_elements},
+      {"gather_nd", gather_points},
+      {"scatter_add", scatter_by(IndexForm::slices)},
+      {"scatter", scatter_by(IndexForm::elements)},
+      {"scatter_reduce", scatter_by(IndexForm::elements)},
+      {"scatter_nd", scatter_by(IndexForm::points)},
+      {"scatter_nd_reduce", scatter_by(IndexForm::points)},
+      {"nonzero", true_positions},
+      {"argsort", sorted_positions},
+      {"uniform", uniform_draw},
+      {"normal", [](S s) { return drawn("RandomNormalLike", s, s.results[0].dtype); }},
+  };
+}
+
+}  // namespace lacuna::interop::onnx_export

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "autodiff/src/graph/graph_data.hpp"
+
+namespace lacuna::interop::onnx_export {
+
+/// A graph on its way to ONNX. Its cells have become placeholders.
+struct Lowered {
+  detail::GraphData graph;
+  /// For each value of the original graph, what stands for it here, or `no_value` if nothing does.
+  std::vector<detail::ValueId> stand_ins;
+};
+
+/// Rewrites what `outputs` need until every op is an ONNX node. Throws one UnsupportedError for all that cannot be.
+Lowered lower(const detail::GraphData& graph, const std::vector<detail::ValueId>& outputs);
+
+}  // namespace lacuna::interop::onnx_export

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "autodiff/src/engine/op.hpp"
+
+// An ONNX node as an op that can be recorded but not run, so that converters can mix nodes with ordinary ops.
+namespace lacuna::interop::onnx_export {
+
+using detail::Spec;
+using detail::VarList;
+
+struct NodeAttribute {
+  std::string name;
+  std::variant<std::int64_t, Dims, std::string> value;
+};
+
+struct Node {
+  std::string type;
+  detail::Specs results;
+  std::vector<NodeAttribute> attributes = {};
+  /// For each of ONNX's inputs, whether it is given.
+  std::vector<bool> given = {};
+  /// Set in a node that stands for what cannot be exported, which matters only if an output needs it.
+  std::string refusal = {};
+};
+
+/// Records a node. An input with no value is an omitted one.
+VarList record(Node node, const std::vector<Var>& inputs);
+
+/// Records a node with one result.
+Var node(std::string type, const std::vector<Var>& inputs, Spec result, std::vector<NodeAttribute> attributes = {});
+
+/// Null for the attributes of an ordinary op.
+const Node* node_of(const detail::Op& op, const detail::Attributes& attributes);
+
+/// ONNX's number for a dtype.
+std::int64_t type_code(DType dtype);
+
+/// A result of which only the rank is known.
+inline Spec open_spec(DType dtype, int rank) { return {dtype, Dims(rank, any_size)}; }
+
+}  // namespace lacuna::interop::onnx_export

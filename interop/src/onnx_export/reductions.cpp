@@ -1,0 +1,81 @@
+// Reductions and products.
+#include "interop/src/onnx_export/converter.hpp"
+#include "lacuna/autodiff/products.hpp"
+
+namespace lacuna::interop::onnx_export {
+namespace {
+
+using S = const Step&;
+
+auto reduction(const char* type) {
+  return [type](S s) {
+    // ONNX would take no axes to mean all.
+    if (s.attributes[0].size() == 0) return s[0];
+    // Counted from the front, since onnxruntime skips a negative axis of an empty input.
+    return s.wide_node(type, {wide(s[0]), mod(s.list(0), s[0].rank())}, {{"keepdims", s.attributes.integer(1)}});
+  };
+}
+
+// With no terms an extreme is the limit of its wide type, which has to be brought into the narrow one.
+auto extreme(const char* type) {
+  return [type](S s) {
+    const Var result = reduction(type)(s);
+    return result.dtype() == s[0].dtype() ? result : clip(result, 0, 255);
+  };
+}
+
+auto position_of(const char* type, Var (*reduce)(const Var&, const Axes&, ReduceOptions)) {
+  return [type, reduce](S s) {
+    if (s.attributes.integer(0) != any_size) {
+      return s.node(type, {wide(s[0])}, {{"axis", s.axis(0)}, {"keepdims", s.attributes.integer(1)}});
+    }
+    // ONNX takes the axis as an attribute, so this counts the entries before the first extreme one.
+    const Axes axis = s.attributes[0];
+    const Var is_extreme = equal(s[0], reduce(s[0], axis, {.keep_dims = true}));
+    const Var comes_before = equal(cumsum(cast(is_extreme, DType::i64), axis), 0);
+    return sum(cast(comes_before, DType::i64), axis, {.keep_dims = s.attributes.flag(1)});
+  };
+}
+
+Var summed_to_shape(S step) {
+  const Var x = wide(sum(step[0], detail::axis_range(step[0].rank() - step.attributes[0].size())));
+  if (x.rank() == 0) return x;
+  // A free extent that turns out to be 1 was broadcast, so even the number of axes may wait for the run.
+  const Var axes = flatten(nonzero(equal(step.list(0), 1)));
+  if (axes.shape() == Shape{0}) return x;
+  return step.wide_node("ReduceSum", {x, axes}, {{"noop_with_empty_axes", 1}});
+}
+
+Var valid_count(S step) {
+  return sum(broadcast_to(cast(step[0], DType::i64), step.attributes[2]), step.attributes[0],
+             {.keep_dims = step.attributes.flag(1)});
+}
+
+Var affine(S step) {
+  if (step[0].rank() == 2) return step.node("Gemm", step.inputs, {{"transB", 1}});
+  return step.op.composed(step.inputs, step.attributes)[0];
+}
+
+}  // namespace
+
+Converters reduction_converters() {
+  return {
+      {"sum", reduction("ReduceSum")},
+      {"mean", reduction("ReduceMean")},
+      {"prod", reduction("ReduceProd")},
+      {"max", extreme("ReduceMax")},
+      {"min", extreme("ReduceMin")},
+      {"argmax", position_of("ArgMax", max)},
+      {"argmin", position_of("ArgMin", min)},
+      {"sum_to", summed_to_shape},
+      {"count_valid", valid_count},
+      {"cumsum",
+       [](S s) {
+         return s.wide_node("CumSum", {wide(s[0]), s.number(0)}, {{"reverse", s.attributes.integer(1)}});
+       }},
+      {"matmul", [](S s) { return s.node("MatMul", s.inputs); }},
+      {"linear", affine},
+  };
+}
+
+}  // namespace lacuna::interop::onnx_export

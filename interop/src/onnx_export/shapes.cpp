@@ -1,0 +1,158 @@
+// Ops that move entries by a fixed pattern: views, slices, joins and padding.
+#include "autodiff/src/ops/slicing.hpp"
+#include "interop/src/onnx_export/converter.hpp"
+
+namespace lacuna::interop::onnx_export {
+namespace {
+
+using S = const Step&;
+using detail::EntryKind;
+using detail::integers_from;
+using detail::to_var;
+
+constexpr std::int64_t past_last = std::numeric_limits<std::int64_t>::max();
+constexpr std::int64_t before_first = std::numeric_limits<std::int64_t>::min();
+
+Var unchanged(S step) { return step[0]; }
+
+// An op whose attribute lists axes, of which there may be none. ONNX would take that to mean all.
+auto on_axes(const char* type) {
+  return [type](S s) { return s.attributes[0].size() == 0 ? s[0] : s.node(type, {s[0], s.list(0)}); };
+}
+
+Var flattened(S step) {
+  const Var& x = step[0];
+  if (x.rank() == 0) return reshape(x, 1);
+  VarList sizes;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (axis > step.axis(0) && axis <= step.axis(1)) {
+      sizes.back() *= extent(x, axis);
+    } else {
+      sizes.push_back(extent(x, axis));
+    }
+  }
+  return reshape(x, integers_from(sizes));
+}
+
+Var permuted(S step) {
+  Dims order = require_fixed(step.attributes.list(0), "an order");
+  for (std::int64_t& axis : order) axis = detail::resolve_axis(axis, order.size());
+  return order == detail::axis_range(order.size()) ? step[0] : step.node("Transpose", {step[0]}, {{"perm", order}});
+}
+
+Var flipped(S step) {
+  const int count = step.attributes[0].size();
+  if (count == 0) return step[0];
+  const Var backwards = to_var(Dims(count, -1));
+  return step.node("Slice", {step[0], backwards, to_var(Dims(count, before_first)), step.list(0), backwards});
+}
+
+// One range of a region.
+Var narrowed(const Var& x, int axis, S step, int entry) {
+  const std::int64_t kind = step.attributes.list(0)[entry];
+  const std::int64_t known_stride = step.attributes.list(3)[entry];
+  if (kind == EntryKind::open_start + EntryKind::open_stop && known_stride == 1) return x;
+  const Var stride = step.number(3, entry);
+  const Var forwards = greater(stride, 0);
+  const Var start = (kind & EntryKind::open_start) != 0 ? where(forwards, 0, -1) : step.number(1, entry);
+  Var stop = (kind & EntryKind::open_stop) != 0 ? where(forwards, past_last, before_first) : step.number(2, entry);
+  // Going backwards from before the first entry gives nothing, but ONNX would start at that entry.
+  if (known_stride < 0 && (kind & EntryKind::open_start) == 0) {
+    stop = where(logical_or(forwards, greater_equal(start, -extent(x, axis))), stop, 0);
+  }
+  Dims extents = x.shape().dims();
+  extents[axis] = any_size;
+  return node("Slice", {x, start(new_axis), stop(new_axis), to_var(axis), stride(new_axis)}, {x.dtype(), extents});
+}
+
+Var sliced(S step) {
+  const Dims& kinds = require_fixed(step.attributes.list(0), "kinds of index");
+  const auto named = std::ranges::count_if(kinds, [](std::int64_t kind) { return kind <= EntryKind::position; });
+  Var x = step[0];
+  int axis = 0;
+  for (int entry = 0; entry < kinds.size(); ++entry) {
+    if (kinds[entry] == EntryKind::rest) {
+      axis += step[0].rank() - static_cast<int>(named);
+    } else if (kinds[entry] == EntryKind::position) {
+      x = take(x, step.number(1, entry), axis);
+    } else {
+      x = kinds[entry] == EntryKind::inserted ? unsqueeze(x, axis) : narrowed(x, axis, step, entry);
+      ++axis;
+    }
+  }
+  return x;
+}
+
+auto slice_writer(Combine combine) {
+  return [combine](S s) {
+    return write_through([&](const Var& x) { return detail::slice(x, s.attributes); }, s[0], s[1], combine);
+  };
+}
+
+Var padded(S step) {
+  if (step.attributes[0].size() == 0) return step[0];
+  const Var unpadded = zeros({step[0].rank() - step.attributes[0].size()}, DType::i64);
+  const Var widths = unpadded.size() == 0 ? concat({step.list(0), step.list(1)})
+                                          : concat({unpadded, step.list(0), unpadded, step.list(1)});
+  return step.wide_node("Pad", {wide(step[0]), widths, wide(step[1])});
+}
+
+Var padding_indices(S step) {
+  const Var size = extent(step[0], step.axis(0));
+  const Var positions = arange(-step.number(1), size + step.number(2));
+  const PadMode mode = step.attributes.choice(3, PadMode::wrap);
+  if (mode == PadMode::edge) return clip(positions, 0, size - 1);
+  if (mode == PadMode::wrap) return mod(positions, size);
+  const int repeats_ends = mode == PadMode::symmetric ? 1 : 0;
+  const Var period = maximum(2 * (size - 1 + repeats_ends), 1);
+  const Var phase = mod(positions, period);
+  return minimum(phase, period - repeats_ends - phase);
+}
+
+Var diagonal(S step) {
+  const int kept = step.axis(0);
+  Dims along_kept(step[0].rank(), 1);
+  along_kept[kept] = -1;
+  return squeeze(take_along_axis(step[0], reshape(arange(extent(step[0], kept)), along_kept), step.axis(1)),
+                 step.axis(1));
+}
+
+}  // namespace
+
+Converters shape_converters() {
+  return {
+      {"identity", unchanged},
+      {"detach", unchanged},
+      {"custom_gradient", unchanged},
+      {"shape_of", [](S s) { return s[0].shape().is_fixed() ? to_var(s[0].shape()) : s.node("Shape", s.inputs); }},
+      {"iota",
+       [](S s) {
+         return s.node("Range", {integer(0), s.number(0), integer(1)});
+       }},
+      {"reshape",
+       [](S s) {
+         return s.node("Reshape", {s[0], s.list(0)}, {{"allowzero", 1}});
+       }},
+      {"flatten", flattened},
+      {"broadcast_to",
+       [](S s) {
+         return s.node("Expand", {s[0], s.list(0)});
+       }},
+      {"permute", permuted},
+      {"squeeze", on_axes("Squeeze")},
+      {"unsqueeze", on_axes("Unsqueeze")},
+      {"flip", flipped},
+      {"slice", sliced},
+      {"update_slice", slice_writer(Combine::replace)},
+      {"slice_add", slice_writer(Combine::add)},
+      {"concat",
+       [](S s) {
+         return s.node("Concat", s.inputs, {{"axis", s.axis(0)}});
+       }},
+      {"pad", padded},
+      {"pad_indices", padding_indices},
+      {"diagonal", diagonal},
+  };
+}
+
+}  // namespace lacuna::interop::onnx_export

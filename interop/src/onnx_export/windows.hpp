@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+
+#include "autodiff/src/ops/spatial/windows.hpp"
+#include "interop/src/onnx_export/node.hpp"
+
+// Where windows fall on an image whose size may be found at run time.
+namespace lacuna::interop::onnx_export {
+
+/// As `kernels::Sweep`, in i64 scalars that are constants wherever they can be.
+struct Sweep {
+  std::int64_t stride, dilation;
+  Var taps, before, after;
+  Var extent = {}, count = {};
+  /// The padding at the end with which rounding down gives `count` windows.
+  Var needed_after = {};
+
+  Var span() const;
+  /// [windows, taps]: the cells that are read, counted from the start of the padding.
+  Var padded_cells() const;
+};
+
+/// Top, left, bottom and right.
+using Sides = std::array<Var, 4>;
+
+/// The widths as an attribute, if they are constants and none is negative.
+std::optional<Dims> fixed_widths(const Sides& sides);
+
+struct Windows {
+  Sweep rows, columns;
+
+  /// The padding, if it can be an attribute.
+  std::optional<Dims> fixed_pads() const;
+  /// How far the windows reach beyond the image, which may be negative.
+  Sides overhangs() const;
+  /// ONNX's attributes for the strides, the dilations and, if there are any, the pads.
+  std::vector<NodeAttribute> motion(const std::optional<Dims>& pads) const;
+
+  Var padded(const Var& planes, const Operand& filling) const;
+  /// [..., rows, columns, taps]: what each window reads.
+  Var patches(const Var& planes, const Operand& filling) const;
+};
+
+/// As their namesakes in `detail`.
+Windows windows_over(const Integers& image, const Integers& window, const detail::Attributes& motion);
+Windows windows_behind(const Var& values, const Integers& image, const Integers& window,
+                       const detail::Attributes& motion);
+
+}  // namespace lacuna::interop::onnx_export
