@@ -7,12 +7,30 @@ target_compile_definitions(lacuna_test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASS
 # Tests spend their time in the library, so optimising their own code would only slow the build.
 add_compile_options(-O0)
 
-# The program and test `<folder>_tests`, from every source in the calling folder. It runs from the project's root.
+# The object library `name`, from those sources of the calling folder that match the patterns, for other suites too.
+function(lacuna_share_test_sources name)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  add_library(${name} OBJECT ${sources})
+  lacuna_configure_target(${name})
+  target_link_libraries(${name} PRIVATE lacuna_test_main lacuna::lacuna)
+  set(shared_sources ${shared_sources} ${sources} PARENT_SCOPE)
+endfunction()
+
+# The program and test `<folder>_tests`, from the other sources in the calling folder. It runs from the project's root.
 function(lacuna_add_tests)
   get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  list(REMOVE_ITEM sources ${shared_sources})
   lacuna_add_program(${folder}_tests SOURCES ${sources} LIBRARIES lacuna_test_main ${ARGN})
   add_test(NAME ${folder} COMMAND ${folder}_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endfunction()
+
+# Each example runs briefly, and must end on a result that shows that it learnt.
+function(lacuna_test_example name last_line)
+  if(TARGET ${name})
+    add_test(NAME example_${name} COMMAND ${name} ${ARGN})
+    set_tests_properties(example_${name} PROPERTIES PASS_REGULAR_EXPRESSION "${last_line}\n$")
+  endif()
 endfunction()
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)

@@ -1,1 +1,2 @@
-lacuna_add_tests(lacuna::lacuna)
+lacuna_share_test_sources(lacuna_layer_catalogue catalogue.cpp)
+lacuna_add_tests(lacuna_layer_catalogue lacuna::lacuna)

@@ -107,21 +107,6 @@ void check_broadcast_views(const Trial& trial, double tolerance) {
   }
 }
 
-/// The feeds with `poison` under every mask. An integer dtype saturates, which puts an index far out of range.
-NamedTensors poisoned(NamedTensors feeds, double poison) {
-  for (auto& [name, feed] : feeds) {
-    const auto mask = feeds.find(name + "_valid");
-    if (mask == feeds.end()) continue;
-    const std::vector<bool> valid = mask->second.broadcast_to(feed.shape()).to_vector<bool>();
-    std::vector<double> values = feed.to_vector<double>();
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      if (!valid[i]) values[i] = poison;
-    }
-    feed = test::tensor_of(values, feed.shape(), feed.dtype());
-  }
-  return feeds;
-}
-
 void check_poisons(const Trial& trial) {
   const NamedTensors expected = outcome(trial);
   for (const std::string& name : trial.variables) {

@@ -159,4 +159,18 @@ test::Computation Trial::computation(int order) const {
   };
 }
 
+NamedTensors poisoned(NamedTensors feeds, double poison) {
+  for (auto& [name, feed] : feeds) {
+    const auto mask = feeds.find(name + "_valid");
+    if (mask == feeds.end()) continue;
+    const std::vector<bool> valid = mask->second.broadcast_to(feed.shape()).to_vector<bool>();
+    std::vector<double> values = feed.to_vector<double>();
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (!valid[i]) values[i] = poison;
+    }
+    feed = test::tensor_of(values, feed.shape(), feed.dtype());
+  }
+  return feeds;
+}
+
 }  // namespace lacuna::op_table

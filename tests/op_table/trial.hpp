@@ -69,4 +69,7 @@ class Trial {
   Setting setting_;
 };
 
+/// The feeds with `poison` under every mask. An integer dtype saturates, which puts an index far out of range.
+NamedTensors poisoned(NamedTensors feeds, double poison);
+
 }  // namespace lacuna::op_table

@@ -12,14 +12,6 @@ endwhile()
 file(CONFIGURE OUTPUT tutorial.inc CONTENT "@code@" @ONLY)
 target_include_directories(training_tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
-# Each example runs briefly, and must end on a result that shows that it learnt.
-function(lacuna_test_example name last_line)
-  if(TARGET ${name})
-    add_test(NAME example_${name} COMMAND ${name} ${ARGN})
-    set_tests_properties(example_${name} PROPERTIES PASS_REGULAR_EXPRESSION "${last_line}\n$")
-  endif()
-endfunction()
-
 lacuna_test_example(sequence_regression "test RMSE: 0\\.00[0-9]+ \\(mean rate: 0\\.05[0-9]+\\)" --epochs 5)
 lacuna_test_example(char_model "validation loss: [23]\\.[0-9]+" ${tutorial} --layers 1 --width 32 --context 16 --steps 200)
 if(EXISTS /usr/share/datasets/fashion-mnist)

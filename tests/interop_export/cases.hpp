@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+
+#include "lacuna/autodiff/graph.hpp"
+
+namespace lacuna::test {
+
+/// A graph to export, and feeds with NaN under their masks.
+struct ExportCase {
+  std::string name;
+  Graph graph;
+  std::vector<NamedTensors> feeds;
+
+  /// Whether a runtime's own generator makes its values differ from ours.
+  bool is_random() const;
+};
+
+/// Every row of the op table with its gradients, every layer and every loss, with and without masks and free sizes.
+void for_each_export_case(const std::function<void(const ExportCase&)>& visit);
+
+/// Saves the graph. Gives false if ONNX is known to have no form for one of its ops, and throws if it is refused for
+/// another reason.
+bool save_if_expressible(const std::filesystem::path& path, const Graph& graph);
+
+}  // namespace lacuna::test
