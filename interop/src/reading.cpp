@@ -35,6 +35,11 @@ void Budget::require_items(std::int64_t count, std::string_view what) const {
   }
 }
 
+void Budget::charge_items(std::int64_t count, std::string_view what) {
+  require_items(count, what);
+  require_items(items_ += count, what);
+}
+
 std::string read_whole_file(const std::filesystem::path& path, const Limits& limits) {
   const std::uint64_t size = detail::InputFile(path).size();
   if (std::cmp_greater(size, limits.max_bytes)) {

@@ -28,11 +28,14 @@ class Budget {
   void charge_implied(const Shape& shape, DType dtype);
   /// `what` is a plural, such as "columns".
   void require_items(std::int64_t count, std::string_view what) const;
+  /// The same, for things that are found a few at a time.
+  void charge_items(std::int64_t count, std::string_view what);
 
  private:
   Limits limits_;
   std::int64_t bytes_ = 0;
   std::int64_t implied_bytes_ = 0;
+  std::int64_t items_ = 0;
 };
 
 /// The whole of a regular file of at most `limits.max_bytes`.

@@ -1,0 +1,65 @@
+#include "interop/src/import/idioms.hpp"
+#include "lacuna/autodiff/einsum.hpp"
+
+namespace lacuna::interop::importing {
+namespace {
+
+using enum Role;
+
+Var softsign(const Node& node) { return node.floating(0) / (1 + abs(node[0])); }
+
+// exp(x) - 1 keeps the digits of a small x.
+Var sinh(const Node& node) { return (expm1(node.floating(0)) - expm1(-node[0])) / 2; }
+Var cosh(const Node& node) { return (exp(node.floating(0)) + exp(-node[0])) / 2; }
+
+Var tiled(const Node& node) {
+  const Entries repeats = node.entries(1);
+  require_length(std::ssize(repeats), node[0].rank(), "the repeats");
+  return tile(node[0], list_of(repeats));
+}
+
+constexpr Converter converters[] = {
+    {"Abs", unary<Function::abs>, {term}},
+    {"Acos", floating_unary<Function::acos>, {term}},
+    {"Add", binary<Function::add>, {addend, addend}},
+    {"Asin", floating_unary<Function::asin>, {term}},
+    {"Atan", floating_unary<Function::atan>, {term}},
+    {"Ceil", unary<Function::ceil>, {setting}},
+    {"Cos", floating_unary<Function::cos>, {term}},
+    {"Cosh", cosh, {term}},
+    {"Div", binary<Function::div>, {term, divisor}},
+    {"Einsum",
+     [](const Node& node) { return einsum(node.text("equation"), node.inputs()); },
+     {weight, more},
+     "equation"},
+    {"Erf", floating_unary<Function::erf>, {term}},
+    {"Exp", floating_unary<Function::exp>, {term}},
+    {"Floor", unary<Function::floor>, {setting}},
+    {"Greater", binary<Function::greater>, {setting, setting}},
+    {"Identity", [](const Node& node) { return node[0]; }, {moved}},
+    {"Less", binary<Function::less>, {setting, setting}},
+    {"Log", floating_unary<Function::log>, {term}},
+    {"Mul", binary<Function::mul>, {factor, factor}},
+    {"Neg", unary<Function::neg>, {subtrahend}},
+    {"Range", range, {setting, setting, setting}},
+    {"Reciprocal", floating_unary<Function::reciprocal>, {term}},
+    {"Relu", unary<Function::relu>, {term}},
+    {"Round", unary<Function::round>, {setting}},
+    {"Sigmoid", floating_unary<Function::sigmoid>, {term}},
+    {"Sign", unary<Function::sign>, {setting}},
+    {"Sin", floating_unary<Function::sin>, {term}},
+    {"Sinh", sinh, {term}},
+    {"Softplus", floating_unary<Function::softplus>, {term}},
+    {"Softsign", softsign, {term}},
+    {"Sqrt", floating_unary<Function::sqrt>, {radicand}},
+    {"Sub", binary<Function::sub>, {term, subtrahend}},
+    {"Tan", floating_unary<Function::tan>, {term}},
+    {"Tanh", floating_unary<Function::tanh>, {term}},
+    {"Tile", tiled, {moved, setting}},
+};
+
+}  // namespace
+
+Family common_converters() { return converters; }
+
+}  // namespace lacuna::interop::importing

@@ -1,0 +1,110 @@
+#include "interop/src/import/model.hpp"
+
+#include <queue>
+#include <unordered_map>
+
+#include "interop/src/reading.hpp"
+#include "lacuna/interop/unsupported.hpp"
+
+namespace lacuna::interop::importing {
+namespace {
+
+constexpr int no_node = -1;
+
+// The node that makes each value.
+class Makers {
+ public:
+  explicit Makers(const Model& model) {
+    for (const InputRecord& input : model.inputs) add(input.name, no_node);
+    for (const ConstantRecord& constant : model.constants) add(constant.name, no_node);
+    for (const std::string& name : model.refused_values) add(name, no_node);
+    for (int node = 0; node < std::ssize(model.nodes); ++node) {
+      for (const std::string& name : model.nodes[node].outputs) {
+        if (!name.empty()) add(name, node);
+      }
+    }
+  }
+
+  bool has(std::string_view name) const { return nodes_.contains(name); }
+  int of(std::string_view name) const { return name.empty() ? no_node : nodes_.at(name); }
+
+ private:
+  void add(std::string_view name, int node) {
+    if (name.empty()) fail("an input or a constant has no name");
+    if (!nodes_.emplace(name, node).second) fail("two values are named {}", quote(name));
+  }
+
+  std::unordered_map<std::string_view, int> nodes_;
+};
+
+// A node that is still waiting waits for another, so following them must come back to one that lies on a cycle.
+[[noreturn]] void fail_with_cycle(const Model& model, const Makers& makers, const std::vector<int>& waiting) {
+  const auto is_stuck = [&](const std::string& name) {
+    return makers.of(name) != no_node && waiting[makers.of(name)] > 0;
+  };
+  auto node = std::ranges::find_if(waiting, [](int count) { return count > 0; }) - waiting.begin();
+  for (std::vector<bool> seen(waiting.size()); !seen[node];) {
+    seen[node] = true;
+    node = makers.of(*std::ranges::find_if(model.nodes[node].inputs, is_stuck));
+  }
+  fail("the graph has a cycle: {} depends on itself", quote(model.nodes[node].name()));
+}
+
+std::vector<int> order_of(const Model& model) {
+  const Makers makers(model);
+  for (const std::string& name : model.outputs) {
+    if (!makers.has(name)) fail("the output {} is not a value of the graph", quote(name));
+  }
+  std::vector<int> waiting(model.nodes.size());
+  std::vector<std::vector<int>> readers(model.nodes.size());
+  // The earliest first, so that a file that is in order stays as it is.
+  std::priority_queue<int, std::vector<int>, std::greater<>> ready;
+  for (int node = 0; node < std::ssize(model.nodes); ++node) {
+    for (const std::string& name : model.nodes[node].inputs) {
+      if (!name.empty() && !makers.has(name))
+        fail("{} reads {}, which is not a value of the graph", quote(model.nodes[node].name()), quote(name));
+      if (makers.of(name) == no_node) continue;
+      readers[makers.of(name)].push_back(node);
+      ++waiting[node];
+    }
+    if (waiting[node] == 0) ready.push(node);
+  }
+  std::vector<int> order;
+  while (!ready.empty()) {
+    order.push_back(ready.top());
+    ready.pop();
+    for (const int reader : readers[order.back()]) {
+      if (--waiting[reader] == 0) ready.push(reader);
+    }
+  }
+  if (order.size() < model.nodes.size()) fail_with_cycle(model, makers, waiting);
+  return order;
+}
+
+}  // namespace
+
+void Refusals::add(const std::string& what, std::string_view where) {
+  Uses& uses = uses_[what];
+  if (uses.count++ == 0) uses.first = where;
+}
+
+void Refusals::throw_if_any() const {
+  if (uses_.empty()) return;
+  std::string message = "the model needs what is unsupported:";
+  for (const auto& [what, uses] : uses_) {
+    message += "\n  " + what;
+    if (uses.first.empty()) continue;
+    message += ", at " + quote(uses.first);
+    if (uses.count > 1) message += fmt::format(" and {} more", uses.count - 1);
+  }
+  throw UnsupportedError(message);
+}
+
+void sort_nodes(Model& model) {
+  std::vector<NodeRecord> sorted;
+  sorted.reserve(model.nodes.size());
+  for (const int node : order_of(model)) sorted.push_back(std::move(model.nodes[node]));
+  model.nodes = std::move(sorted);
+}
+
+}  // namespace lacuna::interop::importing

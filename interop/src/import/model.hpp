@@ -1,0 +1,87 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lacuna/core/tensor.hpp"
+
+// A model as its file lists it, in terms that belong to no format.
+namespace lacuna::interop::importing {
+
+/// Only the member of the attribute's own kind holds anything. A single value is a list of one.
+struct Attribute {
+  std::vector<std::int64_t> integers = {};
+  std::vector<double> reals = {};
+  std::vector<std::string> texts = {};
+  Tensor tensor = {};
+  std::optional<DType> dtype = std::nullopt;
+};
+
+struct NodeRecord {
+  std::string op;
+  /// Names of values. An empty one is omitted.
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  std::map<std::string, Attribute, std::less<>> attributes = {};
+  /// False if it has a type that is among the model's refusals already.
+  bool is_usable = true;
+
+  /// What messages call it.
+  std::string_view name() const { return outputs.empty() ? std::string_view() : outputs[0]; }
+};
+
+struct InputRecord {
+  std::string name;
+  DType dtype;
+  Shape shape;
+};
+
+/// What a file tells of where a constant came from.
+enum class Origin : std::uint8_t {
+  literal,   ///< It was written in the model's code.
+  stored,    ///< It is kept with the weights, and may be one.
+  variable,  ///< It was a variable until the model was frozen.
+};
+
+struct ConstantRecord {
+  std::string name;
+  Tensor value;
+  Origin origin;
+};
+
+/// All that a model needs and Lacuna lacks.
+class Refusals {
+ public:
+  /// `what` is such as `the op "Loop"`, and `where` names the value that needs it, if one does.
+  void add(const std::string& what, std::string_view where = {});
+  /// Throws one UnsupportedError that lists them, if there are any.
+  void throw_if_any() const;
+
+ private:
+  struct Uses {
+    std::string first;
+    std::int64_t count = 0;
+  };
+  std::map<std::string, Uses> uses_;
+};
+
+struct Model {
+  /// The version of the ops' definitions, in a format that has several.
+  std::int64_t opset = 0;
+  std::vector<InputRecord> inputs;
+  std::vector<ConstantRecord> constants;
+  std::vector<NodeRecord> nodes;
+  std::vector<std::string> outputs;
+
+  Refusals refusals;
+  /// Inputs and constants that are left out of the lists above, for a reason that is among the refusals.
+  std::vector<std::string> refused_values;
+};
+
+/// Puts every node after those that it reads. Throws for a cycle, for a name that two values have and for one that none
+/// has.
+void sort_nodes(Model& model);
+
+}  // namespace lacuna::interop::importing

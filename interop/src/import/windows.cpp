@@ -1,0 +1,68 @@
+#include "interop/src/import/windows.hpp"
+
+#include "interop/src/import/entries.hpp"
+
+namespace lacuna::interop::importing {
+namespace {
+
+// The ops would repeat a list that is too short, which no format means.
+int checked_axes(const Var& x, const Motion& motion) {
+  const int axes = spatial_axes_of(x);
+  require_length(motion.strides.size(), axes, "the strides");
+  require_length(motion.dilations.size(), axes, "the dilations");
+  if (motion.padding.rule() == Padding::given) require_length(motion.padding.cells().size(), 2 * axes, "the padding");
+  return axes;
+}
+
+bool is_signal(const Node& node, const Var& x, const Motion& motion) {
+  if (!is_floating(x.dtype())) node.refuse(fmt::format("of {}", x.dtype()));
+  const int axes = checked_axes(x, motion);
+  if (axes > 2) node.refuse(fmt::format("with {} spatial axes", axes));
+  return axes == 1;
+}
+
+Var pool_last_axes(const Var& x, const Dims& window, const Motion& motion, Pooling pooling) {
+  const PoolOptions options{motion.strides, motion.padding, motion.dilations, pooling.ceil_mode, pooling.count_padding};
+  if (window.size() == 1) return pooling.averages ? avg_pool1d(x, window, options) : max_pool1d(x, window, options);
+  return pooling.averages ? avg_pool2d(x, window, options) : max_pool2d(x, window, options);
+}
+
+}  // namespace
+
+int spatial_axes_of(const Var& x) {
+  if (x.rank() < 3) fail("needs a batch axis, channels and at least one more axis, not {}", x.shape());
+  return x.rank() - 2;
+}
+
+Var convolve(const Node& node, const Var& x, const Var& weight, const Var& bias, const Motion& motion,
+             std::int64_t groups) {
+  const ConvOptions options{motion.strides, motion.padding, motion.dilations, groups};
+  return is_signal(node, x, motion) ? conv1d(x, weight, bias, options) : conv2d(x, weight, bias, options);
+}
+
+Var convolve_transposed(const Node& node, const Var& x, const Var& weight, const Var& bias, const Motion& motion,
+                        std::int64_t groups, const Dims& output_padding) {
+  require_length(output_padding.size(), spatial_axes_of(x), "the output's padding");
+  const ConvTransposeOptions options{motion.strides, motion.padding, motion.dilations, groups, output_padding};
+  return is_signal(node, x, motion) ? conv_transpose1d(x, weight, bias, options)
+                                    : conv_transpose2d(x, weight, bias, options);
+}
+
+Var pool(const Var& x, const Dims& window, const Motion& motion, Pooling pooling) {
+  const int axes = checked_axes(x, motion);
+  require_length(window.size(), axes, "the window");
+  if (!is_floating(x.dtype())) return cast(pool(cast(x, DType::f64), window, motion, pooling), x.dtype());
+  if (axes <= 2) return pool_last_axes(x, window, motion, pooling);
+  // The maximum or the mean of a box is that of one axis after another.
+  Var result = x;
+  for (int axis = 0; axis < axes; ++axis) {
+    const Dims& cells = motion.padding.cells();
+    const Motion along_one{{motion.strides[axis]},
+                           {motion.dilations[axis]},
+                           cells.empty() ? motion.padding : Padding(cells[axis], cells[axes + axis])};
+    result = transpose(pool_last_axes(transpose(result, 2 + axis), {window[axis]}, along_one, pooling), 2 + axis);
+  }
+  return result;
+}
+
+}  // namespace lacuna::interop::importing

@@ -1,0 +1,245 @@
+#include <charconv>
+#include <unordered_map>
+
+#include "graph_def.pb.h"
+#include "interop/src/import/build.hpp"
+#include "interop/src/import/message.hpp"
+#include "interop/src/tensorflow/families.hpp"
+#include "lacuna/interop/tensorflow.hpp"
+
+namespace lacuna::interop {
+namespace importing {
+namespace {
+
+struct Type {
+  int number;
+  std::string_view name;
+  std::optional<DType> dtype = std::nullopt;
+};
+
+constexpr Type types[] = {
+    {1, "float32", DType::f32},
+    {2, "float64", DType::f64},
+    {3, "int32", DType::i32},
+    {4, "uint8", DType::u8},
+    {5, "int16"},
+    {6, "int8"},
+    {7, "string"},
+    {8, "complex64"},
+    {9, "int64", DType::i64},
+    {10, "bool", DType::boolean},
+    {14, "bfloat16"},
+    {17, "uint16"},
+    {18, "complex128"},
+    {19, "float16"},
+    {20, "resource"},
+    {21, "variant"},
+    {22, "uint32"},
+    {23, "uint64"},
+};
+
+// An entry of a node's inputs: "name", "name:2", or "^name" for a node that only has to run first.
+struct Reference {
+  explicit Reference(std::string_view text) : node(text), is_control(text.starts_with('^')) {
+    if (is_control) node.remove_prefix(1);
+    const std::size_t colon = node.rfind(':');
+    if (colon == std::string_view::npos) return;
+    const auto [end, error] = std::from_chars(node.data() + colon + 1, node.data() + node.size(), output);
+    if (error != std::errc() || end != node.data() + node.size() || output < 0)
+      fail("the input {} does not end in the number of an output", quote(text));
+    node = node.substr(0, colon);
+  }
+
+  std::string_view node;
+  bool is_control;
+  int output = 0;
+};
+
+std::string value_name(std::string_view node, std::int64_t output) {
+  return output == 0 ? std::string(node) : fmt::format("{}:{}", node, output);
+}
+
+// Freezing turns a variable into a Const, and leaves the node that read it as an Identity with its old name.
+bool reads_variable(const graph_def::Node& node) {
+  const std::string_view last = std::string_view(node.name()).substr(node.name().rfind('/') + 1);
+  return node.op() == "Identity" && (last == "read" || last.starts_with("ReadVariableOp"));
+}
+
+bool only_describes_inputs(std::string_view name, const graph_def::Attribute& value) {
+  if (!value.has_type() && value.list().types().empty()) return name == "N";
+  return (name.starts_with('T') && name != "Tout") || name == "SrcT" || name == "U" || name == "Index" ||
+         name == "index_type";
+}
+
+const graph_def::Attribute& attribute_of(const graph_def::Node& node, std::string_view name) {
+  for (const graph_def::NamedAttribute& attribute : node.attributes()) {
+    if (attribute.name() == name) return attribute.value();
+  }
+  return graph_def::Attribute::default_instance();
+}
+
+Dims extents_of(const graph_def::Shape& shape) {
+  Dims extents;
+  for (const auto& axis : shape.axes()) extents.push_back(axis.extent());
+  return extents;
+}
+
+TensorView listed_elements(const graph_def::Tensor& proto, DType dtype) {
+  if (dtype == DType::f32) return view_of(proto.floats());
+  if (dtype == DType::f64) return view_of(proto.doubles());
+  if (dtype == DType::boolean) return view_of(proto.flags());
+  return dtype == DType::i64 ? view_of(proto.int64s()) : view_of(proto.int32s());
+}
+
+Tensor read_tensor(const graph_def::Tensor& proto, DType dtype, Budget& budget) {
+  const Shape shape = stored_shape(extents_of(proto.shape()));
+  if (!proto.content().empty()) return tensor_from_bytes(proto.content(), shape, dtype, budget);
+  const TensorView listed = listed_elements(proto, dtype);
+  if (listed.size() < shape.size()) {
+    budget.charge_implied(shape, dtype);
+  } else {
+    budget.charge(shape, dtype);
+  }
+  return tensor_from_list(listed, shape, dtype);
+}
+
+class GraphDefReader {
+ public:
+  explicit GraphDefReader(Budget& budget) : budget_(budget) {}
+
+  Model read(const graph_def::Graph& graph) && {
+    if (graph.nodes().empty()) fail("it has no nodes, so it is not a GraphDef; a SavedModel must be frozen first");
+    for (const graph_def::Node& node : graph.nodes()) {
+      if (node.name().empty()) fail("a node has no name");
+      if (!readers_.try_emplace(node.name()).second) fail("two nodes are named {}", quote(node.name()));
+    }
+    for (const graph_def::Node& node : graph.nodes()) about(node, [&] { note_inputs(node); });
+    for (const graph_def::Node& node : graph.nodes()) about(node, [&] { read_node(node); });
+    // A graph of constants alone has those for its outputs.
+    for (std::size_t i = 0; model_.nodes.empty() && i < model_.constants.size(); ++i)
+      model_.outputs.push_back(model_.constants[i].name);
+    return std::move(model_);
+  }
+
+ private:
+  // What the rest of the graph does with a node.
+  struct Readers {
+    bool exist = false;
+    bool read_variable = false;
+    std::int64_t outputs = 1;
+  };
+
+  template <class Body> static void about(const graph_def::Node& node, const Body& body) {
+    detail::with_context([&] { return "the node " + quote(node.name()); }, body);
+  }
+
+  void note_inputs(const graph_def::Node& node) {
+    for (const std::string& input : node.inputs()) {
+      const Reference reference(input);
+      const auto found = readers_.find(reference.node);
+      if (found == readers_.end()) fail("it reads {}, which is not a value of the graph", quote(input));
+      Readers& readers = found->second;
+      readers.exist = true;
+      readers.outputs = std::max<std::int64_t>(readers.outputs, reference.output + 1LL);
+      if (!reference.is_control && reads_variable(node)) readers.read_variable = marks_variables_ = true;
+    }
+  }
+
+  std::optional<DType> dtype_for(int number, const std::string& where) {
+    const Type* type = std::ranges::find(types, number, &Type::number);
+    if (type != std::end(types) && type->dtype) return type->dtype;
+    model_.refusals.add(
+        type != std::end(types) ? fmt::format("the type {}", type->name) : fmt::format("the type number {}", number),
+        where);
+    return std::nullopt;
+  }
+
+  void read_constant(const graph_def::Node& node) {
+    const graph_def::Attribute& value = attribute_of(node, "value");
+    if (!value.has_tensor()) fail("a Const needs a value");
+    const std::optional<DType> dtype = dtype_for(value.tensor().type(), node.name());
+    if (!dtype) return model_.refused_values.push_back(node.name());
+    const Origin unmarked = marks_variables_ ? Origin::literal : Origin::stored;
+    model_.constants.push_back({node.name(), read_tensor(value.tensor(), *dtype, budget_),
+                                readers_[node.name()].read_variable ? Origin::variable : unmarked});
+  }
+
+  void read_placeholder(const graph_def::Node& node) {
+    const graph_def::Attribute& shape = attribute_of(node, "shape");
+    const bool has_rank = shape.has_shape() && !shape.shape().unknown_rank();
+    if (!has_rank) model_.refusals.add("an input of unknown rank", node.name());
+    const std::optional<DType> dtype = dtype_for(attribute_of(node, "dtype").type(), node.name());
+    if (!dtype || !has_rank) return model_.refused_values.push_back(node.name());
+    Dims extents = extents_of(shape.shape());
+    std::ranges::replace(extents, -1, any_size);
+    model_.inputs.push_back({node.name(), *dtype, extents});
+  }
+
+  Attribute read_attribute(const graph_def::Attribute& proto, NodeRecord& node) {
+    const graph_def::List& list = proto.list();
+    Attribute attribute{.integers = {list.integers().begin(), list.integers().end()},
+                        .reals = {list.reals().begin(), list.reals().end()},
+                        .texts = {list.texts().begin(), list.texts().end()}};
+    if (proto.has_integer()) attribute.integers.push_back(proto.integer());
+    if (proto.has_flag()) attribute.integers.push_back(proto.flag() ? 1 : 0);
+    if (proto.has_real()) attribute.reals.push_back(proto.real());
+    if (proto.has_text()) attribute.texts.push_back(proto.text());
+    if (proto.has_type()) attribute.dtype = dtype_for(proto.type(), node.outputs[0]);
+    if (proto.has_type() && !attribute.dtype) node.is_usable = false;
+    return attribute;
+  }
+
+  void read_node(const graph_def::Node& proto) {
+    // A node does not list its outputs. An op that makes any number has an attribute for it, or they show by their use.
+    const Readers& readers = readers_[proto.name()];
+    const std::int64_t count =
+        std::max({readers.outputs, attribute_of(proto, "num").integer(), attribute_of(proto, "num_split").integer(),
+                  proto.op() == "IdentityN" ? std::int64_t{attribute_of(proto, "T").list().types_size()} : 0});
+    budget_.charge_items(count, "values");
+    if (proto.op() == "Const") return read_constant(proto);
+    if (proto.op() == "Placeholder") return read_placeholder(proto);
+    if (proto.op() == "NoOp") return;
+
+    NodeRecord node{.op = proto.op(), .inputs = {}, .outputs = {}};
+    for (const std::string& input : proto.inputs()) {
+      const Reference reference(input);
+      if (!reference.is_control) node.inputs.push_back(value_name(reference.node, reference.output));
+    }
+    for (std::int64_t output = 0; output < count; ++output) node.outputs.push_back(value_name(proto.name(), output));
+    for (const graph_def::NamedAttribute& named : proto.attributes()) {
+      // An underscore marks a note for TensorFlow's own scheduler.
+      if (named.name().starts_with('_')) continue;
+      Attribute attribute = read_attribute(named.value(), node);
+      if (!only_describes_inputs(named.name(), named.value())) node.attributes[named.name()] = std::move(attribute);
+    }
+    if (!readers.exist) model_.outputs.insert(model_.outputs.end(), node.outputs.begin(), node.outputs.end());
+    model_.nodes.push_back(std::move(node));
+  }
+
+  Budget& budget_;
+  Model model_;
+  std::unordered_map<std::string_view, Readers> readers_;
+  bool marks_variables_ = false;
+};
+
+Model read_graph_def(const std::filesystem::path& path, const Limits& limits, Budget& budget) {
+  graph_def::Graph graph;
+  read_message(path, limits, "a TensorFlow GraphDef", {graph_def::Graph::kNodesFieldNumber}, graph);
+  return GraphDefReader(budget).read(graph);
+}
+
+}  // namespace
+}  // namespace importing
+
+Graph load_tensorflow(const std::filesystem::path& path, const Limits& limits) {
+  using namespace importing;
+  return with_path("loading", path, [&] {
+    Budget budget(limits);
+    return build_graph(read_graph_def(path, limits, budget),
+                       {common_converters(), tensorflow_arithmetic(), tensorflow_indexing(), tensorflow_neural(),
+                        tensorflow_shapes(), tensorflow_spatial()},
+                       limits, budget);
+  });
+}
+
+}  // namespace lacuna::interop
