@@ -7,5 +7,5 @@ target_compile_definitions(lacuna_command PRIVATE LACUNA_VERSION="${PROJECT_VERS
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_target_properties(lacuna_command PROPERTIES OUTPUT_NAME lacuna EXCLUDE_FROM_ALL ON INSTALL_RPATH $ORIGIN/${libraries})
-install(TARGETS lacuna_command OPTIONAL)
+set_target_properties(lacuna_command PROPERTIES OUTPUT_NAME lacuna INSTALL_RPATH $ORIGIN/${libraries})
+install(TARGETS lacuna_command)
