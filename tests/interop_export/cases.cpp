@@ -18,12 +18,21 @@ using op_table::poisoned;
 using op_table::Trial;
 using Visit = std::function<void(const ExportCase&)>;
 
+// onnxruntime aborts on a recurrence over no sequences, and ONNX leaves the mean of nothing undefined.
+bool takes_empty_batch(const op_table::Row& row, const op_table::Hiding& hiding) {
+  if (row.options.refuses_empty || row.name.starts_with("gru") || row.name.starts_with("lstm")) return false;
+  const Trial trial(row, {.hiding = hiding, .batch = 0});
+  return std::ranges::none_of(run_eagerly(trial.computation(0), trial.feeds),
+                              [](const auto& result) { return max(is_nan(result.second)).template item<bool>(); });
+}
+
 void visit_row(const op_table::Row& row, const op_table::Hiding& hiding, const Visit& visit) {
   const auto visit_graph = [&](std::string_view kind, DType precision, int order, bool is_free) {
     const Trial trial(row, {hiding, precision});
     std::vector feeds{poisoned(trial.feeds, NAN)};
     if (const auto batch = batch_of(row); batch && is_free) {
       feeds.push_back(poisoned(Trial(row, {hiding, precision, *batch + 2}).feeds, HUGE_VAL));
+      if (takes_empty_batch(row, hiding)) feeds.push_back(Trial(row, {hiding, precision, 0}).feeds);
     }
     if (hiding.inputs != op_table::Hiding::Inputs::none) {
       feeds.push_back(poisoned(Trial(row, {{.name = "all hidden", .share = 1}, precision}).feeds, NAN));
@@ -79,8 +88,9 @@ void visit_loss(const SequenceLoss& entry, const Visit& visit) {
 }  // namespace
 
 bool ExportCase::is_random() const {
-  return std::ranges::any_of(detail::GraphAccess::data(graph).cells,
-                             [](const auto& record) { return record.cell->kind == detail::CellKind::generator; });
+  return !has_fixed_results && std::ranges::any_of(detail::GraphAccess::data(graph).cells, [](const auto& record) {
+    return record.cell->kind == detail::CellKind::generator;
+  });
 }
 
 void for_each_export_case(const Visit& visit) {
@@ -94,6 +104,9 @@ void for_each_export_case(const Visit& visit) {
   }
   for (const SequenceLoss& entry : sequence_losses()) {
     if (is_chosen(entry.name)) visit_loss(entry, visit);
+  }
+  for (const ExportCase& edge : edge_cases()) {
+    if (is_chosen(edge.name)) visit(edge);
   }
 }
 

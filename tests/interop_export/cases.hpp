@@ -11,12 +11,18 @@ struct ExportCase {
   std::string name;
   Graph graph;
   std::vector<NamedTensors> feeds;
+  /// Set if it draws, but its results do not depend on the generator.
+  bool has_fixed_results = false;
 
   /// Whether a runtime's own generator makes its values differ from ours.
   bool is_random() const;
 };
 
-/// Every row of the op table with its gradients, every layer and every loss, with and without masks and free sizes.
+/// Values and settings at which ONNX's ops differ from ours.
+std::vector<ExportCase> edge_cases();
+
+/// Every row of the op table with its gradients, every layer and every loss, with and without masks and free sizes; and
+/// the edge cases.
 void for_each_export_case(const std::function<void(const ExportCase&)>& visit);
 
 /// Saves the graph. Gives false if ONNX is known to have no form for one of its ops, and throws if it is refused for

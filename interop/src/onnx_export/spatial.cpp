@@ -121,7 +121,7 @@ VarList window_maxima(S step) {
   const auto pool = [&](const Var& x) {
     return node("MaxPool", {pads ? x : windows.padded(x, -infinity)}, open_spec(x.dtype(), 4), settings);
   };
-  return {step[0].rank() > 2 ? as_batch(step[0], 3, pool) : by_plane(step[0], pool), positions};
+  return {step[0].rank() == 4 ? pool(step[0]) : by_plane(step[0], pool), positions};
 }
 
 Var at_positions(const Var& planes, const Var& positions) {

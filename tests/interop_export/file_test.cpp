@@ -1,0 +1,116 @@
+// What a saved file holds, and what is refused.
+#include <onnx/onnx_pb.h>
+
+#include <set>
+
+#include "core/src/files.hpp"
+#include "lacuna/interop/onnx.hpp"
+#include "lacuna/lacuna.hpp"
+#include "tests/support/errors.hpp"
+#include "tests/support/scratch_folder.hpp"
+
+namespace lacuna::test {
+namespace {
+
+using Names = std::vector<std::string>;
+
+onnx::GraphProto exported(const std::function<void(Recorder&)>& body) {
+  const ScratchFolder folder;
+  interop::save_onnx(folder / "model.onnx", Graph::record(body));
+  onnx::ModelProto model;
+  REQUIRE(model.ParseFromString(detail::read_file(folder / "model.onnx")));
+  return model.graph();
+}
+
+Names names_in(const auto& protos) {
+  Names names;
+  for (const auto& proto : protos) names.push_back(proto.name());
+  return names;
+}
+
+Names computing_nodes(const onnx::GraphProto& graph) {
+  Names types;
+  for (const onnx::NodeProto& node : graph.node()) {
+    if (node.op_type() != "Constant") types.push_back(node.op_type());
+  }
+  return types;
+}
+
+TEST_CASE("plain layers become the usual nodes, and parameters keep their names") {
+  nn::ParameterStore store;
+  const nn::Conv2d convolution(store.root() / "features", 1, 2, 3, {.padding = 1});
+  const nn::Linear head(store.root() / "head", 8, 3);
+  const onnx::GraphProto graph = exported([&](Recorder& recorder) {
+    const Var x = recorder.placeholder("image", DType::f32, {any_size, 1, 4, 4});
+    recorder.output("classes", softmax(head(reshape(max_pool2d(relu(convolution(x)), 2), {-1, 8}))));
+  });
+  CHECK(computing_nodes(graph) == Names{"Conv", "Relu", "MaxPool", "Reshape", "Gemm", "Softmax"});
+  CHECK(names_in(graph.initializer()) == Names{"features.bias", "features.weight", "head.bias", "head.weight"});
+  CHECK(names_in(graph.output()) == Names{"classes"});
+  CHECK(graph.input(0).type().tensor_type().shape().dim(0).dim_param() == "image_0");
+  CHECK(graph.input(0).type().tensor_type().shape().dim(3).dim_value() == 4);
+}
+
+TEST_CASE("a masked recurrence of any length is one node") {
+  nn::ParameterStore store;
+  const nn::Gru first(store.root() / "first", 2, 3);
+  const nn::Lstm second(store.root() / "second", 3, 3);
+  const Names types = computing_nodes(exported([&](Recorder& recorder) {
+    const Masked x = mask_nan(recorder.placeholder("x", DType::f32, {any_size, any_size, 2}));
+    recorder.output("y", second(first(x)).zero_filled());
+  }));
+  CHECK(std::ranges::count(types, "GRU") == 1);
+  CHECK(std::ranges::count(types, "LSTM") == 1);
+}
+
+TEST_CASE("only what the outputs need is written") {
+  const onnx::GraphProto graph = exported([](Recorder& recorder) {
+    const Var x = recorder.placeholder("x", DType::f32, {2, 2});
+    recorder.name("loss", inverse(x) - recorder.placeholder("target", DType::f32, {2, 2}));
+    require_finite(x);
+    recorder.output("y", -x);
+  });
+  CHECK(names_in(graph.input()) == Names{"x"});
+  CHECK(computing_nodes(graph) == Names{"Neg"});
+}
+
+TEST_CASE("an output may be an input, a constant or another output, and no name is used twice") {
+  const onnx::GraphProto graph = exported([](Recorder& recorder) {
+    const Var x = recorder.placeholder("_1", DType::f32, {2});
+    recorder.output("same", x);
+    recorder.output("_2", recorder.output("twice", rsqrt(x)));
+    recorder.output("large", ones({1000, 1000}));
+  });
+  CHECK(names_in(graph.output()) == Names{"same", "twice", "_2", "large"});
+  std::set<std::string> defined{"_1"};
+  for (const onnx::NodeProto& node : graph.node()) CHECK(defined.insert(node.output(0)).second);
+  for (const std::string& name : names_in(graph.output())) CHECK(defined.contains(name));
+  CHECK(graph.ByteSizeLong() < 1000);
+}
+
+TEST_CASE("all that ONNX cannot express is refused at once, and an older file stays") {
+  const ScratchFolder folder;
+  detail::write_file(folder / "model.onnx", "older");
+  const Graph graph = Graph::record([](Recorder& recorder) {
+    const Var x = recorder.placeholder("x", DType::f32, {2, 2});
+    recorder.output("y", permute(inverse(cholesky(inverse(x))), recorder.placeholder("order", DType::i64, {2})));
+  });
+  CHECK_THROWS_WITH_AS(interop::save_onnx(folder / "model.onnx", graph),
+                       doctest::Contains("ops: cholesky; inverse; permute with an order found at run time"),
+                       interop::UnsupportedError);
+  CHECK(detail::read_file(folder / "model.onnx") == "older");
+  CHECK_FAILS("no outputs", exported([](Recorder& recorder) { recorder.placeholder("x", DType::f32, {}); }));
+}
+
+TEST_CASE("a long chain is exported") {
+  constexpr int length = 20'000;
+  const onnx::GraphProto graph = exported([](Recorder& recorder) {
+    Var x = recorder.placeholder("x", DType::f32, {});
+    for (int i = 0; i < length; ++i) x = square(x);
+    recorder.output("y", x);
+  });
+  CHECK(graph.node_size() == length);
+}
+
+}  // namespace
+}  // namespace lacuna::test
