@@ -14,8 +14,8 @@ using Clock = std::chrono::steady_clock;
 
 constexpr int batch_size = 64;
 constexpr int batch_count = 4;
-constexpr int untimed_steps = 8;
-constexpr int timed_steps = 60;
+constexpr int untimed_steps = 4;
+constexpr int timed_steps = 24;
 constexpr int round_count = 15;
 
 double microseconds_since(Clock::time_point start) {

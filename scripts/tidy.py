@@ -43,7 +43,8 @@ def flags_by_source(build: Path) -> dict[Path, list[str]]:
 def flags_of_a_user() -> list[str]:
     """For the sources that are built outside the project, against its installed headers or libtorch's."""
     system = ["/usr/include/eigen3", LIBTORCH, LIBTORCH / "torch/csrc/api/include"]
-    ours = sorted(ROOT.glob("*/include"))
+    system += output_of("mpicxx", "--showme:incdirs").split()
+    ours = [*sorted(ROOT.glob("*/include")), ROOT / "nn/mpi/include"]
     return ["-std=c++20", *(f"-I{folder}" for folder in ours), *(f"-isystem{folder}" for folder in system)]
 
 

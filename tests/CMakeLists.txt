@@ -25,11 +25,13 @@ function(lacuna_add_tests)
   add_test(NAME ${folder} COMMAND ${folder}_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
 
-# Each example runs briefly, and must end on a result that shows that it learnt.
+# Each example runs briefly, and must end on a result that shows that it learnt. It has one thread, as two would wait
+# for each other whenever other tests hold the cores.
 function(lacuna_test_example name last_line)
   if(TARGET ${name})
     add_test(NAME example_${name} COMMAND ${name} ${ARGN})
-    set_tests_properties(example_${name} PROPERTIES PASS_REGULAR_EXPRESSION "${last_line}\n$")
+    set_tests_properties(example_${name} PROPERTIES PASS_REGULAR_EXPRESSION "${last_line}\n$"
+                                                    ENVIRONMENT LACUNA_NUM_THREADS=1)
   endif()
 endfunction()
 

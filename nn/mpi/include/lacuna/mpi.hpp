@@ -19,7 +19,7 @@ class Communicator final : public nn::Ranks {
   void add_up(const TensorRef& values) const override;
   void copy_from(int source, std::span<std::byte> bytes) const override;
 
-  MPI_Comm duplicate_ = MPI_COMM_NULL;
+  mutable MPI_Comm duplicate_ = MPI_COMM_NULL;  // MPI_Finalize frees it, even in a const object.
   int closing_key_ = MPI_KEYVAL_INVALID;
 };
 
