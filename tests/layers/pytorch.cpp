@@ -228,7 +228,7 @@ TEST_CASE("layers load PyTorch's state dicts and give its values, gradients and 
 
 /// A loss with its default reduction, and then in all four with the weights that are the last input.
 template <class Options, class Function> Case loss_case(std::string name, const Options& settings, Function loss) {
-  const Model model = [=]<class X>(const std::vector<X>& x) {
+  Model model = [=]<class X>(const std::vector<X>& x) {
     Options options = settings;
     std::vector<X> values{X(loss(x, options))};
     options.weights = plain(x.back());

@@ -19,10 +19,7 @@ foreach(count 2 3)
 endforeach()
 
 # How whole jobs end is watched from outside.
-lacuna_add_program(mpi_job SOURCES job.cpp LIBRARIES lacuna::mpi doctest::doctest)
-# It shares the tests' model, and has no use for their checks.
-target_compile_definitions(mpi_job PRIVATE DOCTEST_CONFIG_DISABLE)
-target_compile_options(mpi_job PRIVATE -Wno-unused-parameter)
+lacuna_add_program(mpi_job SOURCES job.cpp LIBRARIES lacuna::mpi)
 lacuna_add_mpi_test(mpi_jobs ${CMAKE_CURRENT_SOURCE_DIR}/jobs.sh ${mpirun} $<TARGET_FILE:mpi_job>)
 
 if(TARGET data_parallel)

@@ -2,7 +2,7 @@
 
 #include "lacuna/mpi.hpp"
 #include "tests/support/scratch_folder.hpp"
-#include "tests/training/experiment.hpp"
+#include "tests/training/experiment_checks.hpp"
 
 namespace lacuna::test {
 

@@ -5,7 +5,7 @@
 
 #include "lacuna/nn/checkpoint.hpp"
 #include "tests/support/scratch_folder.hpp"
-#include "tests/training/experiment.hpp"
+#include "tests/training/experiment_checks.hpp"
 
 namespace lacuna::test {
 namespace {

@@ -1,18 +1,19 @@
 #pragma once
 
+#include <cmath>
+
 #include "lacuna/autodiff/creation.hpp"
 #include "lacuna/autodiff/reductions.hpp"
 #include "lacuna/nn/fit.hpp"
 #include "lacuna/nn/layers.hpp"
 #include "lacuna/nn/losses.hpp"
-#include "tests/support/compare.hpp"
 
 namespace lacuna::test {
 
 /// Inputs [samples, 3] and targets [samples, 1], both with gaps.
 inline nn::Dataset gappy_data(int samples) {
   const Var waves = sin(square(reshape(arange(0.0, 3.0 * samples), {samples, 3})));
-  const Masked x = mask_nan(where(greater(waves, 0.9), nan, waves));
+  const Masked x = mask_nan(where(greater(waves, 0.9), NAN, waves));
   return nn::Dataset(x, mask(sum(x, 1, {.keep_dims = true}), greater(waves(Slice{}, Slice{0, 1}), -0.8)));
 }
 
@@ -62,27 +63,6 @@ struct Experiment {
   nn::Linear out{store.root() / "out", 4, 1};
   nn::Adam optimizer{store.parameters(), {.learning_rate = 0.05, .schedule = nn::cosine_decay(40, 0.1)}};
 };
-
-inline bool same_bits(const std::vector<Tensor>& a, const std::vector<Tensor>& b) {
-  return std::ranges::equal(a, b, [](const Tensor& x, const Tensor& y) { return same_bits(x, y); });
-}
-
-/// Whether all but the times agree, within a relative `tolerance`.
-inline bool same_history(const nn::History& a, const nn::History& b, double tolerance = 0) {
-  const auto same_entry = [&](const auto& x, const auto& y) {
-    return x.first == y.first && std::abs(x.second - y.second) <= tolerance * std::abs(y.second);
-  };
-  return std::ranges::equal(a, b, [&](const nn::Epoch& x, const nn::Epoch& y) {
-    return x.step == y.step && x.learning_rate == y.learning_rate &&
-           std::ranges::equal(x.training, y.training, same_entry) &&
-           std::ranges::equal(x.validation, y.validation, same_entry);
-  });
-}
-
-inline void check_close_weights(const Experiment& a, const Experiment& b, double tolerance = 1e-5) {
-  const NamedTensors wanted = b.store.state_dict();
-  for (const auto& entry : a.store.state_dict()) check_close(entry.second, wanted.at(entry.first), tolerance);
-}
 
 /// Does `action` after one step.
 inline nn::Listener at_step(std::int64_t step, const nn::Listener::Hook& action) {

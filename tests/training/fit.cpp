@@ -7,7 +7,7 @@
 #include "lacuna/autodiff/checks.hpp"
 #include "nn/src/fit/reports.hpp"
 #include "tests/support/scratch_folder.hpp"
-#include "tests/training/experiment.hpp"
+#include "tests/training/experiment_checks.hpp"
 
 namespace lacuna::test {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "lacuna/ops/buffers.hpp"
 #include "tests/support/scratch_folder.hpp"
-#include "tests/training/experiment.hpp"
+#include "tests/training/experiment_checks.hpp"
 
 namespace lacuna::test {
 namespace {
