@@ -18,6 +18,7 @@ struct Settings {
   std::string input;
   std::string output = "pose_denoise.png";
   std::int64_t steps = 400;
+  std::uint64_t seed = 0;
 };
 
 struct Clip {
@@ -125,7 +126,7 @@ Var draw(const Masked& points, const Masked& reference, const Var& limbs) {
 }
 
 void denoise(const Settings& settings) {
-  Rng rng(0);
+  Rng rng(settings.seed);
   const Clip clip = settings.input.empty() ? make_sample_clip(rng) : load_clip(settings.input);
   const std::int64_t frames = clip.points.shape()[0];
   fmt::print("points {}, {:.1f}% hidden\n", clip.points.shape(),
@@ -137,7 +138,7 @@ void denoise(const Settings& settings) {
   const std::int64_t training_frames = frames * 3 / 4;
   const std::int64_t window = std::min<std::int64_t>(training_frames, 24);
 
-  nn::ParameterStore store;
+  nn::ParameterStore store({.seed = settings.seed});
   const Denoiser model(store.root());
   nn::Adam adam(store.parameters(),
                 {.learning_rate = 1e-2, .schedule = nn::cosine_decay(settings.steps), .clip = {.norm = 1}});
@@ -169,6 +170,7 @@ int main(int argc, char** argv) try {
   app.add_option("FILE", settings.input, "A .pose file. Without one, it makes up a stick figure");
   app.add_option("--output", settings.output, "The PNG to write")->capture_default_str();
   app.add_option("--steps", settings.steps, "Steps of training")->check(CLI::PositiveNumber)->capture_default_str();
+  app.add_option("--seed", settings.seed, "Seeds the weights, the damage and the stick figure");
   CLI11_PARSE(app, argc, argv);
   denoise(settings);
 } catch (const std::exception& error) {

@@ -10,6 +10,7 @@ namespace lacuna::command {
 namespace {
 
 constexpr int failure = 1;
+constexpr int misuse = 2;
 constexpr int unsupported = 3;
 constexpr auto table_group = "Tables";
 constexpr auto limit_group = "Limits";
@@ -119,7 +120,7 @@ int execute(int argc, char** argv) {
     if (std::fflush(stdout) != 0) throw Error("cannot write to the standard output");
     return 0;
   } catch (const CLI::ParseError& error) {
-    return app.exit(error);
+    return app.exit(error) == 0 ? 0 : misuse;
   } catch (const std::exception& error) {
     fmt::print(stderr, "lacuna: {}\n", error.what());
     const std::string flags = flags_named_in(error.what(), *app.get_subcommands().at(0));

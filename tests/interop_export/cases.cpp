@@ -87,8 +87,8 @@ void visit_loss(const SequenceLoss& entry, const Visit& visit) {
 
 }  // namespace
 
-bool ExportCase::is_random() const {
-  return !has_fixed_results && std::ranges::any_of(detail::GraphAccess::data(graph).cells, [](const auto& record) {
+bool ExportCase::draws() const {
+  return std::ranges::any_of(detail::GraphAccess::data(graph).cells, [](const auto& record) {
     return record.cell->kind == detail::CellKind::generator;
   });
 }

@@ -14,8 +14,8 @@ struct ExportCase {
   /// Set if it draws, but its results do not depend on the generator.
   bool has_fixed_results = false;
 
-  /// Whether a runtime's own generator makes its values differ from ours.
-  bool is_random() const;
+  /// Whether it draws random numbers, for which a runtime has a generator of its own.
+  bool draws() const;
 };
 
 /// Values and settings at which ONNX's ops differ from ours.

@@ -109,6 +109,11 @@ std::vector<ExportCase> edge_cases() {
            }),
       edge("windows of every fit",
            {random_tensor({1, 1, 7, 8}, DType::f32, 1), random_tensor({2, 1, 6, 4}, DType::f32, 2)}, every_window),
+      edge("a gradient through a free extent of 1", {counting({1, 3}, DType::f32), counting({4, 3}, DType::f32)},
+           [](const Var& x) {
+             const Var leaf = track(x);
+             return Vars{grad(sum(leaf * counting({4, 3}, DType::f32)), leaf)};
+           }),
       edge("a recurrence over constants", {random_tensor({12}, DType::f32, 3)}, recurrence_over_constants),
       edge("moments of draws", {list({0, 0})}, moments_of_draws),
   };

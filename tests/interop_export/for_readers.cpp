@@ -22,7 +22,7 @@ void write_model(const ExportCase& each, const std::string& stem) {
     }
   }
   save_safetensors(stem + ".safetensors", tensors,
-                   {{"name", each.name}, {"compare", each.is_random() ? "types" : "values"}});
+                   {{"name", each.name}, {"compare", each.draws() && !each.has_fixed_results ? "types" : "values"}});
 }
 
 // One training run, logged both for TensorBoard and as history.csv.

@@ -38,12 +38,16 @@ auto position_of(const char* type, Var (*reduce)(const Var&, const Axes&, Reduce
 }
 
 Var summed_to_shape(S step) {
-  const Var x = wide(sum(step[0], detail::axis_range(step[0].rank() - step.attributes[0].size())));
-  if (x.rank() == 0) return x;
-  // A free extent that turns out to be 1 was broadcast, so even the number of axes may wait for the run.
-  const Var axes = flatten(nonzero(equal(step.list(0), 1)));
-  if (axes.shape() == Shape{0}) return x;
-  return step.wide_node("ReduceSum", {x, axes}, {{"noop_with_empty_axes", 1}});
+  const Dims& shape = step.attributes.list(0);
+  Var x = sum(step[0], detail::axis_range(step[0].rank() - shape.size()));
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == 1) x = sum(x, axis, {.keep_dims = true});
+    if (shape[axis] != any_size) continue;
+    // A free extent was broadcast if it turns out to be 1. If not, a spare axis is summed in its place.
+    const Var chosen = where(equal(step.number(0, axis), 1), axis + 1, 0);
+    x = squeeze(sum(unsqueeze(x, 0), chosen, {.keep_dims = true}), 0);
+  }
+  return x;
 }
 
 Var valid_count(S step) {
