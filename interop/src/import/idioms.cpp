@@ -76,12 +76,14 @@ Var mean_of_any_dtype(const Var& x, const Axes& axes, ReduceOptions options) {
   return cast(total / maximum(size_of_value(x) / maximum(size_of_value(total), 1), 1), x.dtype());
 }
 
-Var product_of_any_dtype(const Node& node, const Var& a, const Var& b) {
+Var product_of_any_dtype(const Var& a, const Var& b) {
   if (is_floating(a.dtype())) return matmul(a, b);
-  if (a.rank() < 2 || b.rank() < 2) node.refuse(fmt::format("of {} vectors", a.dtype()));
-  if (!detail::extents_agree(a.shape().dims().back(), b.shape().dims()[b.rank() - 2]))
-    fail("cannot multiply {} by {}", a.shape(), b.shape());
-  return einsum("...ij,...jk->...ik", a, b);
+  // `einsum` would let an extent of 1 broadcast.
+  const bool fits = a.rank() > 0 && b.rank() > 0 &&
+                    detail::extents_agree(a.shape().dims().back(), b.shape().dims()[std::max(b.rank() - 2, 0)]);
+  if (!fits) fail("cannot multiply {} by {}", a.shape(), b.shape());
+  if (b.rank() == 1) return einsum("...j,j->...", a, b);
+  return einsum(a.rank() == 1 ? "j,...jk->...k" : "...ij,...jk->...ik", a, b);
 }
 
 Var normalised(const Var& x, int axis, const Var& mean, const Var& variance, double epsilon, const Var& scale,

@@ -49,7 +49,7 @@ Var running_sum(const Node& node);
 Var mean_of_any_dtype(const Var& x, const Axes& axes, ReduceOptions options);
 
 /// `matmul`, for integers too.
-Var product_of_any_dtype(const Node& node, const Var& a, const Var& b);
+Var product_of_any_dtype(const Var& a, const Var& b);
 
 /// scale * (x - mean) / sqrt(variance + epsilon) + bias, where all but x are lists along `axis`.
 Var normalised(const Var& x, int axis, const Var& mean, const Var& variance, double epsilon, const Var& scale,

@@ -9,11 +9,11 @@ namespace lacuna::interop::importing {
 namespace {
 
 // How a value reaches the model's outputs. Of several ways, the last in this list counts.
-enum class Use : std::uint8_t { none, statistic, term, bias, weight };
+enum class Use : std::uint8_t { none, statistic, term, scale_or_bias, weight };
 
 struct Facts {
   bool varies = false;      // It depends on the entries of an input.
-  bool is_product = false;  // An op that has weights made it.
+  bool is_product = false;  // An op that has weights made it, or it is a multiple of a constant.
   bool is_spread = false;   // It is made from the root of a constant, as gamma / sqrt(variance + epsilon) is.
   bool is_centred = false;  // It is an input's descendant less a constant.
   bool is_scaled = false;   // It goes on to be multiplied by a spread, or divided by a constant.
@@ -36,6 +36,7 @@ class Analysis {
       const Facts& input = facts_[node.inputs[i]];
       made.varies = made.varies || (input.varies && role != Role::sizes);
       made.is_spread = made.is_spread || input.is_spread || role == Role::radicand;
+      made.is_product = made.is_product || (role == Role::factor && !input.varies);
       made.is_centred = made.is_centred || (role == Role::subtrahend && !input.varies);
     }
     made.is_spread = made.is_spread && !made.varies;
@@ -73,7 +74,8 @@ class Analysis {
     if (role == Role::moved) return made.use;
     if (input.varies) return Use::term;
     if (role == Role::weight || role == Role::table) return Use::weight;
-    if (role == Role::addend && partner.is_product && partner.varies) return Use::bias;
+    if (partner.varies && (role == Role::factor || (role == Role::addend && partner.is_product)))
+      return Use::scale_or_bias;
     const bool is_mean = role == Role::subtrahend && (input.is_spread || made.is_scaled);
     const bool is_deviation = role == Role::radicand || (role == Role::divisor && partner.is_centred);
     return role == Role::statistic || is_mean || is_deviation ? Use::statistic : Use::term;
@@ -91,7 +93,8 @@ bool is_weight(const ConstantRecord& constant, Use use) {
   if (constant.value.rank() == 0 || constant.value.size() == 0) return false;
   if (use == Use::weight) return true;
   if (constant.origin == Origin::literal || is_additive_mask(constant.value)) return false;
-  return use == Use::bias || constant.value.size() > 1;
+  // A lone number that is added to anything else is an epsilon.
+  return use == Use::scale_or_bias || constant.value.size() > 1;
 }
 
 }  // namespace

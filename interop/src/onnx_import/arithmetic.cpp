@@ -50,7 +50,7 @@ Var gemm(const Node& node) {
   const bool is_bias = c.has_value() && b.shape().is_fixed() && c.shape() == Shape{b.shape()[1]};
   if (is_bias && alpha == 1 && beta == 1 && node.flag("transB") && is_floating(a.dtype())) return linear(a, node[1], c);
   const auto times = [](double number, const Var& x) { return number == 1 ? x : number * x; };
-  const Var product = times(alpha, product_of_any_dtype(node, a, b));
+  const Var product = times(alpha, product_of_any_dtype(a, b));
   return c.has_value() ? product + times(beta, c) : product;
 }
 
@@ -71,7 +71,7 @@ constexpr Converter converters[] = {
     {"IsInf", infinite, {setting}, "detect_negative detect_positive"},
     {"IsNaN", unary<Function::is_nan>, {setting}},
     {"LessOrEqual", binary<Function::less_equal>, {setting, setting}},
-    {"MatMul", [](const Node& node) { return product_of_any_dtype(node, node[0], node[1]); }, {weight, weight}},
+    {"MatMul", [](const Node& node) { return product_of_any_dtype(node[0], node[1]); }, {weight, weight}},
     {"Max", chained<Function::maximum>, {term, more}},
     {"Mean", average, {term, more}},
     {"Min", chained<Function::minimum>, {term, more}},

@@ -31,6 +31,7 @@ class OnnxReader {
 
   Model read(const onnx::ModelProto& proto) && {
     read_opset(proto);
+    is_from_pytorch_ = proto.producer_name() == "pytorch";
     const onnx::GraphProto& graph = proto.graph();
     budget_.charge_items(std::int64_t{graph.node_size()} + graph.initializer_size() + graph.input_size(),
                          "nodes, initializers and inputs");
@@ -44,7 +45,7 @@ class OnnxReader {
       if (!stored.contains(input.name())) about("the input", input.name(), [&] { read_input(input); });
     }
     for (const onnx::NodeProto& node : graph.node()) {
-      if (proto.producer_name() == "pytorch" && untie(node)) continue;
+      if (is_from_pytorch_ && untie(node)) continue;
       about("the node at", node.output().empty() ? node.name() : node.output(0), [&] { read_node(node); });
     }
     for (const onnx::ValueInfoProto& output : graph.output()) model_.outputs.push_back(output.name());
@@ -78,7 +79,13 @@ class OnnxReader {
     about("the initializer", tensor.name(), [&] {
       model_.constants.push_back({tensor.name(), read_onnx_tensor(tensor, folder_, budget_), Origin::stored});
     });
-    initializers_.emplace(tensor.name(), model_.constants.back().value);
+    ConstantRecord& constant = model_.constants.back();
+    // PyTorch's newer exporter stores the numbers in a model's code too, under names that it makes up.
+    if (is_from_pytorch_ && constant.name.starts_with("val_") && constant.value.size() == 1) {
+      constant.origin = Origin::literal;
+    } else {
+      initializers_.emplace(tensor.name(), constant.value);
+    }
   }
 
   void read_input(const onnx::ValueInfoProto& input) {
@@ -146,6 +153,7 @@ class OnnxReader {
   std::filesystem::path folder_;
   Budget& budget_;
   Model model_;
+  bool is_from_pytorch_ = false;
   std::unordered_map<std::string_view, Tensor> initializers_;
 };
 

@@ -4,7 +4,6 @@
 #include "core/src/shape_rules.hpp"
 #include "interop/src/import/idioms.hpp"
 #include "interop/src/onnx_import/families.hpp"
-#include "lacuna/autodiff/statistics.hpp"
 
 namespace lacuna::interop::importing {
 namespace {
@@ -57,9 +56,9 @@ std::vector<Var> layer_normalised(const Node& node) {
   if (node.output_count() == 1) return results;
   Dims axes;
   for (int axis = options.first_axis; axis < x.rank(); ++axis) axes.push_back(axis);
-  const Moments<Var> statistics = moments(x, axes, {.keep_dims = true});
-  results.push_back(cast(statistics.mean, DType::f32));
-  results.push_back(cast(rsqrt(statistics.variance + options.epsilon), DType::f32));
+  const Var centre = mean(x, axes, {.keep_dims = true});
+  results.push_back(cast(centre, DType::f32));
+  results.push_back(cast(rsqrt(mean(square(x - centre), axes, {.keep_dims = true}) + options.epsilon), DType::f32));
   return results;
 }
 

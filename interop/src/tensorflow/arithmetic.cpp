@@ -24,7 +24,7 @@ Var selected_rows(const Node& node) {
 
 Var product(const Node& node, std::string_view transposes_left, std::string_view transposes_right) {
   if (node[0].rank() < 2 || node[1].rank() < 2) fail("needs matrices, not {} and {}", node[0].shape(), node[1].shape());
-  return product_of_any_dtype(node, node.flag(transposes_left) ? transpose(node[0]) : node[0],
+  return product_of_any_dtype(node.flag(transposes_left) ? transpose(node[0]) : node[0],
                               node.flag(transposes_right) ? transpose(node[1]) : node[1]);
 }
 

@@ -1,5 +1,6 @@
 #include <charconv>
 #include <unordered_map>
+#include <utility>
 
 #include "graph_def.pb.h"
 #include "interop/src/import/build.hpp"
@@ -111,7 +112,7 @@ class GraphDefReader {
     if (graph.nodes().empty()) fail("it has no nodes, so it is not a GraphDef; a SavedModel must be frozen first");
     for (const graph_def::Node& node : graph.nodes()) {
       if (node.name().empty()) fail("a node has no name");
-      if (!readers_.try_emplace(node.name()).second) fail("two nodes are named {}", quote(node.name()));
+      if (!readers_.emplace(node.name(), Readers{&node}).second) fail("two nodes are named {}", quote(node.name()));
     }
     for (const graph_def::Node& node : graph.nodes()) about(node, [&] { note_inputs(node); });
     for (const graph_def::Node& node : graph.nodes()) about(node, [&] { read_node(node); });
@@ -124,6 +125,7 @@ class GraphDefReader {
  private:
   // What the rest of the graph does with a node.
   struct Readers {
+    const graph_def::Node* node;
     bool exist = false;
     bool read_variable = false;
     std::int64_t outputs = 1;
@@ -141,7 +143,17 @@ class GraphDefReader {
       Readers& readers = found->second;
       readers.exist = true;
       readers.outputs = std::max<std::int64_t>(readers.outputs, reference.output + 1LL);
-      if (!reference.is_control && reads_variable(node)) readers.read_variable = marks_variables_ = true;
+    }
+    if (reads_variable(node)) mark_variable_behind(node);
+  }
+
+  // Each function that a variable was passed through has left an Identity too.
+  void mark_variable_behind(const graph_def::Node& reader) {
+    for (const graph_def::Node* node = &reader; node->op() == "Identity" && !node->inputs().empty();) {
+      const auto source = readers_.find(Reference(node->inputs(0)).node);
+      if (source == readers_.end() || std::exchange(source->second.read_variable, true)) return;
+      node = source->second.node;
+      marks_variables_ = marks_variables_ || node->op() == "Const";
     }
   }
 
@@ -161,7 +173,7 @@ class GraphDefReader {
     if (!dtype) return model_.refused_values.push_back(node.name());
     const Origin unmarked = marks_variables_ ? Origin::literal : Origin::stored;
     model_.constants.push_back({node.name(), read_tensor(value.tensor(), *dtype, budget_),
-                                readers_[node.name()].read_variable ? Origin::variable : unmarked});
+                                readers_.at(node.name()).read_variable ? Origin::variable : unmarked});
   }
 
   void read_placeholder(const graph_def::Node& node) {
@@ -191,11 +203,13 @@ class GraphDefReader {
 
   void read_node(const graph_def::Node& proto) {
     // A node does not list its outputs. An op that makes any number has an attribute for it, or they show by their use.
-    const Readers& readers = readers_[proto.name()];
+    const Readers& readers = readers_.at(proto.name());
     const std::int64_t count =
         std::max({readers.outputs, attribute_of(proto, "num").integer(), attribute_of(proto, "num_split").integer(),
                   proto.op() == "IdentityN" ? std::int64_t{attribute_of(proto, "T").list().types_size()} : 0});
     budget_.charge_items(count, "values");
+    // Each further output's name repeats the node's.
+    budget_.charge_implied({count - 1, proto.name().size()}, DType::u8);
     if (proto.op() == "Const") return read_constant(proto);
     if (proto.op() == "Placeholder") return read_placeholder(proto);
     if (proto.op() == "NoOp") return;

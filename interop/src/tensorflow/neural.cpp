@@ -3,7 +3,6 @@
 
 #include "interop/src/import/idioms.hpp"
 #include "interop/src/tensorflow/families.hpp"
-#include "lacuna/autodiff/statistics.hpp"
 
 namespace lacuna::interop::importing {
 namespace {
@@ -21,15 +20,15 @@ Var relu6(const Node& node) { return where(greater_equal(node[0], 6), 6, relu(no
 Var batch_normalised(const Node& node) {
   const Var& x = node.floating(0);
   const int channels = channel_axis(node);
-  Moments<Var> statistics{node[3], node[4]};
-  if (node.flag("is_training", true)) {
-    Dims others;
-    for (int axis = 0; axis < x.rank(); ++axis) {
-      if (axis != channels) others.push_back(axis);
-    }
-    statistics = moments(x, others);
+  const double epsilon = node.real("epsilon", 1e-4);
+  if (!node.flag("is_training", true)) return normalised(x, channels, node[3], node[4], epsilon, node[1], node[2]);
+  Dims others;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (axis != channels) others.push_back(axis);
   }
-  return normalised(x, channels, statistics.mean, statistics.variance, node.real("epsilon", 1e-4), node[1], node[2]);
+  const Var centre = mean(x, others);
+  const Var variance = mean(square(x - along(centre, channels, x.rank())), others);
+  return normalised(x, channels, centre, variance, epsilon, node[1], node[2]);
 }
 
 constexpr Converter batch_norm(std::string_view op) {
