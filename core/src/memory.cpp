@@ -1,7 +1,10 @@
 #include "lacuna/core/memory.hpp"
 
+#include <sys/mman.h>
+
 #include <array>
 #include <bit>
+#include <memory>
 #include <new>
 #include <utility>
 
@@ -60,12 +63,20 @@ struct CacheCloser {
 
 void system_free(void* block) { ::operator delete (block, std::align_val_t{storage_alignment}); }
 
+// A pass over megabytes of small pages spends much of its time in translating addresses.
+void* in_huge_pages(void* block, std::size_t bytes) {
+  constexpr std::size_t huge_page = std::size_t{2} << 20;
+  void* first = block;
+  if (std::align(huge_page, huge_page, first, bytes) != nullptr) madvise(first, bytes - bytes % huge_page, MADV_HUGEPAGE);
+  return block;
+}
+
 [[gnu::noinline]] void* system_allocate(std::size_t bytes) {
   thread_local const CacheCloser closer;
   const auto attempt = [bytes] { return ::operator new (bytes, std::align_val_t{storage_alignment}, std::nothrow); };
-  if (void* block = attempt()) return block;
+  if (void* block = attempt()) return in_huge_pages(block, bytes);
   release_cached_memory();
-  if (void* block = attempt()) return block;
+  if (void* block = attempt()) return in_huge_pages(block, bytes);
   detail::fail("out of memory: cannot allocate {} bytes", bytes);
 }
 

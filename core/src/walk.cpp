@@ -42,7 +42,7 @@ void copy_rows(Source from, Target to, std::int64_t rows, std::int64_t bytes) {
 template <class Word> void fill_rows(Source from, Target to, std::int64_t rows, std::int64_t columns) {
   constexpr std::int64_t size = sizeof(Word);
   constexpr std::int64_t burst = size == 1 ? 8 : 16 / size;
-  const auto fill_burst = [](std::byte* target, const std::byte* source) {
+  const auto fill_burst = [](std::byte* target, const void* source) {
     Word word;
     std::memcpy(&word, source, size);
     // Multiplying by 0x0101..., or its like for wider words, repeats the word within a register.
@@ -50,9 +50,17 @@ template <class Word> void fill_rows(Source from, Target to, std::int64_t rows, 
     for (std::int64_t at = 0; at < burst * size; at += sizeof repeated)
       std::memcpy(target + at, &repeated, sizeof repeated);
   };
-  if (columns <= burst && to.row_stride == columns * size) {
-    // One store a row. What it spills is overwritten by the next rows, so the last few are left to the loop below.
-    for (; rows > burst; --rows, from.data += from.row_stride, to.data += to.row_stride) fill_burst(to.data, from.data);
+  if (to.row_stride == columns * size) {
+    // What a row's last store spills is overwritten by the next rows, so the last few are left to the loop below.
+    if (columns <= burst) {
+#pragma GCC unroll 8
+      for (; rows > burst; --rows, from.data += from.row_stride, to.data += to.row_stride) fill_burst(to.data, from.data);
+    }
+    for (; rows > burst; --rows, from.data += from.row_stride, to.data += to.row_stride) {
+      Word word;
+      std::memcpy(&word, from.data, size);
+      for (std::int64_t at = 0; at < columns; at += 2 * burst) { fill_burst(to.data + at * size, &word); fill_burst(to.data + (at + burst) * size, &word); }
+    }
   }
   for (; rows > 0; --rows, from.data += from.row_stride, to.data += to.row_stride) {
     Word word;

@@ -1,7 +1,6 @@
 #include "autodiff/src/compile/plan.hpp"
 
 #include <algorithm>
-#include <chrono>
 
 #include "autodiff/src/compile/simplify.hpp"
 #include "autodiff/src/engine/apply.hpp"
@@ -17,20 +16,9 @@ Plan::Plan(GraphData graph, std::vector<ValueId> results)
     if (record.assigned != no_value) outliving.push_back(record.assigned);
     if (record.cell->kind == CellKind::parameter) frozen_.emplace_back(record.cell.get(), record.cell->frozen.load());
   }
-  Storage storage = plan_storage(graph_, schedule_, outliving);
-  homes_ = std::move(storage.homes);
-  arena_bytes_ = storage.arena_bytes;
+  storage_ = plan_storage(graph_, schedule_, outliving);
 
-  for (const Stage& stage : schedule_.stages) {
-    if (stage.fused) {
-      steps_.push_back(fuse(stage));
-      continue;
-    }
-    const Instruction& instruction = graph_.instructions[stage.instructions[0]];
-    Step& step = steps_.emplace_back(Step{&instruction});
-    for (const ValueId input : instruction.inputs) step.inputs.push_back(view_of(input));
-    for (int i = 0; i < instruction.result_count; ++i) step.outputs.push_back(view_of(instruction.first_result + i));
-  }
+  for (const Stage& stage : schedule_.stages) steps_.push_back(make_step(stage));
   for (const ValueId result : results) results_.push_back(export_of(result));
   for (const CellRecord& record : graph_.cells) {
     if (record.assigned != no_value) assignments_.emplace_back(record.cell.get(), export_of(record.assigned));
@@ -38,7 +26,7 @@ Plan::Plan(GraphData graph, std::vector<ValueId> results)
 }
 
 Plan::Outside& Plan::outside_for(ValueId value) {
-  const ValueId owner = homes_[schedule_.placements[value].root].owner;
+  const ValueId owner = home_of(value).owner;
   if (outside_positions_[owner] < 0) {
     outside_positions_[owner] = static_cast<int>(outsides_.size());
     outsides_.push_back({owner});
@@ -51,7 +39,8 @@ TensorRef* Plan::view_of(ValueId value) {
   if (view) return view.get();
   const Placement& placement = schedule_.placements[value];
   view = std::make_unique<TensorRef>(nullptr, graph_.values[value].spec.dtype, placement.layout);
-  if (homes_[placement.root].kind != Home::Kind::arena) outside_for(value).views.push_back(view.get());
+  const Home::Kind kind = home_of(value).kind;
+  if (kind == Home::Kind::given || kind == Home::Kind::fresh) outside_for(value).views.push_back(view.get());
   return view.get();
 }
 
@@ -63,27 +52,40 @@ Plan::Export Plan::export_of(ValueId value) {
   return {outside_positions_[owner], is_whole ? std::nullopt : std::optional(layout)};
 }
 
-Plan::Step Plan::fuse(const Stage& stage) {
-  const Shape& shape = graph_.values[graph_.instructions[stage.instructions[0]].first_result].spec.shape;
-  auto program = std::make_unique<kernels::Program>(shape);
+Plan::Step Plan::make_step(const Stage& stage) {
+  Step step;
+  const auto add_output = [&](ValueId value) {
+    step.results.push_back(value);
+    step.outputs.push_back(view_of(value));
+  };
+  for (const Stage::Input& input : stage.inputs) step.inputs.push_back(view_of(input.value));
+  const Instruction& first = graph_.instructions[stage.instructions[0]];
+  if (!stage.fused) {
+    for (int i = 0; i < first.result_count; ++i) add_output(first.first_result + i);
+    return step;
+  }
+
+  const Shape& shape = graph_.values[first.first_result].spec.shape;
+  step.program = std::make_unique<kernels::Program>(shape);
+  kernels::Program& program = *step.program;
   std::unordered_map<ValueId, kernels::Program::Slot> slots;
+  for (const Stage::Input& input : stage.inputs) slots[input.value] = program.load(*view_of(input.value));
   for (const int position : stage.instructions) {
     const Instruction& instruction = graph_.instructions[position];
     const ValueId result = instruction.first_result;
     SmallVector<kernels::Program::Slot, kernels::max_operands> operands;
-    for (const ValueId input : instruction.inputs) {
-      if (!slots.contains(input)) slots[input] = program->load(view_of(input));
-      operands.push_back(slots[input]);
+    for (const ValueId input : instruction.inputs) operands.push_back(slots.at(input));
+    if (instruction.op->function) {
+      slots[result] = program.compute(*instruction.op->function, operands, graph_.values[result].spec.dtype);
+      if (home_of(result).kind == Home::Kind::nowhere) continue;
+      program.store(slots[result]);
+    } else {
+      program.sum(operands[0], instruction.op == &mean_op ? static_cast<double>(shape.size()) : 1);
     }
-    if (!instruction.op->function) {
-      program->sum(operands[0], instruction.op == &mean_op ? static_cast<double>(shape.size()) : 1, view_of(result));
-      continue;
-    }
-    slots[result] = program->compute(*instruction.op->function, operands, graph_.values[result].spec.dtype);
-    if (homes_[result].kind != Home::Kind::nowhere) program->store(slots[result], view_of(result));
+    add_output(result);
   }
-  program->finish();
-  return {.program = std::move(program)};
+  program.finish();
+  return step;
 }
 
 bool Plan::is_current() const {
@@ -93,7 +95,7 @@ bool Plan::is_current() const {
 void Plan::bind(std::span<const Var> arguments, std::byte* arena) {
   if (std::exchange(bound_arena_, arena) != arena) {
     for (ValueId value = 0; value < std::ssize(views_); ++value) {
-      const Home& home = homes_[schedule_.placements[value].root];
+      const Home& home = home_of(value);
       if (views_[value] && home.kind == Home::Kind::arena) views_[value]->rebase(arena + home.offset);
     }
   }
@@ -124,30 +126,6 @@ Tensor Plan::exported(const Export& value) const {
                                {value.layout->shape(), value.layout->strides(), start + value.layout->offset()});
 }
 
-void Plan::run_step(int position) const {
-  const Step& step = steps_[position];
-  try {
-    if (step.program) return step.program->run();
-    const Op& op = *step.instruction->op;
-    if (has(op.traits, Traits::updates_first_input) && step.inputs[0]->bytes() != step.outputs[0]->bytes()) {
-      copy_elements(*step.inputs[0], *step.outputs[0]);
-    }
-    op.kernel({step.inputs, step.instruction->attributes}, step.outputs);
-  } catch (const Error&) {
-    rethrow_about(label(position));
-  }
-}
-
-std::string Plan::label(int step) const {
-  constexpr std::size_t most_shown = 6;
-  const std::vector<int>& positions = schedule_.stages[step].instructions;
-  std::string names;
-  for (std::size_t i = 0; i < std::min(positions.size(), most_shown); ++i) {
-    names += fmt::format("{}{}", i > 0 ? "+" : "", graph_.instructions[positions[i]].op->name);
-  }
-  return positions.size() > most_shown ? fmt::format("{}+{} more", names, positions.size() - most_shown) : names;
-}
-
 void Plan::run(std::span<const Var> arguments, std::byte* arena, decltype(Leaves::vars)& results, Profile* profile) {
   // The plan must not keep a caller's tensors alive, or shared, between calls.
   struct Release {
@@ -158,17 +136,7 @@ void Plan::run(std::span<const Var> arguments, std::byte* arena, decltype(Leaves
   } const release{outsides_};
 
   bind(arguments, arena);
-  for (int step = 0; step < std::ssize(steps_); ++step) {
-    if (profile == nullptr) {
-      run_step(step);
-      continue;
-    }
-    const auto start = std::chrono::steady_clock::now();
-    run_step(step);
-    const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-    const Spec& spec = graph_.values[graph_.instructions[schedule_.stages[step].instructions[0]].first_result].spec;
-    profile->steps.push_back({label(step), fmt::format("{}{}", spec.dtype, spec.shape), taken.count()});
-  }
+  run_steps(profile);
   if (profile != nullptr) return;
 
   // All that can fail comes before the first cell is written.

@@ -17,7 +17,7 @@ class Plan {
   Plan(const Plan&) = delete;
   Plan& operator=(const Plan&) = delete;
 
-  std::int64_t arena_bytes() const { return arena_bytes_; }
+  std::int64_t arena_bytes() const { return storage_.arena_bytes; }
 
   /// False once a parameter has been frozen or thawed, which changes what would be recorded.
   bool is_current() const;
@@ -26,11 +26,12 @@ class Plan {
   void run(std::span<const Var> arguments, std::byte* arena, decltype(Leaves::vars)& results, Profile* profile);
 
  private:
+  // A stage's views. A fused one has a program, and any other runs its op's kernel.
   struct Step {
-    const Instruction* instruction = nullptr;  // Null if fused.
-    SmallVector<const TensorView*, 4> inputs = {};
-    SmallVector<const TensorRef*, 2> outputs = {};
-    std::unique_ptr<kernels::Program> program = nullptr;
+    SmallVector<const TensorView*, 4> inputs;
+    SmallVector<const TensorRef*, 2> outputs;
+    SmallVector<ValueId, 2> results;  // The values of `outputs`.
+    std::unique_ptr<kernels::Program> program;
   };
   // A buffer outside the arena, whose address the views of it take on each call.
   struct Outside {
@@ -43,19 +44,22 @@ class Plan {
     std::optional<Layout> layout;  // Nothing if it is the whole buffer as it is.
   };
 
+  const Home& home_of(ValueId value) const { return storage_.homes[schedule_.placements[value].root]; }
   Outside& outside_for(ValueId value);
   TensorRef* view_of(ValueId value);
   Export export_of(ValueId value);
-  Step fuse(const Stage& stage);
+  Step make_step(const Stage& stage);
   void bind(std::span<const Var> arguments, std::byte* arena);
-  void run_step(int position) const;
+  void run_steps(Profile* profile) const;
+  void run_sweep(const Sweep& sweep, std::int64_t band_bytes, Profile* profile) const;
+  void run_band(int position, std::int64_t first_row, std::int64_t rows, std::byte* memory, Profile* profile) const;
+  void run_step(int position, std::span<const TensorView* const> inputs, Outputs outputs, Profile* profile) const;
   Tensor exported(const Export& value) const;
   std::string label(int step) const;
 
   GraphData graph_;
   Schedule schedule_;
-  std::vector<Home> homes_;
-  std::int64_t arena_bytes_ = 0;
+  Storage storage_;
   std::vector<std::unique_ptr<TensorRef>> views_;  // By value.
   std::vector<int> outside_positions_;             // By value.
   std::vector<Outside> outsides_;

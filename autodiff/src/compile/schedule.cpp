@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <list>
+#include <unordered_set>
 
+#include "autodiff/src/compile/sweeps.hpp"
 #include "autodiff/src/ops/reducing.hpp"
 
 namespace lacuna::detail {
@@ -41,11 +43,12 @@ class Scheduler {
     for (const ValueId input : instruction.inputs) emit(group_of(input));
     // An op with an effect keeps its place among the errors that earlier ones may throw.
     if (has(instruction.op->traits, Traits::has_effect)) emit_all();
-    schedule_.stages.push_back({{position}});
+    schedule_.stages.push_back(lone_stage(position));
   }
 
   Schedule finish() {
     emit_all();
+    form_sweeps(graph_, schedule_);
     return std::move(schedule_);
   }
 
@@ -96,10 +99,35 @@ class Scheduler {
     waiting_in_[instruction.first_result] = &*group;
   }
 
+  Stage lone_stage(int position) const {
+    const Instruction& instruction = graph_.instructions[position];
+    const Op& op = *instruction.op;
+    const unsigned row_inputs = op.row_inputs != nullptr ? op.row_inputs(ShapeOnlyCall(graph_, instruction).get()) : 0;
+    Stage stage{.instructions = {position}, .by_rows = row_inputs != 0};
+    for (const ValueId input : instruction.inputs) {
+      stage.inputs.push_back({input, stage.by_rows && (row_inputs >> stage.inputs.size() & 1) != 0});
+    }
+    return stage;
+  }
+
+  Stage fused_stage(const Group& group) const {
+    Stage stage{.instructions = group.instructions, .fused = true, .by_rows = group.shape.rank() > 0};
+    std::unordered_set<ValueId> known;
+    for (const int position : group.instructions) {
+      const Instruction& instruction = graph_.instructions[position];
+      for (const ValueId input : instruction.inputs) {
+        if (known.insert(input).second) stage.inputs.push_back({input, spans_rows(shape_of(input), group.shape)});
+      }
+      known.insert(instruction.first_result);
+      stage.by_rows = stage.by_rows && instruction.op->function;
+    }
+    return stage;
+  }
+
   void emit(Group* group) {
     if (group == nullptr) return;
     for (const int position : group->instructions) waiting_in_[graph_.instructions[position].first_result] = nullptr;
-    schedule_.stages.push_back({std::move(group->instructions), true});
+    schedule_.stages.push_back(fused_stage(*group));
     groups_.remove_if([group](const Group& other) { return &other == group; });
   }
 

@@ -35,11 +35,60 @@ ValueId reusable_root(const GraphData& graph, const Schedule& schedule, const In
   return reusable ? target.root : no_value;
 }
 
+// Values that share one block of memory.
+class Tenants {
+ public:
+  void add(Home& home, const Lifetime& lifetime) {
+    homes_.push_back(&home);
+    lifetimes_.push_back(lifetime);
+  }
+
+  // Gives each its offset, and returns the size of the block.
+  std::int64_t place() {
+    const std::int64_t bytes = plan_arena(lifetimes_);
+    for (std::size_t i = 0; i < homes_.size(); ++i) homes_[i]->offset = lifetimes_[i].offset;
+    return bytes;
+  }
+
+ private:
+  std::vector<Home*> homes_;
+  std::vector<Lifetime> lifetimes_;
+};
+
+void place(const GraphData& graph, const Schedule& schedule, std::span<const std::pair<ValueId, int>> owners,
+           std::span<const int> last, Storage& storage) {
+  std::vector<const Sweep*> sweep_at(schedule.stages.size());
+  for (const Sweep& sweep : schedule.sweeps) std::fill_n(&sweep_at[sweep.begin], sweep.end - sweep.begin, &sweep);
+  Tenants arena;
+  std::vector<Tenants> bands(schedule.sweeps.size());
+  for (const auto& [value, stage] : owners) {
+    Home& home = storage.homes[value];
+    const Spec& spec = graph.values[value].spec;
+    const std::int64_t bytes = spec.shape.size() * size_of(spec.dtype);
+    const Sweep* made_in = sweep_at[stage];
+    if (last[value] == for_ever) {
+      home.kind = Home::Kind::fresh;
+    } else if (made_in != nullptr && last[value] < made_in->end) {
+      home.kind = Home::Kind::band;
+      bands[made_in - schedule.sweeps.data()].add(home,
+                                                  {bytes / made_in->rows * made_in->band_rows, stage, last[value]});
+    } else {
+      // Every stage of a sweep runs from the sweep's start to its end.
+      const Sweep* read_in = sweep_at[last[value]];
+      home.kind = Home::Kind::arena;
+      arena.add(home, {bytes, made_in != nullptr ? made_in->begin : stage,
+                       read_in != nullptr ? read_in->end - 1 : last[value]});
+    }
+  }
+  storage.arena_bytes = arena.place();
+  for (Tenants& band : bands) storage.band_bytes.push_back(band.place());
+}
+
 }  // namespace
 
 Storage plan_storage(const GraphData& graph, const Schedule& schedule, std::span<const ValueId> exported) {
   std::vector<int> last = last_reads(graph, schedule, exported);
-  Storage storage{std::vector<Home>(graph.values.size())};
+  Storage storage{std::vector<Home>(graph.values.size()), 0, {}};
   std::vector<Home>& homes = storage.homes;
   for (ValueId value = 0; value < std::ssize(homes); ++value) {
     if (graph.values[value].source != Source::result && last[value] != never) homes[value] = {Home::Kind::given, value};
@@ -62,17 +111,7 @@ Storage plan_storage(const GraphData& graph, const Schedule& schedule, std::span
     }
   }
 
-  std::vector<Lifetime> blocks;
-  for (const auto& [value, stage] : owners) {
-    const Spec& spec = graph.values[value].spec;
-    homes[value].kind = last[value] == for_ever ? Home::Kind::fresh : Home::Kind::arena;
-    if (last[value] != for_ever) blocks.push_back({spec.shape.size() * size_of(spec.dtype), stage, last[value]});
-  }
-  storage.arena_bytes = plan_arena(blocks);
-  auto block = blocks.begin();
-  for (const auto& owner : owners) {
-    if (homes[owner.first].kind == Home::Kind::arena) homes[owner.first].offset = block++->offset;
-  }
+  place(graph, schedule, owners, last, storage);
   for (Home& home : homes) {
     if (home.owner != no_value) home = homes[home.owner];
   }

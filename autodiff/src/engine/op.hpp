@@ -31,6 +31,11 @@ struct Call {
   const TensorView& operator[](int input) const { return *inputs[input]; }
 };
 
+/// Whether a value that broadcasts to `whole` has its own entries for each row of it.
+inline bool spans_rows(const Shape& part, const Shape& whole) {
+  return whole.rank() > 0 && part.rank() == whole.rank() && part[0] == whole[0];
+}
+
 /// A kernel's results. They are contiguous, not initialised, and overlap no input.
 using Outputs = std::span<const TensorRef* const>;
 
@@ -91,6 +96,10 @@ struct Op {
   /// the cause alone; `apply` puts the op's name and inputs in front.
   void (*infer)(const Call&, Specs&) = nullptr;
   void (*kernel)(const Call&, Outputs) = nullptr;
+
+  /// A bit for each input whose row i alone, along the first axis, makes row i of the results, with all of the other
+  /// inputs. The kernel can then be given a few rows at a time. It is 0 if this call does not work so.
+  unsigned (*row_inputs)(const Call&) = nullptr;
 
   /// The gradient rule, written in Var ops. With neither this nor `composed`, the results are constants.
   void (*gradient)(Backward&) = nullptr;

@@ -57,6 +57,7 @@ constexpr Op folding(std::string_view name, Saves saves, void (*gradient)(Backwa
                 results.push_back({call[0].dtype(), shape_after(call[0].shape(), call.attributes)});
               },
           .kernel = [](const Call& call, Outputs out) { kernels::reduce(Kind, call[0], axes_of(call), *out[0]); },
+          .row_inputs = [](const Call& call) { return call[0].rank() > 0 && !has_axis(axes_of(call), 0) ? 1U : 0U; },
           .gradient = gradient};
 }
 

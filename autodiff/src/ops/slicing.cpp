@@ -48,6 +48,15 @@ TensorRef part_of(const TensorRef& whole, const Region& region) {
   return whole.with_layout(layout_of(region, whole.layout()));
 }
 
+unsigned update_row_inputs(const Call& call) {
+  const Dims& kinds = call.attributes.list(0);
+  if (kinds.empty()) return 0;
+  const bool takes_every_row = kinds[0] == rest ? kinds.size() <= call[0].rank()
+                                                : kinds[0] == open_start + open_stop && call.attributes.list(3)[0] == 1;
+  if (!takes_every_row) return 0;
+  return spans_rows(call[1].shape(), layout_of(call.attributes, call[0].layout()).shape()) ? 0b11 : 0b01;
+}
+
 constexpr Op slice_op{
     .name = "slice",
     .attributes = region_attributes,
@@ -66,6 +75,7 @@ constexpr Op slice_add_op{
           const TensorRef part = part_of(*out[0], call.attributes);
           kernels::map(Function::add, part, call[1], part);
         },
+    .row_inputs = update_row_inputs,
     .gradient =
         [](Backward& rule) {
           rule.give(0, rule.upstream());
@@ -80,6 +90,7 @@ constexpr Op slice_set_op{
     .traits = Traits::updates_first_input,
     .infer = infer_update,
     .kernel = [](const Call& call, Outputs out) { copy_elements(call[1], part_of(*out[0], call.attributes)); },
+    .row_inputs = update_row_inputs,
     .gradient =
         [](Backward& rule) {
           if (rule.needs(0))

@@ -109,6 +109,7 @@ struct VectorLoop<T, Formula, Result (*)(Parameters...)> {
     for (std::size_t i = 0; i < operands.size(); ++i) operands[i] = addresses[i];
     constexpr std::index_sequence_for<Parameters...> each;
     std::int64_t at = 0;
+#pragma GCC unroll 2
     for (; at + lanes<T> <= count; at += lanes<T>) step(operands, out, at, lanes<T>, each);
     if (at < count) step(operands, out, at, count - at, each);
   }

@@ -18,9 +18,9 @@ constexpr std::int64_t longest_tile = 2048;
 
 }  // namespace
 
-Program::Slot Program::load(const TensorView* input) {
-  values_.push_back({.dtype = input->dtype(), .place = static_cast<int>(inputs_.size())});
-  inputs_.push_back({input, detail::Walk(input->layout(), shape_, size_of(input->dtype()))});
+Program::Slot Program::load(const TensorView& input) {
+  values_.push_back({.dtype = input.dtype(), .place = static_cast<int>(inputs_.size())});
+  inputs_.push_back({detail::Walk(input.layout(), shape_, size_of(input.dtype()))});
   return static_cast<Slot>(values_.size()) - 1;
 }
 
@@ -38,20 +38,17 @@ Program::Slot Program::compute(Function function, std::span<const Slot> operands
   return instruction.result;
 }
 
-void Program::store(Slot slot, const TensorRef* output) {
-  values_[slot].output = static_cast<int>(outputs_.size());
-  outputs_.push_back(output);
-}
+void Program::store(Slot slot) { values_[slot].output = output_count_++; }
 
-void Program::sum(Slot slot, double divisor, const TensorRef* output) {
+void Program::sum(Slot slot, double divisor) {
   values_[slot].last_use = std::numeric_limits<int>::max();
-  sums_.push_back({slot, divisor, output});
+  sums_.push_back({slot, divisor, output_count_++});
   ++cost_;
 }
 
 void Program::assign_places() {
   const auto first_output = static_cast<int>(inputs_.size());
-  const int first_register = first_output + static_cast<int>(outputs_.size());
+  const int first_register = first_output + output_count_;
   std::vector<int> free_places;
   for (int position = 0; position < std::ssize(instructions_); ++position) {
     Instruction& instruction = instructions_[position];
@@ -74,10 +71,9 @@ void Program::assign_places() {
 void Program::finish() {
   assign_places();
   for (const Value& value : values_) widest_ = std::max(widest_, size_of(value.dtype));
-  const std::uint64_t fitting = cache_budget / (widest_ * (registers_ + std::ssize(inputs_) + std::ssize(outputs_)));
+  const std::uint64_t fitting = cache_budget / (widest_ * (registers_ + std::ssize(inputs_) + output_count_));
   tile_ = std::clamp<std::int64_t>(std::bit_floor(fitting), shortest_tile, longest_tile);
   tile_ = std::min(tile_, std::max<std::int64_t>(shape_.size(), 1));
-  tiles_ = detail::ceil_div(shape_.size(), tile_);
   register_bytes_ = detail::round_up(tile_ * widest_, detail::storage_alignment);
   scratch_bytes_ = registers_ * register_bytes_;
   for (Input& input : inputs_) {
@@ -89,43 +85,49 @@ void Program::finish() {
   values_ = {};
 }
 
-void Program::run_tiles(std::int64_t first, std::int64_t last, std::byte* partial_sums) const {
-  const std::int64_t total = shape_.size();
+void Program::run_tiles(Inputs inputs, Outputs outputs, std::int64_t total, std::int64_t first, std::int64_t last,
+                        std::byte* partial_sums) const {
+  const std::int64_t tiles = detail::ceil_div(total, tile_);
   const detail::Scratch<std::byte> scratch(scratch_bytes_);
-  const detail::Scratch<std::byte*> places(std::ssize(inputs_) + std::ssize(outputs_) + registers_);
+  const detail::Scratch<std::byte*> places(std::ssize(inputs_) + output_count_ + registers_);
   std::byte** const output_places = places.data() + inputs_.size();
-  for (int i = 0; i < registers_; ++i) output_places[outputs_.size() + i] = scratch.data() + i * register_bytes_;
+  for (int i = 0; i < registers_; ++i) output_places[output_count_ + i] = scratch.data() + i * register_bytes_;
   detail::SmallVector<TileSource, 8> sources;
-  for (const Input& input : inputs_)
-    sources.emplace_back(input.walk, input.view->bytes(), total, tile_, scratch.data() + input.buffer);
+  for (std::size_t i = 0; i < inputs_.size(); ++i)
+    sources.emplace_back(inputs_[i].walk, inputs[i]->bytes(), total, tile_, scratch.data() + inputs_[i].buffer);
 
   for (std::int64_t tile = first; tile < last; ++tile) {
     const std::int64_t begin = tile * tile_;
     const std::int64_t count = std::min(tile_, total - begin);
     for (int i = 0; i < sources.size(); ++i) places[i] = const_cast<std::byte*>(sources[i].fetch(begin, count));
-    for (std::size_t i = 0; i < outputs_.size(); ++i)
-      output_places[i] = outputs_[i]->bytes() + begin * size_of(outputs_[i]->dtype());
+    for (int i = 0; i < output_count_; ++i) {
+      const bool is_sum = outputs[i]->size() != total;
+      output_places[i] = is_sum ? nullptr : outputs[i]->bytes() + begin * size_of(outputs[i]->dtype());
+    }
     for (const Instruction& instruction : instructions_) {
       const auto& [a, b, c] = instruction.operands;
       const std::array<const std::byte*, max_operands> operands{places[a], places[b], places[c]};
       instruction.loop(operands.data(), places[instruction.result], count);
     }
     for (std::size_t i = 0; i < sums_.size(); ++i) {
-      const DType dtype = sums_[i].output->dtype();
-      std::byte* partial = partial_sums + i * tiles_ * sizeof(double) + tile * size_of(dtype);
+      const DType dtype = outputs[sums_[i].output]->dtype();
+      std::byte* partial = partial_sums + i * tiles * sizeof(double) + tile * size_of(dtype);
       kernels::run({Fold::sum, dtype, places[sums_[i].operand], partial, 1, count, 1});
     }
   }
 }
 
-void Program::run() const {
-  const detail::Scratch<std::byte> partial_sums(std::ssize(sums_) * tiles_ * sizeof(double));
-  detail::parallel_for(tiles_, tile_ * cost_,
-                       [&](std::int64_t first, std::int64_t last) { run_tiles(first, last, partial_sums.data()); });
+void Program::run(Inputs inputs, Outputs outputs) const {
+  const std::int64_t total = sums_.empty() ? outputs[0]->size() : shape_.size();
+  const std::int64_t tiles = detail::ceil_div(total, tile_);
+  const detail::Scratch<std::byte> partial_sums(std::ssize(sums_) * tiles * sizeof(double));
+  detail::parallel_for(tiles, tile_ * cost_, [&](std::int64_t first, std::int64_t last) {
+    run_tiles(inputs, outputs, total, first, last, partial_sums.data());
+  });
   for (std::size_t i = 0; i < sums_.size(); ++i) {
-    const TensorRef& output = *sums_[i].output;
+    const TensorRef& output = *outputs[sums_[i].output];
     kernels::run(
-        {Fold::sum, output.dtype(), partial_sums.data() + i * tiles_ * sizeof(double), output.bytes(), 1, tiles_, 1});
+        {Fold::sum, output.dtype(), partial_sums.data() + i * tiles * sizeof(double), output.bytes(), 1, tiles, 1});
     detail::dispatch_floating(output.dtype(),
                               [&]<class T>() { *output.data<T>() /= static_cast<T>(sums_[i].divisor); });
   }

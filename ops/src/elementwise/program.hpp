@@ -9,7 +9,7 @@
 namespace lacuna::kernels {
 
 /// Element-wise functions over one shape, run together a tile at a time by the same inner loops that run them alone.
-/// Values between them never leave the cache. It keeps pointers to its views and reads their addresses on each run.
+/// Values between them never leave the cache.
 class Program {
  public:
   /// Names a value within the program.
@@ -17,17 +17,21 @@ class Program {
 
   explicit Program(Shape shape) : shape_(std::move(shape)) {}
 
-  /// An input, which broadcasts to the program's shape.
-  Slot load(const TensorView* input);
+  using Inputs = std::span<const TensorView* const>;
+  using Outputs = std::span<const TensorRef* const>;
+
+  /// The next input, with this dtype and layout. It broadcasts to the program's shape.
+  Slot load(const TensorView& input);
   Slot compute(Function function, std::span<const Slot> operands, DType result);
-  /// Keeps a computed value in a contiguous output.
-  void store(Slot slot, const TensorRef* output);
-  /// Leaves the sum of a floating-point value, over `divisor`, in an output of one element.
-  void sum(Slot slot, double divisor, const TensorRef* output);
+  /// Keeps a computed value in the next output, which is contiguous.
+  void store(Slot slot);
+  /// Leaves the sum of a floating-point value, over `divisor`, in the next output, which has one element.
+  void sum(Slot slot, double divisor);
 
   /// Gives each value a place. Call it once, after the last of the above and before `run`.
   void finish();
-  void run() const;
+  /// A program with no sum may be given the first few rows of its outputs, and then makes only those.
+  void run(Inputs inputs, Outputs outputs) const;
 
  private:
   struct Value {
@@ -37,7 +41,6 @@ class Program {
     int output = -1;
   };
   struct Input {
-    const TensorView* view;
     detail::Walk walk;
     std::int64_t buffer = 0;
   };
@@ -49,23 +52,22 @@ class Program {
   struct Sum {
     int operand;
     double divisor;
-    const TensorRef* output;
+    int output;
   };
 
   void assign_places();
-  void run_tiles(std::int64_t first, std::int64_t last, std::byte* partial_sums) const;
+  void run_tiles(Inputs inputs, Outputs outputs, std::int64_t total, std::int64_t first, std::int64_t last, std::byte* partial_sums) const;
 
   Shape shape_;
   std::vector<Value> values_;
   std::vector<Input> inputs_;
-  std::vector<const TensorRef*> outputs_;
+  int output_count_ = 0;
   std::vector<Instruction> instructions_;
   std::vector<Sum> sums_;
   std::int64_t cost_ = 0;
   int registers_ = 0;
   int widest_ = 1;  // The largest element, in bytes.
   std::int64_t tile_ = 0;
-  std::int64_t tiles_ = 0;
   std::int64_t register_bytes_ = 0;
   std::int64_t scratch_bytes_ = 0;
 };

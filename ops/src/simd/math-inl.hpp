@@ -38,10 +38,15 @@ template <class V, std::size_t N> HWY_INLINE V polynomial(V x, const std::array<
 // Highway's Max and Min may drop a NaN. These keep one from either side.
 template <class V> HWY_INLINE V maximum(V a, V b) { return hn::IfThenElse(hn::Or(a > b, hn::IsNaN(a)), a, b); }
 template <class V> HWY_INLINE V minimum(V a, V b) { return hn::IfThenElse(hn::Or(a < b, hn::IsNaN(a)), a, b); }
+
+// On x86 they give their second operand if either is NaN, which is all that a bound needs.
+inline constexpr bool extremes_keep_second = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2;
 template <class V> HWY_INLINE V at_least(V x, double low) {
+  if constexpr (extremes_keep_second) return hn::Max(splat<V>(low), x);
   return hn::IfThenElse(x < splat<V>(low), splat<V>(low), x);
 }
 template <class V> HWY_INLINE V at_most(V x, double high) {
+  if constexpr (extremes_keep_second) return hn::Min(splat<V>(high), x);
   return hn::IfThenElse(x > splat<V>(high), splat<V>(high), x);
 }
 
@@ -55,10 +60,10 @@ template <class V> struct Exponential {
   using Signed = hn::RebindToSigned<hn::DFromV<V>>;
   static constexpr int mantissa_bits = std::numeric_limits<Lane<V>>::digits - 1;
 
-  // 1/2!, 1/3!, ...: enough terms that the first one left out is under half an ulp for |r| <= ln(2) / 2.
-  static constexpr auto taylor = [] {
-    std::array<double, is_f32<V> ? 6 : 12> terms{};
-    for (std::size_t i = 0; i < terms.size(); ++i) terms[i] = (i == 0 ? 1 : terms[i - 1]) / static_cast<double>(i + 2);
+  // Every other one of 1/2!, 1/3!, ..., until the first left out is under half an ulp for |r| <= ln(2) / 2.
+  template <int First> static constexpr auto taylor = [] {
+    std::array<double, is_f32<V> ? 3 : 6> terms{First == 0 ? 1.0 / 2 : 1.0 / 6};
+    for (int i = 1; i < std::ssize(terms); ++i) terms[i] = terms[i - 1] / ((2 * i + First + 1) * (2 * i + First + 2));
     return terms;
   }();
 
@@ -71,7 +76,9 @@ template <class V> struct Exponential {
     const V coarse = hn::NegMulAdd(whole, splat<V>(is_f32<V> ? 0x1.62ep-1 : 0x1.62e42fee0p-1), x);
     const V r = hn::NegMulAdd(whole, splat<V>(is_f32<V> ? 3.1946184945309415e-5 : 1.9082149292705877e-10), coarse);
     power = hn::BitCast(Signed(), shifted) - hn::BitCast(Signed(), shifter);
-    fraction = hn::MulAdd(r * r, polynomial(r, taylor), r);
+    // Even and odd terms apart, which halves the chain of latency.
+    const V square = r * r;
+    fraction = hn::MulAdd(square, hn::MulAdd(r, polynomial(square, taylor<1>), polynomial(square, taylor<0>)), r);
   }
 
   static HWY_INLINE V two_to(hn::Vec<Signed> exponent, int offset = 0) {
@@ -122,7 +129,11 @@ template <class V> HWY_INLINE V tanh(V x) {
 }
 
 template <class V> HWY_INLINE V sigmoid(V x) {
-  const V small = exp(hn::Neg(hn::Abs(x)));
+  // Scaled up and back, so that a subnormal result needs no second power of two.
+  constexpr int headroom = 60;
+  const Exponential<V> e(at_least(hn::Or(x, splat<V>(-0.0)), is_f32<V> ? -104 : -746));
+  const V scale = e.two_to(e.power, headroom);
+  const V small = hn::MulAdd(e.fraction, scale, scale) * splat<V>(1.0 / (std::int64_t{1} << headroom));
   return hn::IfThenElse(x < splat<V>(0), small, splat<V>(1)) / (splat<V>(1) + small);
 }
 

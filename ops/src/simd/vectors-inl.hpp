@@ -12,7 +12,6 @@
 #include <hwy/highway.h>
 
 #include <cstdint>
-#include <cstring>
 #include <limits>
 
 HWY_BEFORE_NAMESPACE();
@@ -31,23 +30,33 @@ inline constexpr bool has_masked_memory = HWY_TARGET == HWY_AVX3;
 
 template <class V> HWY_INLINE V splat(double value) { return hn::Set(hn::DFromV<V>(), static_cast<Lane<V>>(value)); }
 
+// Without masked moves, a part of a vector goes in halves, quarters and so on, by the bits of its count. A copy through
+// memory would cost a call, and stall the load that follows it.
 template <class D> HWY_INLINE hn::Vec<D> load_first(D d, const hn::TFromD<D>* source, std::int64_t count) {
+  constexpr std::int64_t half_lanes = hn::MaxLanes(D()) / 2;
   if constexpr (has_masked_memory) {
     return hn::MaskedLoad(hn::FirstN(d, count), d, source);
+  } else if constexpr (half_lanes == 0) {
+    return hn::Zero(d);
   } else {
-    hn::TFromD<D> padded[hn::MaxLanes(D())] = {};
-    std::memcpy(padded, source, count * sizeof *source);
-    return hn::LoadU(d, padded);
+    const hn::Half<D> half;
+    const auto rest = load_first(half, source + (count & half_lanes), count);
+    return (count & half_lanes) != 0 ? Combine(d, rest, hn::LoadU(half, source)) : ZeroExtendVector(d, rest);
   }
 }
 
 template <class D> HWY_INLINE void store_first(hn::Vec<D> v, D d, hn::TFromD<D>* target, std::int64_t count) {
+  constexpr std::int64_t half_lanes = hn::MaxLanes(D()) / 2;
   if constexpr (has_masked_memory) {
     hn::BlendedStore(v, hn::FirstN(d, count), d, target);
-  } else {
-    hn::TFromD<D> padded[hn::MaxLanes(D())];
-    hn::StoreU(v, d, padded);
-    std::memcpy(target, padded, count * sizeof *target);
+  } else if constexpr (half_lanes > 0) {
+    const hn::Half<D> half;
+    auto rest = LowerHalf(half, v);
+    if ((count & half_lanes) != 0) {
+      hn::StoreU(rest, half, target);
+      rest = UpperHalf(half, v);
+    }
+    store_first(rest, half, target + (count & half_lanes), count);
   }
 }
 

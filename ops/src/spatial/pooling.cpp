@@ -32,7 +32,8 @@ template <class T> struct Largest {
       store(where, positions + at, room);
     } else {
       const hn::Rebind<std::uint32_t, Tag<T>> narrow;
-      store_first(hn::TruncateTo(narrow, where), narrow, positions + at, std::min(room, lanes<T>));
+      if (room >= lanes<T>) return hn::StoreU(hn::TruncateTo(narrow, where), narrow, positions + at);
+      store_first(hn::TruncateTo(narrow, where), narrow, positions + at, room);
     }
   }
 

@@ -3,6 +3,7 @@
 #include "autodiff/src/engine/rule.hpp"
 #include "autodiff/src/ops/indexing/masks.hpp"
 #include "autodiff/src/ops/indexing/ops.hpp"
+#include "core/src/shape_rules.hpp"
 #include "ops/src/elementwise/map.hpp"
 #include "ops/src/gather/packed_as.hpp"
 #include "ops/src/gather/rows.hpp"
@@ -99,6 +100,22 @@ void run_scatter(IndexForm form, const Call& call, const TensorRef& out) {
   kernels::scatter_rows(map, out.dtype(), updates.bytes(), out.bytes(), function_of(combine_of(form, call.attributes)));
 }
 
+bool picks_within_rows(IndexForm form, const Call& call) {
+  return form == IndexForm::slices && call.attributes.integer(1) == 0 &&
+         resolve_axis(call.attributes.integer(0), call[0].rank()) > 0;
+}
+
+unsigned gather_row_inputs(IndexForm form, const Call& call) {
+  if (picks_within_rows(form, call)) return 0b01;
+  const bool picks_rows = form == IndexForm::slices && call.attributes.integer(1) == 0;
+  return picks_rows && call[1].rank() > 0 && optional_mask(call, gather_mask) == nullptr ? 0b10 : 0;
+}
+
+unsigned scatter_row_inputs(IndexForm form, const Call& call) {
+  if (!picks_within_rows(form, call)) return 0;
+  return spans_rows(call[2].shape(), listed_shape(form, call, scatter_mask)) ? 0b101 : 0b001;
+}
+
 template <IndexForm Form> constexpr Op gather_op(std::string_view name) {
   return {
       .name = name,
@@ -110,6 +127,7 @@ template <IndexForm Form> constexpr Op gather_op(std::string_view name) {
             specs.push_back({call[0].dtype(), listed_shape(Form, call, gather_mask)});
           },
       .kernel = [](const Call& call, Outputs out) { run_gather(Form, call, *out[0]); },
+      .row_inputs = [](const Call& call) { return gather_row_inputs(Form, call); },
       .gradient =
           [](Backward& rule) {
             rule.give(0, places_of(Form, rule, gather_mask).write(rule.take_total(0), rule.upstream(), Combine::add));
@@ -126,6 +144,7 @@ template <IndexForm Form> constexpr Op scatter_op(std::string_view name, Saves s
       .saves = saves,
       .infer = [](const Call& call, Specs& specs) { infer_scatter(Form, call, specs); },
       .kernel = [](const Call& call, Outputs out) { run_scatter(Form, call, *out[0]); },
+      .row_inputs = [](const Call& call) { return scatter_row_inputs(Form, call); },
       .gradient =
           [](Backward& rule) {
             scatter_gradient(rule, places_of(Form, rule, scatter_mask), combine_of(Form, rule.attributes()));

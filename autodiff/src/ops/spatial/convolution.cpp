@@ -89,6 +89,11 @@ void convolution_gradient(Backward& rule) {
   if (rule.input_count() > 2) rule.give(2, gradients[1]);
 }
 
+// Each call arranges the weights anew, so images go a few at a time only if the weights are small beside one.
+unsigned image_by_image(const Call& call) {
+  return call[0].rank() > 3 && 4 * call[1].size() * call[0].shape()[0] <= call[0].size() ? 1 : 0;
+}
+
 constexpr Op convolution_op{
     .name = "conv2d",
     .inputs = {2, 3},
@@ -102,6 +107,7 @@ constexpr Op convolution_op{
         },
     .kernel = [](const Call& call,
                  Outputs out) { kernels::convolve(forward_form(call), call[0], call[1], bias_of(call), *out[0]); },
+    .row_inputs = image_by_image,
     .gradient = convolution_gradient,
 };
 
@@ -132,6 +138,7 @@ constexpr Op transposed_op{
         [](const Call& call, Outputs out) {
           kernels::convolve_transposed(transposed_form(call), call[0], call[1], bias_of(call), *out[0]);
         },
+    .row_inputs = image_by_image,
     .gradient = transposed_gradient,
 };
 

@@ -55,6 +55,7 @@ constexpr Op add_at_positions_op{
           results.push_back(spec_by_positions(call, call.attributes.list(0)));
         },
     .kernel = [](const Call& call, Outputs out) { kernels::add_at_positions(call[0], call[1], *out[0]); },
+    .row_inputs = [](const Call& call) { return call[0].rank() > 2 ? 0b11U : 0U; },
     .gradient = [](Backward& rule) { rule.give(0, read_positions(rule.upstream(), rule.input(1))); },
 };
 
@@ -68,6 +69,8 @@ void infer_pool(const Call& call, Specs& results) {
   require_floating(call[0].dtype());
   results.push_back({call[0].dtype(), shape_of_windows(call[0], pool_windows(call))});
 }
+
+unsigned plane_by_plane(const Call& call) { return call[0].rank() > 2 ? 1 : 0; }
 
 // Gives the largest values and their positions.
 constexpr Op max_pool_op{
@@ -84,6 +87,7 @@ constexpr Op max_pool_op{
           results.push_back({DType::i32, results[0].shape});
         },
     .kernel = [](const Call& call, Outputs out) { kernels::max_pool(pool_windows(call), call[0], *out[0], *out[1]); },
+    .row_inputs = plane_by_plane,
     .gradient =
         [](Backward& rule) { rule.give(0, add_at_positions(rule.upstream(), rule.output(1), plane_of(rule.sizes()))); },
 };
@@ -93,6 +97,7 @@ constexpr Op sum_pool_op{
     .attributes = motion_and("window"),
     .infer = infer_pool,
     .kernel = [](const Call& call, Outputs out) { kernels::sum_pool(pool_windows(call), call[0], *out[0]); },
+    .row_inputs = plane_by_plane,
     .gradient =
         [](Backward& rule) {
           const Attributes& pool = rule.attributes();
@@ -109,6 +114,7 @@ constexpr Op sum_unpool_op{
           results.push_back({call[0].dtype(), shape_of_cells(call[0], unpool_windows(call))});
         },
     .kernel = [](const Call& call, Outputs out) { kernels::sum_unpool(unpool_windows(call), call[0], *out[0]); },
+    .row_inputs = plane_by_plane,
     .gradient =
         [](Backward& rule) {
           rule.give(0, sum_pool(rule.upstream(), same_motion(rule.attributes(), rule.attributes()[first_own_slot])));
