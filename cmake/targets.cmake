@@ -7,6 +7,19 @@ function(lacuna_configure_target target)
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 endfunction()
 
+# Compiles the sources of each folder as one unit, since most of a small file's time goes to its headers. So the
+# private names of a folder's files must differ.
+function(lacuna_compile_by_folder target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    get_filename_component(folder ${source} DIRECTORY)
+    file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${folder})
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+endfunction()
+
 # The library lacuna::<layer>, from the calling folder's include/ and src/.
 function(lacuna_add_layer layer)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "EXPORT" "")
@@ -18,6 +31,7 @@ function(lacuna_add_layer layer)
   add_library(${target} ${sources})
   add_library(lacuna::${layer} ALIAS ${target})
   lacuna_configure_target(${target})
+  lacuna_compile_by_folder(${target})
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections
                                            $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)

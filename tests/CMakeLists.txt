@@ -22,6 +22,7 @@ function(lacuna_add_tests)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   list(REMOVE_ITEM sources ${shared_sources})
   lacuna_add_program(${folder}_tests SOURCES ${sources} LIBRARIES lacuna_test_main ${ARGN})
+  lacuna_compile_by_folder(${folder}_tests)
   add_test(NAME ${folder} COMMAND ${folder}_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
 

@@ -67,7 +67,8 @@ void system_free(void* block) { ::operator delete (block, std::align_val_t{stora
 void* in_huge_pages(void* block, std::size_t bytes) {
   constexpr std::size_t huge_page = std::size_t{2} << 20;
   void* first = block;
-  if (std::align(huge_page, huge_page, first, bytes) != nullptr) madvise(first, bytes - bytes % huge_page, MADV_HUGEPAGE);
+  if (std::align(huge_page, huge_page, first, bytes) != nullptr)
+    madvise(first, bytes - bytes % huge_page, MADV_HUGEPAGE);
   return block;
 }
 

@@ -54,12 +54,16 @@ template <class Word> void fill_rows(Source from, Target to, std::int64_t rows, 
     // What a row's last store spills is overwritten by the next rows, so the last few are left to the loop below.
     if (columns <= burst) {
 #pragma GCC unroll 8
-      for (; rows > burst; --rows, from.data += from.row_stride, to.data += to.row_stride) fill_burst(to.data, from.data);
+      for (; rows > burst; --rows, from.data += from.row_stride, to.data += to.row_stride)
+        fill_burst(to.data, from.data);
     }
     for (; rows > burst; --rows, from.data += from.row_stride, to.data += to.row_stride) {
       Word word;
       std::memcpy(&word, from.data, size);
-      for (std::int64_t at = 0; at < columns; at += 2 * burst) { fill_burst(to.data + at * size, &word); fill_burst(to.data + (at + burst) * size, &word); }
+      for (std::int64_t at = 0; at < columns; at += 2 * burst) {
+        fill_burst(to.data + at * size, &word);
+        fill_burst(to.data + (at + burst) * size, &word);
+      }
     }
   }
   for (; rows > 0; --rows, from.data += from.row_stride, to.data += to.row_stride) {

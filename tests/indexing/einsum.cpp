@@ -90,8 +90,6 @@ void check_same(const Var& result, const Var& expected) {
   CHECK(listed(result) == listed(expected));
 }
 
-Var grid(const Shape& shape) { return counting(shape, DType::f64); }
-
 }  // namespace
 
 TEST_CASE("random equations give what their definition gives") {

@@ -5,11 +5,6 @@
 #include "tests/support/thread_count.hpp"
 
 namespace lacuna::test {
-namespace {
-
-Var grid(const Shape& shape) { return counting(shape, DType::f64); }
-
-}  // namespace
 
 TEST_CASE("take puts the axes of the indices in place of one axis") {
   const Var taken = take(grid({2, 3, 2}), indices({2, -3, 1, 1}, {2, 2}), 1);

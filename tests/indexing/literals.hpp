@@ -23,6 +23,7 @@ inline Var reals(const List& values) { return reals(values, {values.size()}); }
 inline Var indices(const List& values, const Shape& shape) { return tensor_of(values, shape, DType::i64); }
 inline Var indices(const List& values) { return indices(values, {values.size()}); }
 inline Var flags(const List& values) { return tensor_of(values, {values.size()}, DType::boolean); }
+inline Var grid(const Shape& shape) { return counting(shape, DType::f64); }
 
 inline Masked with_gaps(const Var& x) { return {x, not_equal(x, static_cast<int>(gap))}; }
 

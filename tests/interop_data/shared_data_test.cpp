@@ -6,11 +6,11 @@
 namespace lacuna::test {
 namespace {
 
-const std::filesystem::path folder = "../shared/data";
+const std::filesystem::path shared_data = "../shared/data";
 
 bool is_absent() {
-  if (std::filesystem::exists(folder)) return false;
-  MESSAGE("skipped: no folder ", folder.string());
+  if (std::filesystem::exists(shared_data)) return false;
+  MESSAGE("skipped: no folder ", shared_data.string());
   return true;
 }
 
@@ -38,7 +38,7 @@ TEST_SUITE("shared_data" * doctest::skip()) {
     };
     for (const auto& file : files) {
       CAPTURE(file.name);
-      const interop::Pose pose = interop::load_pose(folder / "pose" / file.name);
+      const interop::Pose pose = interop::load_pose(shared_data / "pose" / file.name);
       CHECK(pose.points.shape() == file.shape);
       CHECK(gaps_in(pose.points) == file.missing_points * file.shape[-1]);
       CHECK(std::abs(mean_of(pose.points) - file.mean) <= 0.0005);
@@ -47,7 +47,7 @@ TEST_SUITE("shared_data" * doctest::skip()) {
 
   TEST_CASE("the air quality table has its listed shape, gaps and mean") {
     if (is_absent()) return;
-    const interop::Table table = interop::load_csv(folder / "AirQualityUCI.csv", {.missing = {"-200"}});
+    const interop::Table table = interop::load_csv(shared_data / "AirQualityUCI.csv", {.missing = {"-200"}});
     CHECK(table.values.shape() == Shape{9357, 13});
     CHECK(table.text_columns.size() == 2);
     CHECK(gaps_in(table.values) == 16701);
@@ -56,7 +56,7 @@ TEST_SUITE("shared_data" * doctest::skip()) {
 
   TEST_CASE("the penguins have their listed shape and gaps") {
     if (is_absent()) return;
-    const interop::Table table = interop::load_csv(folder / "penguins.csv", {.categories = true});
+    const interop::Table table = interop::load_csv(shared_data / "penguins.csv", {.categories = true});
     CHECK(table.values.shape() == Shape{344, 5});
     CHECK(table.text_columns.size() == 3);
     std::int64_t gaps = gaps_in(table.values);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,7 @@
 namespace lacuna::test {
 
 inline constexpr int feature_count = 4;
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
 struct SequenceLayer {
   std::string name;

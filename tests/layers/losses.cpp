@@ -9,8 +9,6 @@ namespace {
 
 using namespace nn;
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
-
 Tensor list(const std::vector<double>& values, DType dtype = DType::f32) {
   return tensor_of(values, {values.size()}, dtype);
 }

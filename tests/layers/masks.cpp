@@ -13,8 +13,6 @@ using nn::Mode;
 using Vars = std::vector<Var>;
 
 constexpr int steps = 5;
-constexpr double infinity = std::numeric_limits<double>::infinity();
-
 /// The third sample is all padding.
 std::vector<int> ragged() { return {5, 2, 0, 1}; }
 

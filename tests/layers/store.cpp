@@ -28,8 +28,8 @@ bool same_tensors(const NamedTensors& a, const NamedTensors& b) {
 }
 
 /// A model with every kind of cell.
-struct Model {
-  explicit Model(StoreOptions options = {}) : store(options) { store.root().tie(head.weight, tokens.weight); }
+struct StoredModel {
+  explicit StoredModel(StoreOptions options = {}) : store(options) { store.root().tie(head.weight, tokens.weight); }
 
   ParameterStore store;
   Embedding tokens{store.root() / "body" / 0, 5, 3};
@@ -44,7 +44,7 @@ Tensor first_value(const Initializer& initializer, const Shape& shape) {
 }
 
 TEST_CASE("a store lists each cell once, and its state dict has every name but the generators'") {
-  const Model model;
+  const StoredModel model;
   CHECK(names_of(model.store.parameters()) == Names{"body.0.weight", "bodyguard.bias"});
   CHECK(model.store.parameter_count() == 20);
   CHECK(names_of(model.store.cells()) == Names{"body.0.weight", "body.1.running_mean", "body.1.running_var",
@@ -89,11 +89,11 @@ TEST_CASE("freezing a scope stops the gradients within it and no others") {
 
 TEST_CASE("a saved state dict loads into another store, of either precision") {
   const ScratchFolder folder;
-  const Model saved({.seed = 1});
+  const StoredModel saved({.seed = 1});
   saved.norm(random_tensor({4, 3}, DType::f32, 1), Mode::training);
   saved.store.save(folder / "model.safetensors");
 
-  Model same({.seed = 2}), wider({.dtype = DType::f64});
+  StoredModel same({.seed = 2}), wider({.dtype = DType::f64});
   same.store.load(folder / "model.safetensors");
   CHECK(same_tensors(same.store.state_dict(), saved.store.state_dict()));
   wider.store.load(folder / "model.safetensors");
@@ -104,9 +104,9 @@ TEST_CASE("a saved state dict loads into another store, of either precision") {
 }
 
 TEST_CASE("a mismatch lists every name at fault and changes nothing") {
-  Model model;
+  StoredModel model;
   const NamedTensors before = model.store.state_dict();
-  NamedTensors tensors = Model({.seed = 1}).store.state_dict();
+  NamedTensors tensors = StoredModel({.seed = 1}).store.state_dict();
   tensors.erase("body.1.running_mean");
   tensors.erase("body.1.running_var");
   tensors["bodyguard.weight"] = Tensor::zeros({5, 3});
@@ -127,7 +127,7 @@ TEST_CASE("a mismatch lists every name at fault and changes nothing") {
 }
 
 TEST_CASE("a load may be partial on request, and one of a tied parameter's names is always enough") {
-  Model model;
+  StoredModel model;
   const Tensor ones = Tensor::full({5, 3}, 1);
   NamedTensors tensors = model.store.state_dict();
   tensors.erase("body.0.weight");
@@ -144,7 +144,7 @@ TEST_CASE("a load may be partial on request, and one of a tied parameter's names
 }
 
 TEST_CASE("a store refuses bad names, ties and first values") {
-  Model model;
+  StoredModel model;
   const Scope root = model.store.root();
   CHECK_FAILS("f32 or f64, not i32", ParameterStore({.dtype = DType::i32}));
   CHECK_FAILS("already has a cell \"body.0.weight\"", Linear(root / "body.0", 3, 5));
@@ -158,8 +158,8 @@ TEST_CASE("a store refuses bad names, ties and first values") {
   Linear wide(root / "wide", 4, 5), twin(root / "twin", 3, 5);
   CHECK_FAILS("their shapes differ", root.tie(wide.weight, twin.weight));
   CHECK_FAILS("it is shared already", root.tie(model.tokens.weight, twin.weight));
-  CHECK_FAILS("is not one of this store's", root.tie(twin.weight, Model().tokens.weight));
-  CHECK_FAILS("is not one of this store's", root.initialize(Model().tokens.weight, init::constant(0)));
+  CHECK_FAILS("is not one of this store's", root.tie(twin.weight, StoredModel().tokens.weight));
+  CHECK_FAILS("is not one of this store's", root.initialize(StoredModel().tokens.weight, init::constant(0)));
 }
 
 TEST_CASE("Glorot and He initialisers have the variance that their fans give") {

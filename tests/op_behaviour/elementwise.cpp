@@ -6,8 +6,6 @@ namespace lacuna::test {
 namespace {
 
 Var whole(const std::vector<double>& values) { return list(values, DType::i64); }
-Var flags(const std::vector<double>& values) { return list(values, DType::boolean); }
-
 TEST_CASE("a number goes on either side of every operator and takes the tensor's dtype") {
   const Var x = list({1, 4});
   CHECK(entries(x + 2) == Entries{3, 6});

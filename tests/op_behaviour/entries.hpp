@@ -33,6 +33,7 @@ Entries entries(const Masked& x);
 Entries entries(const Var& x);
 
 Var list(const std::vector<double>& values, DType dtype = DType::f32);
+inline Var flags(const std::vector<double>& values) { return list(values, DType::boolean); }
 Var grid(const std::vector<double>& values, const Shape& shape, DType dtype = DType::f32);
 
 /// An f32 Masked with NaN under its mask.

@@ -7,7 +7,6 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-Var flags(const std::vector<double>& values) { return list(values, DType::boolean); }
 Masked table() { return gappy({1, hidden, 3, hidden, 5, 6}, {2, 3}); }
 Masked named_table() { return table().rename({"batch", "time"}); }
 

@@ -19,6 +19,8 @@ void check_empty_batch(const Row& row);
 void check_hidden_entries(const Row& row);
 /// Every fused op that runs agrees with its composed form.
 void check_fused_ops(const Row& row);
+/// Every op that runs and says that it works row by row gives the same bits so.
+void check_row_by_row(const Row& row);
 /// Compiled with its derivatives, the row gives what it does eagerly.
 void check_compiled(const Row& row);
 /// So it does as a saved and loaded Graph with free extents, on batches of three sizes.

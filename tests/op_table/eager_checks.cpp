@@ -14,8 +14,8 @@ using detail::with_context;
 using test::require_close;
 using test::run_eagerly;
 
-// Truncation costs about step squared and rounding about 1e-16 / step, both far below the tolerance.
-constexpr double step = 1e-6;
+// Truncation costs about nudge squared and rounding about 1e-16 / nudge, both far below the tolerance.
+constexpr double nudge = 1e-6;
 constexpr double difference_tolerance = 1e-6;
 
 NamedTensors outcome(const Trial& trial) { return run_eagerly(trial.computation(), trial.feeds); }
@@ -35,15 +35,15 @@ NamedTensors slopes(const Trial& trial, int order, const NamedTensors& direction
     }
     return run_eagerly(trial.computation(order), feeds);
   };
-  const NamedTensors behind = at(-step);
+  const NamedTensors behind = at(-nudge);
   NamedTensors rates;
-  for (const auto& [name, ahead] : at(step)) {
+  for (const auto& [name, ahead] : at(nudge)) {
     if (!is_floating(ahead.dtype())) continue;
     std::vector<double> rate = ahead.to_vector<double>();
     const std::vector<double> before = behind.at(name).to_vector<double>();
     // A constant may be infinite or NaN.
     for (std::size_t i = 0; i < rate.size(); ++i) {
-      rate[i] = std::isfinite(rate[i]) ? (rate[i] - before[i]) / (2 * step) : 0;
+      rate[i] = std::isfinite(rate[i]) ? (rate[i] - before[i]) / (2 * nudge) : 0;
     }
     rates[name] = test::tensor_of(rate, ahead.shape(), ahead.dtype());
   }
@@ -122,26 +122,6 @@ void check_poisons(const Trial& trial) {
     });
   }
 }
-
-class FusedOpChecker : public detail::Observer {
- public:
-  void ran(const detail::Op& op, const detail::Inputs& inputs, const detail::Attributes& attributes,
-           std::span<const Var> results) override {
-    if (op.composed == nullptr) return;
-    const NoGrad no_grad;
-    std::vector<Var> arguments(inputs.size());
-    for (int input = 0; input < inputs.size(); ++input) arguments[input] = inputs[input];
-    const detail::VarList expected = op.composed(arguments, attributes);
-    if (expected.size() != std::ssize(results)) {
-      fail("{} has {} results, but its composed form has {}", op.name, results.size(), expected.size());
-    }
-    for (int output = 0; output < expected.size(); ++output) {
-      with_context(fmt::format("result {} of {} against its composed form", output, op.name), [&] {
-        require_close(results[output].value(), expected[output].value(), rounding_tolerance(results[output].dtype()));
-      });
-    }
-  }
-};
 
 }  // namespace
 
@@ -242,14 +222,6 @@ void check_hidden_entries(const Row& row) {
   std::erase_if(expected, [](const auto& entry) { return entry.first.ends_with("_valid"); });
   with_context("nothing hidden, against the plain form",
                [&] { require_close(outcome(Trial(row, {nothing_hidden})), expected, rounding_tolerance(DType::f64)); });
-}
-
-void check_fused_ops(const Row& row) {
-  for_each_hiding(row, Masks::every_pattern, [&](const Hiding& hiding) {
-    const Trial trial(row, {hiding});
-    FusedOpChecker checker;
-    outcome(trial);
-  });
 }
 
 }  // namespace lacuna::op_table

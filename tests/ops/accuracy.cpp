@@ -14,7 +14,7 @@ using Wide = long double;
 constexpr Wide allowed_ulps = 4;
 constexpr int samples = 8192;
 
-struct Row {
+struct Bound {
   std::string name;
   Function function;
   Wide (*exact)(Wide);
@@ -29,7 +29,7 @@ Wide sigmoid(Wide x) { return 1 / (1 + std::exp(-x)); }
 Wide normal_cdf(Wide x) { return std::erfc(-x / std::numbers::sqrt2_v<Wide>) / 2; }
 Wide gelu_gate(Wide x) { return sigmoid(std::sqrt(8 / std::numbers::pi_v<Wide>) * (x + 0.044715L * x * x * x)); }
 
-const Row rows[] = {
+const Bound bounds[] = {
     {"sqrt", Function::sqrt, std::sqrt},
     {"rsqrt", Function::rsqrt, [](Wide x) { return 1 / std::sqrt(x); }},
     {"reciprocal", Function::reciprocal, [](Wide x) { return 1 / x; }},
@@ -88,18 +88,18 @@ template <class T> Wide error_in_ulps(T actual, Wide exact, Wide least_scale) {
 TEST_CASE_TEMPLATE("math functions are within 4 ulp on every instruction set", T, float, double) {
   const std::vector<T> x = inputs<T>();
   const Tensor operand = Tensor::from(x, {x.size()});
-  for (const Row& row : rows) {
+  for (const Bound& bound : bounds) {
     std::vector<Wide> exact(x.size());
-    std::ranges::transform(x, exact.begin(), row.exact);
+    std::ranges::transform(x, exact.begin(), bound.exact);
     on_each_instruction_set([&] {
-      const std::vector<T> actual = mapped(row.function, {operand}, dtype_of<T>).template to_vector<T>();
+      const std::vector<T> actual = mapped(bound.function, {operand}, dtype_of<T>).template to_vector<T>();
       Wide worst = 0;
       T worst_input = 0;
       for (std::size_t i = 0; i < x.size(); ++i) {
-        const Wide error = error_in_ulps(actual[i], exact[i], x[i] < row.tail_end ? row.tail_scale : 0);
+        const Wide error = error_in_ulps(actual[i], exact[i], x[i] < bound.tail_end ? bound.tail_scale : 0);
         if (error > worst) worst = error, worst_input = x[i];
       }
-      CHECK_MESSAGE(worst <= allowed_ulps, fmt::format("{}({})", row.name, worst_input));
+      CHECK_MESSAGE(worst <= allowed_ulps, fmt::format("{}({})", bound.name, worst_input));
     });
   }
 }

@@ -9,7 +9,6 @@
 #include "lacuna/autodiff/compile.hpp"
 
 namespace lacuna::detail {
-namespace {
 
 // Enough for batches that are padded to a few dozen lengths. The one used longest ago makes way.
 constexpr std::size_t most_plans = 64;
@@ -33,14 +32,16 @@ struct Signature {
   }
 };
 
-struct Entry {
+struct CachedPlan {
   Signature signature;
   Nesting result_nesting;
   std::unique_ptr<Plan> plan;
 };
 
-Entry record(const std::function<Leaves(Leaves)>& function, const Leaves& arguments) {
-  Entry entry{{{}, arguments.nesting, is_tracking()}, {}, nullptr};
+namespace {
+
+CachedPlan record(const std::function<Leaves(Leaves)>& function, const Leaves& arguments) {
+  CachedPlan entry{{{}, arguments.nesting, is_tracking()}, {}, nullptr};
   Recording recording;
   Leaves placeholders{{}, arguments.nesting};
   for (const Var& argument : arguments.vars) {
@@ -74,13 +75,13 @@ Profile measure(Plan& plan, const Leaves& arguments, std::byte* arena) {
 struct PlanCache::Plans {
   std::function<Leaves(Leaves)> function;
   std::mutex mutex = {};
-  std::list<Entry> entries = {};  // The latest used first.
-  Scratch<std::byte> arena = {};  // One for all plans, as only one runs at a time.
+  std::list<CachedPlan> entries = {};  // The latest used first.
+  Scratch<std::byte> arena = {};       // One for all plans, as only one runs at a time.
   std::int64_t arena_bytes = 0;
 
-  Entry& entry_for(const Leaves& arguments) {
+  CachedPlan& entry_for(const Leaves& arguments) {
     auto found = std::ranges::find_if(
-        entries, [&](const Entry& entry) { return entry.signature.fits(arguments) && entry.plan->is_current(); });
+        entries, [&](const CachedPlan& entry) { return entry.signature.fits(arguments) && entry.plan->is_current(); });
     if (found == entries.end()) found = entries.insert(entries.end(), record(function, arguments));
     entries.splice(entries.begin(), entries, found);
     if (entries.size() > most_plans) entries.pop_back();
@@ -117,7 +118,7 @@ Leaves PlanCache::call(Leaves arguments, Profile* profile) {
     return results;
   }
   const std::lock_guard lock(plans_->mutex);
-  const Entry& entry = plans_->entry_for(arguments);
+  const CachedPlan& entry = plans_->entry_for(arguments);
   Leaves results{{}, entry.result_nesting};
   if (profile != nullptr) {
     *profile = measure(*entry.plan, arguments, plans_->arena.data());

@@ -52,7 +52,8 @@ void Plan::run_band(int position, std::int64_t first_row, std::int64_t rows, std
     const TensorRef& whole = *views_[value];
     const Home& home = home_of(value);
     const bool is_local = home.kind == Home::Kind::band;
-    TensorRef& band = bands.emplace_back(whole.with_layout(narrowed(whole.layout(), 0, is_local ? 0 : first_row, rows)));
+    TensorRef& band =
+        bands.emplace_back(whole.with_layout(narrowed(whole.layout(), 0, is_local ? 0 : first_row, rows)));
     if (is_local) band.rebase(memory + home.offset);
     return &band;
   };
@@ -79,7 +80,8 @@ void Plan::run_step(int position, std::span<const TensorView* const> inputs, Out
   } catch (const Error&) {
     rethrow_about(label(position));
   }
-  if (profile != nullptr) profile->steps[position].seconds += std::chrono::duration<double>(Clock::now() - start).count();
+  if (profile != nullptr)
+    profile->steps[position].seconds += std::chrono::duration<double>(Clock::now() - start).count();
 }
 
 std::string Plan::label(int step) const {

@@ -12,11 +12,12 @@ namespace {
 using detail::Evaluation;
 using detail::fail;
 
-constexpr std::string_view caller = "check_gradients";
+constexpr std::string_view checker_name = "check_gradients";
 
 // From 0.5 to 1.5, so that no element of the function goes unseen and errors are unlikely to cancel.
 Tensor weighting(const Var& value) {
-  if (value.dtype() != DType::f64) fail("{}: the function must give f64, not {}", caller, detail::describe(value));
+  if (value.dtype() != DType::f64)
+    fail("{}: the function must give f64, not {}", checker_name, detail::describe(value));
   std::minstd_rand engine;
   std::vector<double> weights(value.size());
   for (double& weight : weights) weight = 0.5 + static_cast<double>(engine()) / std::minstd_rand::modulus;
@@ -26,7 +27,7 @@ Tensor weighting(const Var& value) {
 // The weighted gradients of f, end to end, as a function to check in turn.
 VarsFunction gradient_of(VarsFunction f) {
   return [f = std::move(f)](const std::vector<Var>& xs) {
-    const Evaluation evaluation(caller, f, xs);
+    const Evaluation evaluation(checker_name, f, xs);
     std::vector<Var> gradients = evaluation.pull(weighting(evaluation.value()));
     for (Var& gradient : gradients) gradient = reshape(gradient, {gradient.size()});
     return concat(gradients);
@@ -50,12 +51,12 @@ double central_difference(const VarsFunction& f, std::vector<Var> xs, std::size_
     Tensor point = middle;
     point.mutable_ref().data<double>()[element] = moved;
     xs[argument] = point;
-    return Evaluation(caller, f, xs).value().value().to_vector<double>();
+    return Evaluation(checker_name, f, xs).value().value().to_vector<double>();
   };
   const std::vector<double> above = values_at(x + step);
   const std::vector<double> below = values_at(x - step);
   if (std::ssize(above) != weights.size() || std::ssize(below) != weights.size()) {
-    fail("{}: the function's result changes its size when an input moves by {}", caller, step);
+    fail("{}: the function's result changes its size when an input moves by {}", checker_name, step);
   }
   double change = 0;
   for (std::size_t i = 0; i < above.size(); ++i) {
@@ -64,10 +65,10 @@ double central_difference(const VarsFunction& f, std::vector<Var> xs, std::size_
   return change / (2 * step);
 }
 
-// `positions` gives each argument's place among the caller's inputs.
+// `positions` gives each argument's place among the checker_name's inputs.
 void check_order(int order, const VarsFunction& f, const std::vector<Var>& xs,
                  const std::vector<std::size_t>& positions, const GradientCheckOptions& options) {
-  const Evaluation evaluation(caller, f, xs);
+  const Evaluation evaluation(checker_name, f, xs);
   const Tensor weights = weighting(evaluation.value());
   const std::vector<Var> gradients = evaluation.pull(weights);
   for (std::size_t argument = 0; argument < xs.size(); ++argument) {
@@ -76,8 +77,9 @@ void check_order(int order, const VarsFunction& f, const std::vector<Var>& xs,
       const double measured = central_difference(f, xs, argument, element, weights, options.step);
       const double allowed = options.tolerance * std::max(1.0, std::abs(measured));
       if (std::isfinite(measured) && std::abs(claimed[element] - measured) <= allowed) continue;
-      fail("{}: at element {} of input {}, the derivative of order {} is {}, but central differences give {}", caller,
-           position_text(element, xs[argument].shape()), positions[argument], order, claimed[element], measured);
+      fail("{}: at element {} of input {}, the derivative of order {} is {}, but central differences give {}",
+           checker_name, position_text(element, xs[argument].shape()), positions[argument], order, claimed[element],
+           measured);
     }
   }
 }
@@ -86,21 +88,21 @@ void check_order(int order, const VarsFunction& f, const std::vector<Var>& xs,
 
 void check_gradients(const VarsFunction& f, const std::vector<Var>& xs, GradientCheckOptions options) {
   if (options.order < 1 || !(options.step > 0) || !(options.tolerance >= 0)) {
-    fail("{}: needs an order from 1, a positive step and a tolerance from 0, not {}, {} and {}", caller, options.order,
-         options.step, options.tolerance);
+    fail("{}: needs an order from 1, a positive step and a tolerance from 0, not {}, {} and {}", checker_name,
+         options.order, options.step, options.tolerance);
   }
   std::vector<Var> moved;
   std::vector<std::size_t> positions;
   for (std::size_t i = 0; i < xs.size(); ++i) {
     if (xs[i].dtype() == DType::f32) {
-      fail("{}: input {} is {}, whose rounding would swamp the differences; cast it to f64", caller, i,
+      fail("{}: input {} is {}, whose rounding would swamp the differences; cast it to f64", checker_name, i,
            detail::describe(xs[i]));
     }
     if (xs[i].dtype() != DType::f64) continue;
     moved.push_back(xs[i]);
     positions.push_back(i);
   }
-  if (moved.empty()) fail("{}: no input is f64, so there is nothing to check", caller);
+  if (moved.empty()) fail("{}: no input is f64, so there is nothing to check", checker_name);
 
   const NoGrad no_grad;
   VarsFunction checked = [&](const std::vector<Var>& floating) {

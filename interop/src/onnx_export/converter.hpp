@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+
 #include <functional>
 
 #include "autodiff/src/engine/apply.hpp"
@@ -15,6 +17,8 @@
 // A converter writes one of our ops as ONNX nodes and simpler ops, which are converted in their turn. It runs inside a
 // recording, so its arithmetic on sizes is folded where they are fixed, and is left to the runtime where they are not.
 namespace lacuna::interop::onnx_export {
+
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// One use of an op.
 struct Step {

@@ -1,5 +1,4 @@
 #include <cmath>
-#include <limits>
 #include <numbers>
 
 #include "interop/src/onnx_export/converter.hpp"
@@ -8,8 +7,6 @@ namespace lacuna::interop::onnx_export {
 namespace {
 
 using S = const Step&;
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 std::vector<Var> wide_inputs(S step) {
   std::vector<Var> inputs;

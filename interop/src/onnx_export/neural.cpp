@@ -10,7 +10,7 @@ auto softmax_by(const char* type) {
   return [type](S s) {
     if (!s.optional(1).has_value()) return s.node(type, s.inputs);
     // A row with nothing valid comes out as NaN, which the mask then replaces.
-    return where(s[1], s.node(type, {where(s[1], s[0], -std::numeric_limits<double>::infinity())}), 0);
+    return where(s[1], s.node(type, {where(s[1], s[0], -infinity)}), 0);
   };
 }
 

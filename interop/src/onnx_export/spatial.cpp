@@ -14,8 +14,6 @@ using detail::first_own_slot;
 using detail::plane_of;
 using detail::second_own_slot;
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
-
 Windows pool_windows(S step) {
   return windows_over(plane_of(step[0]), step.attributes[first_own_slot], step.attributes);
 }

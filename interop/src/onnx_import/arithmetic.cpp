@@ -59,7 +59,7 @@ Var average(const Node& node) {
   return chained<Function::add>(node) / node.input_count();
 }
 
-constexpr Converter converters[] = {
+constexpr Converter arithmetic_converters[] = {
     {"And", binary<Function::logical_and>, {setting, setting}},
     // Saturation concerns only the 8-bit floats, which are refused as types.
     {"Cast", [](const Node& node) { return cast(node[0], node.dtype("to")); }, {moved}, "saturate to"},
@@ -89,6 +89,6 @@ constexpr Converter converters[] = {
 
 }  // namespace
 
-Family onnx_arithmetic() { return converters; }
+Family onnx_arithmetic() { return arithmetic_converters; }
 
 }  // namespace lacuna::interop::importing

@@ -97,7 +97,7 @@ Var nonzero_coordinates(const Node& node) {
   return transpose(nonzero(node[0]));
 }
 
-constexpr Converter converters[] = {
+constexpr Converter indexing_converters[] = {
     {"Gather", [](const Node& node) { return take(node[0], node[1], node.axis("axis", 0)); }, {table, setting}, "axis"},
     {"GatherElements", gathered_elements, {table, setting}, "axis"},
     {"GatherND",
@@ -120,6 +120,6 @@ constexpr Converter converters[] = {
 
 }  // namespace
 
-Family onnx_indexing() { return converters; }
+Family onnx_indexing() { return indexing_converters; }
 
 }  // namespace lacuna::interop::importing

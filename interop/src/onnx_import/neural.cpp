@@ -82,7 +82,7 @@ std::vector<Var> cross_entropy_loss(const Node& node) {
 
 constexpr std::string_view loss_attributes = "ignore_index reduction=mean|none|sum";
 
-constexpr Converter converters[] = {
+constexpr Converter neural_converters[] = {
     {"BatchNormalization",
      batch_normalised,
      {term, weight, weight, statistic, statistic},
@@ -129,6 +129,6 @@ constexpr Converter converters[] = {
 
 }  // namespace
 
-Family onnx_neural() { return converters; }
+Family onnx_neural() { return neural_converters; }
 
 }  // namespace lacuna::interop::importing

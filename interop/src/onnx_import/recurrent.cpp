@@ -137,7 +137,7 @@ std::vector<Var> run_lstm(const Node& node, const Pass& pass) {
   return {outputs.zero_filled(), state, cell};
 }
 
-constexpr Converter converters[] = {
+constexpr Converter recurrent_converters[] = {
     {"GRU",
      [](const Node& node) {
        return recur(node, {{1, 0, 2}, {"Sigmoid", "Tanh"}, run_gru});
@@ -154,6 +154,6 @@ constexpr Converter converters[] = {
 
 }  // namespace
 
-Family onnx_recurrent() { return converters; }
+Family onnx_recurrent() { return recurrent_converters; }
 
 }  // namespace lacuna::interop::importing

@@ -32,7 +32,7 @@ template <Reduction Reduce> constexpr Converter reduction(std::string_view op) {
   return {op, reduced<Reduce>, {term, setting}, "axes keepdims noop_with_empty_axes"};
 }
 
-constexpr Converter converters[] = {
+constexpr Converter reductions_converters[] = {
     {"ArgMax", position<argmax>, {setting}, "axis keepdims select_last_index"},
     {"ArgMin", position<argmin>, {setting}, "axis keepdims select_last_index"},
     {"CumSum", running_sum, {term, setting}, "exclusive reverse"},
@@ -50,6 +50,6 @@ constexpr Converter converters[] = {
 
 }  // namespace
 
-Family onnx_reductions() { return converters; }
+Family onnx_reductions() { return reductions_converters; }
 
 }  // namespace lacuna::interop::importing

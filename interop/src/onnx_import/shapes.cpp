@@ -91,7 +91,7 @@ Var pad_by_mode(const Node& node) {
                 node.has("value") ? full({}, node.real("value", 0), node.floating(0).dtype()) : node.optional(2));
 }
 
-constexpr Converter converters[] = {
+constexpr Converter shapes_converters[] = {
     {"Concat", [](const Node& node) { return concat(node.inputs(), node.axis("axis")); }, {moved, more}, "axis"},
     {"ConstantOfShape", constant_of_shape, {setting}, "value"},
     {"Expand", expanded, {moved, setting}},
@@ -111,6 +111,6 @@ constexpr Converter converters[] = {
 
 }  // namespace
 
-Family onnx_shapes() { return converters; }
+Family onnx_shapes() { return shapes_converters; }
 
 }  // namespace lacuna::interop::importing

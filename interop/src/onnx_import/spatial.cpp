@@ -53,7 +53,7 @@ template <Var (*Reduce)(const Var&, const Axes&, ReduceOptions)> Var pooled_whol
   return Reduce(node.floating(0), axes, {.keep_dims = true});
 }
 
-constexpr Converter converters[] = {
+constexpr Converter spatial_converters[] = {
     {"AveragePool",
      pooled<true>,
      {term},
@@ -77,6 +77,6 @@ constexpr Converter converters[] = {
 
 }  // namespace
 
-Family onnx_spatial() { return converters; }
+Family onnx_spatial() { return spatial_converters; }
 
 }  // namespace lacuna::interop::importing

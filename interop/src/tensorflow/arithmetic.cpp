@@ -42,7 +42,7 @@ template <Var (*Find)(const Var&, const Axes&, ArgOptions)> Var position(const N
 }
 
 // The attributes grad_a to grad_y only tell TensorFlow's compiler that a product is part of a gradient.
-constexpr Converter converters[] = {
+constexpr Converter arithmetic_converters[] = {
     {"AddN", chained<Function::add>, {addend, more}},
     {"AddV2", binary<Function::add>, {addend, addend}},
     reduction<min>("All"),
@@ -95,6 +95,6 @@ constexpr Converter converters[] = {
 
 }  // namespace
 
-Family tensorflow_arithmetic() { return converters; }
+Family tensorflow_arithmetic() { return arithmetic_converters; }
 
 }  // namespace lacuna::interop::importing

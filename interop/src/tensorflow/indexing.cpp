@@ -52,7 +52,7 @@ Var band(const Node& node) {
   return tril(triu(x, -diagonals(1, -2)), diagonals(2, -1));
 }
 
-constexpr Converter converters[] = {
+constexpr Converter indexing_converters[] = {
     {"Gather", [](const Node& node) { return take(node[0], node[1]); }, {table, setting}, "validate_indices"},
     // The empty choice is the default policy, which is an error too.
     {"GatherNd",
@@ -72,6 +72,6 @@ constexpr Converter converters[] = {
 
 }  // namespace
 
-Family tensorflow_indexing() { return converters; }
+Family tensorflow_indexing() { return indexing_converters; }
 
 }  // namespace lacuna::interop::importing

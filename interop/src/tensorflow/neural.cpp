@@ -49,7 +49,7 @@ std::vector<Var> sparse_cross_entropy(const Node& node) {
           softmax(logits) - cast(marks_at(node, node[1], extent(logits, -1), -1), logits.dtype())};
 }
 
-constexpr Converter converters[] = {
+constexpr Converter neural_converters[] = {
     {"BiasAdd", biased, {term, weight}, "data_format=NHWC|NCHW"},
     {"Elu", floating_unary<Function::elu>, {term}},
     batch_norm("FusedBatchNorm"),
@@ -69,6 +69,6 @@ constexpr Converter converters[] = {
 
 }  // namespace
 
-Family tensorflow_neural() { return converters; }
+Family tensorflow_neural() { return neural_converters; }
 
 }  // namespace lacuna::interop::importing

@@ -50,7 +50,7 @@ Var mirrored(const Node& node) {
 
 template <int Number> Var filled_like(const Node& node) { return full_like(node[0], Number); }
 
-constexpr Converter converters[] = {
+constexpr Converter shapes_converters[] = {
     {"BroadcastTo", [](const Node& node) { return broadcast_to(node[0], list_of(node.entries(1))); }, {moved, setting}},
     {"ConcatV2", joined, {moved, more}},
     {"ExpandDims", [](const Node& node) { return unsqueeze(node[0], list_of(node.entries(1))); }, {moved, setting}},
@@ -89,6 +89,6 @@ constexpr Converter converters[] = {
 
 }  // namespace
 
-Family tensorflow_shapes() { return converters; }
+Family tensorflow_shapes() { return shapes_converters; }
 
 }  // namespace lacuna::interop::importing

@@ -177,7 +177,7 @@ Var batch_to_space(const Node& node) {
 constexpr std::string_view convolution_attributes =
     "data_format=NHWC|NCHW dilations explicit_paddings padding=SAME|VALID|EXPLICIT strides use_cudnn_on_gpu";
 
-constexpr Converter converters[] = {
+constexpr Converter spatial_converters[] = {
     {"AvgPool", pooled<true>, {term}, "data_format=NHWC|NCHW ksize padding=SAME|VALID strides"},
     {"BatchToSpaceND", batch_to_space, {term, setting, setting}},
     {"Conv2D", convolution, {term, weight}, convolution_attributes},
@@ -194,6 +194,6 @@ constexpr Converter converters[] = {
 
 }  // namespace
 
-Family tensorflow_spatial() { return converters; }
+Family tensorflow_spatial() { return spatial_converters; }
 
 }  // namespace lacuna::interop::importing

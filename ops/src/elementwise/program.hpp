@@ -56,7 +56,8 @@ class Program {
   };
 
   void assign_places();
-  void run_tiles(Inputs inputs, Outputs outputs, std::int64_t total, std::int64_t first, std::int64_t last, std::byte* partial_sums) const;
+  void run_tiles(Inputs inputs, Outputs outputs, std::int64_t total, std::int64_t first, std::int64_t last,
+                 std::byte* partial_sums) const;
 
   Shape shape_;
   std::vector<Value> values_;

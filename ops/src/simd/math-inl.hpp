@@ -61,7 +61,8 @@ template <class V> struct Exponential {
   static constexpr int mantissa_bits = std::numeric_limits<Lane<V>>::digits - 1;
 
   // Every other one of 1/2!, 1/3!, ..., until the first left out is under half an ulp for |r| <= ln(2) / 2.
-  template <int First> static constexpr auto taylor = [] {
+  template <int First>
+  static constexpr auto taylor = [] {
     std::array<double, is_f32<V> ? 3 : 6> terms{First == 0 ? 1.0 / 2 : 1.0 / 6};
     for (int i = 1; i < std::ssize(terms); ++i) terms[i] = terms[i - 1] / ((2 * i + First + 1) * (2 * i + First + 2));
     return terms;

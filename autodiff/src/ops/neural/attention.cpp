@@ -13,7 +13,7 @@ namespace lacuna {
 namespace detail {
 namespace {
 
-enum Input : std::uint8_t { query_input, key_input, value_input, scale_input, mask_input };
+enum AttentionInput : std::uint8_t { query_input, key_input, value_input, scale_input, visible_input };
 
 constexpr Tie attention_tie{.gradients = 3};
 
@@ -41,8 +41,8 @@ Shape attention_shape(const TensorView& query, const TensorView& key, const Tens
 }
 
 kernels::Attention attention_job(const Call& call) {
-  return {call[query_input], call[key_input],           call[value_input],
-          call[scale_input], mask_at(call, mask_input), call.attributes.flag(0)};
+  return {call[query_input],      call[key_input], call[value_input], call[scale_input], mask_at(call, visible_input),
+          call.attributes.flag(0)};
 }
 
 // `visible`, less what a causal attention may not see.
@@ -61,7 +61,7 @@ extern const Op attention_backward_op;
 
 constexpr Op attention_op{
     .name = "attention",
-    .inputs = {mask_input, mask_input + 1},
+    .inputs = {visible_input, visible_input + 1},
     .attributes = {"causal"},
     .saves = Saves::inputs,
     .infer =
@@ -75,7 +75,7 @@ constexpr Op attention_op{
     .composed = [](std::span<const Var> inputs, const Attributes& attributes) -> VarList {
       const Var& query = inputs[query_input];
       const Var& key = inputs[key_input];
-      const Var visible = visible_in_time(query, key, mask_at(inputs, mask_input), attributes.flag(0));
+      const Var visible = visible_in_time(query, key, mask_at(inputs, visible_input), attributes.flag(0));
       return {matmul(weights_of(query, key, inputs[scale_input], visible).zero_filled(), inputs[value_input])};
     },
 };

@@ -13,7 +13,7 @@ namespace detail {
 namespace {
 
 // The inputs of both norms, which work along the last axis.
-enum Input : std::uint8_t { x_input, weight_input, bias_input, epsilon_input, mask_input };
+enum NormInput : std::uint8_t { x_input, weight_input, bias_input, epsilon_input, mask_input };
 
 constexpr Tie norm_tie{.gradients = 3};
 

@@ -16,7 +16,13 @@ using kernels::CellSlots;
 using kernels::RecurrentCell;
 
 // The inputs and outputs of both ops are those of `kernels::Recurrence` and `kernels::RecurrenceResults`.
-enum Input : std::uint8_t { projected_input, weight_input, bias_input, initial_input, mask_input };
+enum RecurrenceInput : std::uint8_t {
+  projected_input,
+  state_weight_input,
+  state_bias_input,
+  initial_input,
+  valid_steps_input
+};
 
 constexpr Tie recurrence_tie{.gradients = 4, .results = 2, .traces = 1};
 
@@ -28,8 +34,8 @@ RecurrentCell gru_cell(const Attributes& attributes) {
 RecurrentCell lstm_cell(const Attributes& /*attributes*/) { return RecurrentCell::lstm; }
 
 template <CellChoice CellOf> kernels::Recurrence recurrence_job(const Call& call) {
-  return {CellOf(call.attributes), call.attributes.flag(0), call[projected_input],    call[weight_input],
-          call[bias_input],        call[initial_input],     mask_at(call, mask_input)};
+  return {CellOf(call.attributes), call.attributes.flag(0), call[projected_input],           call[state_weight_input],
+          call[state_bias_input],  call[initial_input],     mask_at(call, valid_steps_input)};
 }
 
 void infer_recurrence(const kernels::Recurrence& job, Specs& specs) {
@@ -103,14 +109,14 @@ VarList unrolled(RecurrentCell cell, bool reverse, std::span<const Var> inputs) 
   const Var batch = extent(projected, 0);
   Var carried = inputs[initial_input];
   if (time == 0) {
-    const Var width = extent(inputs[weight_input], 1);
+    const Var width = extent(inputs[state_weight_input], 1);
     return {zeros({batch, 0, width}, carried.dtype()), carried,
             zeros({0, batch, slots.traced * width}, carried.dtype())};
   }
 
-  const std::vector<Var> weights = split(inputs[weight_input], slots.gates);
-  const std::vector<Var> biases = split(inputs[bias_input], slots.gates);
-  const Var mask = mask_at(inputs, mask_input);
+  const std::vector<Var> weights = split(inputs[state_weight_input], slots.gates);
+  const std::vector<Var> biases = split(inputs[state_bias_input], slots.gates);
+  const Var mask = mask_at(inputs, valid_steps_input);
   const Var valid = mask.has_value() ? broadcast_to(mask, {batch, time}) : ones({batch, time}, DType::boolean);
   std::vector<Var> outputs(time);
   std::vector<Var> traces(time);
@@ -131,7 +137,7 @@ template <CellChoice CellOf>
 constexpr Op recurrence_op(std::string_view name, decltype(Op::attributes) names, void (*gradient)(Backward&)) {
   return {
       .name = name,
-      .inputs = {mask_input, mask_input + 1},
+      .inputs = {valid_steps_input, valid_steps_input + 1},
       .attributes = names,
       .saves = Saves::inputs | Saves::outputs,
       .infer = [](const Call& call, Specs& specs) { infer_recurrence(recurrence_job<CellOf>(call), specs); },
