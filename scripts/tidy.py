@@ -1,4 +1,6 @@
-"""Runs clang-tidy on every core, and skips a source that has passed with the same input, settings and tool.
+"""Runs clang-tidy on every core, and skips a unit that has passed with the same input, settings and tool.
+
+A source is checked as the build compiles it: in one unit with the others of its folder.
 
 Usage, from the project's root: tidy.py BUILD_FOLDER SOURCE...
 """
@@ -6,6 +8,7 @@ Usage, from the project's root: tidy.py BUILD_FOLDER SOURCE...
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -32,12 +35,16 @@ def generate_headers(build: Path) -> None:
         output_of("ninja", "-C", build, *headers)
 
 
-def flags_by_source(build: Path) -> dict[Path, list[str]]:
+def flags_by_unit(build: Path) -> dict[Path, list[str]]:
     flags = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
         flags[Path(entry["file"]).resolve()] = words[1 : words.index("-o")]
     return flags
+
+
+def sources_in(unit: Path) -> list[Path]:
+    return [Path(name) for name in re.findall(r'^#include "(.+\.cpp)"', unit.read_text(), re.MULTILINE)]
 
 
 def flags_of_a_user() -> list[str]:
@@ -76,17 +83,18 @@ def main(build: Path, sources: list[Path]) -> int:
         sources.remove(LIBTORCH_PEER)
     PASSED.mkdir(parents=True, exist_ok=True)
     generate_headers(build)
-    flags = flags_by_source(build)
+    flags = flags_by_unit(build)
+    unit_of = {source: unit for unit in flags if unit.suffix == ".cxx" for source in sources_in(unit)}
+    units = sorted({unit_of.get(source.resolve(), source.resolve()) for source in sources})
 
-    def check(source: Path) -> bool:
-        path = source.resolve()
-        return passes(path, [*flags.get(path, flags_of_a_user()), ONE_TARGET])
+    def check(unit: Path) -> bool:
+        return passes(unit, [*flags.get(unit, flags_of_a_user()), ONE_TARGET])
 
     jobs = int(os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", len(os.sched_getaffinity(0))))
     with ThreadPoolExecutor(jobs) as pool:
-        failures = list(pool.map(check, sources)).count(False)
+        failures = list(pool.map(check, units)).count(False)
     if failures:
-        print(f"clang-tidy found faults in {failures} of {len(sources)} sources")
+        print(f"clang-tidy found faults in {failures} of {len(units)} units")
     return int(failures > 0)
 
 

@@ -1,15 +1,10 @@
 // The expected strings are those of str(array) in NumPy 2.1.
 #include "core/src/print.hpp"
 
-#include <limits>
-
 #include "tests/support/tensors.hpp"
 
 namespace lacuna::test {
 namespace {
-
-constexpr double nan = std::numeric_limits<double>::quiet_NaN();
-constexpr double inf = std::numeric_limits<double>::infinity();
 
 std::string printed(const std::vector<double>& values, DType dtype = DType::f32) {
   return to_string(tensor_of(values, {values.size()}, dtype));

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <limits>
-
 #include "lacuna/autodiff/backward.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "lacuna/autodiff/reductions.hpp"
@@ -11,8 +9,6 @@
 // Small values written out.
 namespace lacuna::test {
 
-inline constexpr double nan = std::numeric_limits<double>::quiet_NaN();
-inline constexpr double inf = std::numeric_limits<double>::infinity();
 /// Stands for a hidden entry in `with_gaps` and `listed`.
 inline constexpr double gap = -777;
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cmath>
-#include <limits>
 #include <optional>
 
 #include "lacuna/autodiff/backward.hpp"
@@ -13,8 +12,6 @@
 // Small values spelled out: `CHECK(entries(exp(gappy({0, hidden}))) == Entries{1, hidden})`.
 namespace lacuna::test {
 
-inline constexpr double nan = std::numeric_limits<double>::quiet_NaN();
-inline constexpr double inf = std::numeric_limits<double>::infinity();
 inline constexpr std::nullopt_t hidden = std::nullopt;
 
 using Entry = std::optional<double>;

@@ -13,9 +13,6 @@ namespace {
 using Values = std::vector<double>;
 using F = Function;
 
-constexpr double nan = std::numeric_limits<double>::quiet_NaN();
-constexpr double inf = std::numeric_limits<double>::infinity();
-
 // One element of each operand.
 struct At {
   double a, b, c;

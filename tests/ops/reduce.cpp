@@ -13,8 +13,6 @@ using detail::AxisSet;
 using kernels::Fold;
 using Values = std::vector<double>;
 
-constexpr double inf = std::numeric_limits<double>::infinity();
-constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 constexpr std::array all_folds{Fold::sum, Fold::prod, Fold::max, Fold::min};
 
 Tensor reduced(Fold fold, const Tensor& x, AxisSet axes) {

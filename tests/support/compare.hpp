@@ -1,15 +1,12 @@
 #pragma once
 
 #include <cmath>
-#include <limits>
 
 #include "lacuna/autodiff/var.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/tensors.hpp"
 
 namespace lacuna::test {
-
-inline constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 
 /// Whether the shapes agree, NaNs are in the same places, and the rest differ by at most `tolerance * (1 + |wanted|)`.
 inline bool is_close(const Tensor& found, const Tensor& wanted, double tolerance) {

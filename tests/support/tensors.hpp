@@ -1,6 +1,7 @@
 #pragma once
 
 #include <doctest/doctest.h>
+#include <limits>
 
 #include <algorithm>
 #include <array>
@@ -11,6 +12,9 @@
 #include "lacuna/core/tensor.hpp"
 
 namespace lacuna::test {
+
+inline constexpr double nan = std::numeric_limits<double>::quiet_NaN();
+inline constexpr double inf = std::numeric_limits<double>::infinity();
 
 inline constexpr std::array all_dtypes{DType::f32, DType::f64, DType::i32, DType::i64, DType::u8, DType::boolean};
 
