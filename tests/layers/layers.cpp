@@ -63,16 +63,18 @@ TEST_CASE("a transformer block draws at each of its dropouts, but for one that i
   const ParameterStore store(in_f64);
   const TransformerBlock all_on(store.root() / 0, 4, 2, {.dropout = 0.5});
   const TransformerBlock gpt(store.root() / 1, 4, 2, {.dropout = 0.5, .activation_dropout = 0});
-  const auto draws = [](const TransformerBlock& block) {
+  const auto draws = [&](const TransformerBlock& block, std::string_view scope) {
     block(sequences(1, 3, 1), Mode::training);
     std::vector<double> counts;
-    for (const Dropout& each : {block.self_attn.dropout, block.dropout1, block.dropout, block.dropout2}) {
-      counts.push_back(each.rng.state()(1).item());
+    for (const auto* dropout : {"self_attn.dropout", "dropout1", "dropout", "dropout2"}) {
+      for (const State& cell : store.cells()) {
+        if (cell.name() == fmt::format("{}.{}.rng", scope, dropout)) counts.push_back(cell(1).item());
+      }
     }
     return counts;
   };
-  CHECK(draws(all_on) == std::vector<double>{1, 1, 1, 1});
-  CHECK(draws(gpt) == std::vector<double>{1, 1, 0, 1});
+  CHECK(draws(all_on, "0") == std::vector<double>{1, 1, 1, 1});
+  CHECK(draws(gpt, "1") == std::vector<double>{1, 1, 0, 1});
 }
 
 TEST_CASE("attention with a dropout that drops nothing is plain attention") {
@@ -161,6 +163,8 @@ TEST_CASE("layers refuse bad settings") {
   CHECK_FAILS("3 heads do not divide the width 4", MultiheadAttention(scope, 4, 3));
   CHECK_FAILS("momentum is 2", BatchNorm(scope, 2, {.momentum = 2}));
   CHECK_FAILS("epsilon is -1", BatchNorm(scope, 2, {.epsilon = -1}));
+  CHECK_FAILS("epsilon is -1", LayerNorm(scope, 2, {.epsilon = -1, .affine = false}));
+  CHECK_FAILS("epsilon is nan", RmsNorm(scope, 2, {.epsilon = nan, .affine = false}));
   CHECK(store.cells().empty());
 }
 

@@ -120,6 +120,7 @@ TEST_CASE("losses refuse bad input, and name themselves") {
   CHECK_FAILS("l1_loss: the inputs are i64", l1_loss(labels, labels));
   CHECK_FAILS("mse_loss: weights: ", mse_loss(x, x, {.weights = Tensor::zeros({4, 3, 2})}));
   CHECK_FAILS("huber_loss: delta is 0", huber_loss(x, x, {.delta = 0}));
+  CHECK_FAILS("poisson_nll_loss: epsilon is -1", poisson_nll_loss(x, x, {.epsilon = -1}));
   CHECK_FAILS("gaussian_nll_loss: variance: ", gaussian_nll_loss(x, x, Tensor::zeros({3})));
   CHECK_FAILS("cross_entropy: ", cross_entropy(x, labels));
   CHECK_FAILS("the labels are f32[3]", cross_entropy(x, list({0, 1, 1})));

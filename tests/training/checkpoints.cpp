@@ -40,13 +40,34 @@ TEST_CASE("a run that is killed in mid-epoch resumes to the bits of an unbroken 
 
 TEST_CASE("a run resumes from any step") {
   const ScratchFolder folder;
-  const nn::Listener save_all{
-      .on_step = [&](nn::Training& training) { training.save_checkpoint(folder / std::to_string(training.step())); }};
+  const auto save = [&](nn::Training& training) { training.save_checkpoint(folder / std::to_string(training.step())); };
+  const nn::Listener save_all{.on_start = save, .on_step = save};
   Experiment unbroken;
   const nn::History history = unbroken.fit({.epochs = 2, .listeners = {save_all}});
-  for (const auto* step : {"1", "4", "5", "6", "10"}) {
+  for (const auto* step : {"0", "1", "4", "5", "6", "10"}) {
+    CHECK(load_safetensors(folder / step).tensors.at("fit/step").item() == std::stoi(step));
     Experiment resumed({.seed = 2});
     CHECK(same_history(resumed.fit({.epochs = 2, .resume_from = folder / step}), history));
+    CHECK(same_bits(resumed.snapshot(), unbroken.snapshot()));
+  }
+}
+
+TEST_CASE("a run that went back to its best weights is extended from its latest, as an unbroken one would be") {
+  const ScratchFolder folder;
+  // Only the first epoch can improve by so much.
+  const nn::Listener keep_first = nn::early_stopping({.patience = 100, .min_improvement = 1000});
+  const std::vector listeners{nn::checkpoints(folder / "run"), keep_first};
+  Experiment first;
+  first.fit({.epochs = 2, .listeners = listeners});
+  Experiment loaded({.seed = 2});
+  nn::load_checkpoint(folder / "run", loaded.store);
+  check_close_weights(loaded, first, 0);
+
+  for (const int epochs : {2, 3, 4}) {
+    Experiment unbroken;
+    Experiment resumed({.seed = 2});
+    CHECK(same_history(resumed.fit({.epochs = epochs, .listeners = listeners, .resume_from = folder / "run"}),
+                       unbroken.fit({.epochs = epochs, .listeners = {keep_first}})));
     CHECK(same_bits(resumed.snapshot(), unbroken.snapshot()));
   }
 }
@@ -61,6 +82,10 @@ TEST_CASE("a file in format 1 resumes") {
   const Tensor wanted =
       tensor_of({0.937150, 0.519117, 0.341840, 0.219417, 0.674936, 0.322401, 0.699435, 0.226715}, {8});
   check_close(tensor_of(losses, {losses.size()}), wanted, 1e-4);
+
+  // The second epoch gains too little on the best loss in the file's notes.
+  const nn::Listener impatient = nn::early_stopping({.patience = 1, .min_improvement = 0.4});
+  CHECK(Experiment().fit({.epochs = 4, .listeners = {impatient}, .resume_from = format1}).size() == 2);
 }
 
 TEST_CASE("a checkpoint holds the schedule's place, and parameters that are in no store") {

@@ -116,6 +116,56 @@ TEST_CASE("a loss or a gradient that is not finite names its step and changes no
   }
 }
 
+TEST_CASE("no optimizer leaves a weight that is not finite") {
+  const std::vector<std::function<nn::Optimizer(const Parameter&)>> makers{
+      [](const Parameter& x) { return nn::Sgd({x}, {.momentum = 0.9, .clip = {.norm = 1}}); },
+      [](const Parameter& x) { return nn::Adam({x}); },
+      [](const Parameter& x) { return nn::RmsProp({x}, {.centered = true}); },
+      [](const Parameter& x) { return nn::AdaGrad({x}); },
+  };
+  for (const auto& make : makers) {
+    for (const double slope : {std::numeric_limits<double>::infinity(), nan}) {
+      Slider model;
+      nn::Optimizer optimizer = make(model.x);
+      const auto objective = [&](const Var& /*y*/) { return chain(model.x, Tensor::full({}, slope)); };
+      CHECK_THROWS_WITH_AS(
+          nn::fit(model.store, optimizer, nn::Dataset(Tensor::zeros({1})), objective, {.progress = nullptr}),
+          doctest::Contains("step 1"), NonFiniteError);
+      check_values(model.x, {0});
+    }
+  }
+
+  Slider model;
+  model.sgd.set_learning_rate(1e30);
+  CHECK_THROWS_WITH_AS(model.fit({1, 1e30}, [&](const Var& y) { return mean(y * (model.x - detach(model.x))); }),
+                       doctest::Contains("step 2"), NonFiniteError);
+  check_values(model.x, {-1e30});
+}
+
+TEST_CASE("a listener may thaw a parameter and set the learning rate") {
+  Slider model;
+  Parameter late = model.store.root().parameter("late", {}, nn::init::constant(0));
+  late.set_frozen(true);
+  model.sgd = nn::Sgd({model.x, late}, {.learning_rate = 0.1});
+  const auto thaw = at_step(2, [&](nn::Training& training) {
+    late.set_frozen(false);
+    training.optimizer().set_learning_rate(1);
+  });
+  model.fit({1, 1, 1}, [&](const Var& y) { return -mean(y * (model.x + late)); }, {.listeners = {thaw}});
+  check_values(stack({model.x, late}), {1.2, 1});
+}
+
+TEST_CASE("a metric that is NaN stays in the history across a resumption") {
+  const ScratchFolder folder;
+  Slider model;
+  const auto objective = [&](const Var& y) { return mean(y * model.x); };
+  nn::FitOptions options{.validation = nn::Dataset(tensor_of({nan}, {1})),
+                         .listeners = {nn::checkpoints(folder / "run")}};
+  model.fit({1}, objective, options);
+  options.resume_from = folder / "run";
+  CHECK(std::isnan(model.fit({1}, objective, options).back().validation.at("loss")));
+}
+
 TEST_CASE("fit refuses what it cannot train") {
   Slider model;
   const auto fine = [&](const Var& y) { return mean(y * model.x); };
@@ -146,6 +196,19 @@ TEST_CASE("early stopping waits, stops and goes back to the best epoch") {
   check({.patience = 100}, 8, 0.3);
   CHECK_FAILS(R"(no metric "los", only "closeness" "loss")",
               Slider().drift({.listeners = {nn::early_stopping({.metric = "los"})}}));
+}
+
+TEST_CASE("early stopping keeps each metric's best apart") {
+  const nn::Listener on_loss = nn::early_stopping({.patience = 3});
+  const nn::Listener on_closeness =
+      nn::early_stopping({.metric = "closeness", .higher_is_better = true, .patience = 2});
+  Slider both;
+  CHECK(both.drift({.epochs = 8, .listeners = {on_loss, on_closeness}}).size() == 5);
+  check_values(both.x, {0.3});
+
+  const ScratchFolder folder;
+  Slider().drift({.listeners = {on_loss, nn::checkpoints(folder / "run")}});
+  CHECK(Slider().drift({.epochs = 8, .listeners = {on_closeness}, .resume_from = folder / "run"}).size() == 5);
 }
 
 TEST_CASE("an interrupt saves a checkpoint, from which early stopping goes on, and gives the signal back") {

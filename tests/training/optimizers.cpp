@@ -130,6 +130,29 @@ TEST_CASE("a compiled step sees a new learning rate") {
   check_values(x, {5});
 }
 
+TEST_CASE("an optimizer of a user's own gets groups, schedules, clipping and compile") {
+  /// Steps along the sum of all the gradients so far.
+  struct Summing : nn::Optimizer {
+    explicit Summing(const nn::ParameterGroups& groups)
+        : Optimizer(groups, {.learning_rate = 1, .schedule = nn::step_decay(1, 0.5), .clip = {.value = 3}}, rule_for) {}
+
+    static Rule rule_for(Parameter weight, double /*weight_decay*/) {
+      State total(weight.name() + "/total", Tensor::zeros(weight.shape(), weight.dtype()));
+      return {{total}, [=](const Var& gradient, const Var& rate) mutable {
+                total.assign(total + gradient);
+                weight.assign(weight - cast(rate, weight.dtype()) * total);
+              }};
+    }
+  };
+  const Parameter x("x", Tensor::zeros({}));
+  Summing optimizer({nn::ParameterGroup{.parameters = {x}, .rate_scale = 2}});
+  auto step = compile([&] { optimizer.step(backward(-5 * x)); });
+  step();
+  step();
+  check_values(x, {12});
+  CHECK(optimizer.cells().back().name() == "x/total");
+}
+
 TEST_CASE("a parameter that the loss does not reach keeps its value") {
   const Parameter used("used", Tensor::full({}, 1));
   const Parameter idle("idle", Tensor::full({}, 1));

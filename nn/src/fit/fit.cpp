@@ -14,63 +14,63 @@
 #include "nn/src/ranks/roll_call.hpp"
 #include "nn/src/ranks/sharing.hpp"
 
-namespace lacuna::nn {
+namespace lacuna::detail {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-Batches in_order(const Dataset& data, std::int64_t batch_size, std::string_view role) {
-  if (data.size() == 0) detail::fail("{} has no samples", role);
-  return Batches(data, {.size = batch_size, .shuffle = false});
+nn::Batches in_order(const nn::Dataset& data, std::int64_t batch_size, std::string_view role) {
+  if (data.size() == 0) fail("{} has no samples", role);
+  return nn::Batches(data, {.size = batch_size, .shuffle = false});
 }
 
-std::int64_t batches_per_pass(const Dataset& data, BatchOptions options) {
+std::int64_t batches_per_pass(const nn::Dataset& data, nn::BatchOptions options) {
   options.shuffle = false;
-  const std::int64_t count = Batches(data, options).count();
-  if (count == 0) detail::fail("fit: {} samples do not make one batch of {}", data.size(), options.size);
+  const std::int64_t count = nn::Batches(data, options).count();
+  if (count == 0) fail("fit: {} samples do not make one batch of {}", data.size(), options.size);
   return count;
 }
 
-std::int64_t count_steps(const FitOptions& options, std::int64_t steps_per_epoch) {
-  detail::require_positive("fit: steps_per_epoch", steps_per_epoch);
-  detail::require_not_negative("fit: epochs", options.epochs);
-  detail::require_not_negative("fit: steps", options.steps.value_or(0));
+std::int64_t count_steps(const nn::FitOptions& options, std::int64_t steps_per_epoch) {
+  require_positive("fit: steps_per_epoch", steps_per_epoch);
+  require_not_negative("fit: epochs", options.epochs);
+  require_not_negative("fit: steps", options.steps.value_or(0));
   // The largest number of epochs is a fair way to ask for no limit.
   const std::int64_t most_epochs = std::numeric_limits<std::int64_t>::max() / steps_per_epoch;
   return options.steps.value_or(std::min(options.epochs, most_epochs) * steps_per_epoch);
 }
 
 /// The result of `body`. If there are ranks, it throws on all of them or on none.
-template <class Body> auto on_every_rank(const Ranks* ranks, const Body& body) {
+template <class Body> auto on_every_rank(const nn::Ranks* ranks, const Body& body) {
   if (ranks == nullptr) return body();
   decltype(body()) result;
-  detail::RollCall(*ranks).run_together([&] { result = body(); });
+  RollCall(*ranks).run_together([&] { result = body(); });
   return result;
 }
 
 /// While one is alive, a model's batch norms see all the ranks and its generators are this rank's own.
 class SharedModel {
  public:
-  SharedModel(const ParameterStore& store, const Ranks& ranks) : store_(store), rank_(ranks.rank()) {
-    detail::set_sum_across_ranks(store_, [&ranks](const Var& x) { return ranks.sum(x); });
-    detail::toggle_rank_streams(store_, rank_);
+  SharedModel(const nn::ParameterStore& store, const nn::Ranks& ranks) : store_(store), rank_(ranks.rank()) {
+    set_sum_across_ranks(store_, [&ranks](const Var& x) { return ranks.sum(x); });
+    toggle_rank_streams(store_, rank_);
   }
   SharedModel(const SharedModel&) = delete;
   SharedModel& operator=(const SharedModel&) = delete;
   ~SharedModel() {
-    detail::toggle_rank_streams(store_, rank_);
-    detail::set_sum_across_ranks(store_, {});
+    toggle_rank_streams(store_, rank_);
+    set_sum_across_ranks(store_, {});
   }
 
  private:
-  const ParameterStore& store_;
+  const nn::ParameterStore& store_;
   int rank_;
 };
 
-class Trainer final : public Training {
+}  // namespace
+
+class Trainer final : public nn::Training {
  public:
-  Trainer(ParameterStore& store, Optimizer& optimizer, const Dataset& data, const Objective& objective,
-          const FitOptions& options)
+  Trainer(nn::ParameterStore& store, nn::Optimizer& optimizer, const nn::Dataset& data, const nn::Objective& objective,
+          const nn::FitOptions& options)
       : store_(store),
         optimizer_(optimizer),
         data_(data),
@@ -81,40 +81,42 @@ class Trainer final : public Training {
         train_(objective, &optimizer, options.micro_batches, options.ranks),
         validate_(objective, nullptr, options.micro_batches, options.ranks) {
     if (options.micro_batches < 1 || options.micro_batches > options.batches.size) {
-      detail::fail("fit: micro_batches must be from 1 to the batch size, {}, not {}", options.batches.size,
-                   options.micro_batches);
+      fail("fit: micro_batches must be from 1 to the batch size, {}, not {}", options.batches.size,
+           options.micro_batches);
     }
-    if (options.validation)
+    if (options.validation) {
       validation_ = in_order(*options.validation, options.batches.size, "fit: the validation data");
+    }
   }
 
-  History run() {
+  nn::History run() {
     find_start();
     std::optional<SharedModel> shared;
     if (options_.ranks) shared.emplace(store_, *options_.ranks);
     if (options_.catch_interrupts) interrupts_.emplace();
     if (options_.progress && is_main_rank()) bar_.emplace(options_.progress, *this);
 
-    notify(&Listener::on_start);
+    notify(&nn::Listener::on_start);
+    write_checkpoints();
     while (step() < last_step_ && !ranks_agree_to_end()) {
       take_step();
-      notify(&Listener::on_step);
+      notify(&nn::Listener::on_step);
       if (step() % order_.steps_per_epoch == 0 || step() == last_step_) end_epoch();
       write_checkpoints();
     }
-    notify(&Listener::on_end);
+    notify(&nn::Listener::on_end);
     const std::string saved = saves_.empty() ? "" : "; it can resume from " + saves_.begin()->string();
     write_checkpoints();
-    if (is_interrupted_) throw Interrupted(fmt::format("training was interrupted after step {}{}", step(), saved));
+    if (is_interrupted_) throw nn::Interrupted(fmt::format("training was interrupted after step {}{}", step(), saved));
     return std::move(position_.history);
   }
 
-  ParameterStore& store() override { return store_; }
-  Optimizer& optimizer() override { return optimizer_; }
+  nn::ParameterStore& store() override { return store_; }
+  nn::Optimizer& optimizer() override { return optimizer_; }
   std::int64_t step() const override { return position_.step; }
   std::int64_t last_step() const override { return last_step_; }
-  const History& history() const override { return position_.history; }
-  Metrics metrics() const override { return detail::metrics_of(position_.tallies); }
+  const nn::History& history() const override { return position_.history; }
+  nn::Metrics metrics() const override { return metrics_of(position_.tallies); }
   bool is_main_rank() const override { return !options_.ranks || options_.ranks->rank() == 0; }
   bool is_interrupted() const override { return is_interrupted_; }
   NamedTensors& notes() override { return position_.notes; }
@@ -122,17 +124,19 @@ class Trainer final : public Training {
   void save_checkpoint(const std::filesystem::path& path) override { saves_.insert(path); }
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   // Ranks start as a resumed run does, from rank 0's checkpoint.
   void find_start() {
     const bool resumes = !options_.resume_from.empty();
     if (!resumes && !options_.ranks) return;
-    if (options_.ranks) detail::require_same_setup(store_, optimizer_, options_, order_, last_step_);
+    if (options_.ranks) require_same_setup(store_, optimizer_, options_, order_, last_step_);
     Safetensors start;
-    if (is_main_rank()) start = resumes ? detail::read_checkpoint(options_.resume_from) : capture();
+    if (is_main_rank()) start = resumes ? read_checkpoint(options_.resume_from) : capture();
     if (options_.ranks) start = options_.ranks->broadcast(std::move(start));
-    detail::with_context("fit: cannot resume from " + (resumes ? options_.resume_from.string() : "rank 0"), [&] {
-      position_ = detail::read_position(start.tensors, order_);
-      detail::restore_checkpoint(start, store_, &optimizer_);
+    with_context("fit: cannot resume from " + (resumes ? options_.resume_from.string() : "rank 0"), [&] {
+      position_ = read_position(start.tensors, order_);
+      restore_checkpoint(start, store_, &optimizer_);
     });
   }
 
@@ -140,7 +144,7 @@ class Trainer final : public Training {
     constexpr int stop_flag = 1;
     constexpr int interrupt_flag = 2;
     int flags = (wants_stop_ ? stop_flag : 0) | (interrupts_ && interrupts_->has_caught() ? interrupt_flag : 0);
-    if (options_.ranks) flags = detail::RollCall(*options_.ranks).vote(flags);
+    if (options_.ranks) flags = RollCall(*options_.ranks).vote(flags);
     is_interrupted_ = (flags & interrupt_flag) != 0;
     return flags != 0;
   }
@@ -152,7 +156,7 @@ class Trainer final : public Training {
       train_.run(*pass_, index, position_.tallies);
     } catch (const NonFiniteError& error) {
       throw NonFiniteError(fmt::format(
-          "fit: the loss or a gradient of step {} is not finite, and the weights are those from before it ({})",
+          "fit: the loss or the update of step {} is not finite, and the weights are those from before it ({})",
           step() + 1, error.what()));
     }
     ++position_.step;
@@ -160,16 +164,16 @@ class Trainer final : public Training {
   }
 
   void end_epoch() {
-    Metrics validation = validation_ ? validate_.run_all(*validation_) : Metrics();
+    nn::Metrics validation = validation_ ? validate_.run_all(*validation_) : nn::Metrics();
     position_.history.push_back(
         {step(), update_seconds(), optimizer_.scheduled_learning_rate(), metrics(), std::move(validation)});
     position_.tallies.clear();
     if (bar_) bar_->show_epoch();
-    notify(&Listener::on_epoch);
+    notify(&nn::Listener::on_epoch);
   }
 
-  void notify(Listener::Hook Listener::*hook) {
-    for (const Listener& listener : options_.listeners) {
+  void notify(nn::Listener::Hook nn::Listener::*hook) {
+    for (const nn::Listener& listener : options_.listeners) {
       if (listener.*hook) (listener.*hook)(*this);
     }
   }
@@ -180,9 +184,9 @@ class Trainer final : public Training {
   }
 
   Safetensors capture() {
-    Safetensors checkpoint = detail::capture_checkpoint(store_, optimizer_);
+    Safetensors checkpoint = capture_checkpoint(store_, optimizer_);
     update_seconds();
-    detail::write_position(position_, order_, checkpoint.tensors);
+    write_position(position_, order_, checkpoint.tensors);
     return checkpoint;
   }
 
@@ -194,38 +198,41 @@ class Trainer final : public Training {
     saves_.clear();
   }
 
-  ParameterStore& store_;
-  Optimizer& optimizer_;
-  const Dataset& data_;
-  const FitOptions& options_;
+  nn::ParameterStore& store_;
+  nn::Optimizer& optimizer_;
+  const nn::Dataset& data_;
+  const nn::FitOptions& options_;
   const std::int64_t batches_per_pass_;
-  const detail::DataOrder order_;
+  const DataOrder order_;
   const std::int64_t last_step_;
-  detail::BatchStep train_;
-  detail::BatchStep validate_;
-  std::optional<Batches> pass_;
-  std::optional<Batches> validation_;
+  BatchStep train_;
+  BatchStep validate_;
+  std::optional<nn::Batches> pass_;
+  std::optional<nn::Batches> validation_;
 
-  detail::Position position_;
+  Position position_;
   Clock::time_point timed_until_ = Clock::now();
   bool wants_stop_ = false;
   bool is_interrupted_ = false;
   std::set<std::filesystem::path> saves_;  // Asked for, and not yet written.
-  std::optional<detail::InterruptCatcher> interrupts_;
-  std::optional<detail::ProgressBar> bar_;
+  std::optional<InterruptCatcher> interrupts_;
+  std::optional<ProgressBar> bar_;
 };
 
-}  // namespace
+}  // namespace lacuna::detail
+
+namespace lacuna::nn {
 
 History fit(ParameterStore& store, Optimizer& optimizer, const Dataset& data, const Objective& objective,
             const FitOptions& options) {
-  return on_every_rank(options.ranks, [&] { return Trainer(store, optimizer, data, objective, options).run(); });
+  return detail::on_every_rank(options.ranks,
+                               [&] { return detail::Trainer(store, optimizer, data, objective, options).run(); });
 }
 
 Metrics evaluate(const Dataset& data, const Objective& objective, const EvaluateOptions& options) {
-  return on_every_rank(options.ranks, [&] {
+  return detail::on_every_rank(options.ranks, [&] {
     return detail::BatchStep(objective, nullptr, 1, options.ranks)
-        .run_all(in_order(data, options.batch_size, "evaluate: the data"));
+        .run_all(detail::in_order(data, options.batch_size, "evaluate: the data"));
   });
 }
 

@@ -13,35 +13,53 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// What early stopping keeps in the notes.
-constexpr auto best_value_note = "early_stopping/best";
-constexpr auto waited_note = "early_stopping/waited";
+// What early stopping keeps in the notes. The first two are followed by the metric, and the others by a cell's name.
+constexpr auto best_value_notes = "early_stopping/best/";
+constexpr auto waited_notes = "early_stopping/waited/";
 constexpr auto best_weights_notes = "early_stopping/weights/";
+constexpr auto latest_weights_notes = "early_stopping/latest_weights/";
 
 double watched_value(const Epoch& epoch, const std::string& metric) {
   const Metrics& metrics = epoch.validation.empty() ? epoch.training : epoch.validation;
   if (metrics.contains(metric)) return metrics.at(metric);
   std::string names;
-  for (const auto& [name, value] : metrics) names += fmt::format(" \"{}\"", name);
-  detail::fail("early_stopping: there is no metric \"{}\", only{}", metric, names);
+  for (const auto& [name, value] : metrics) names += fmt::format(" {:?}", name);
+  detail::fail("early_stopping: there is no metric {:?}, only{}", metric, names);
 }
 
-std::int64_t epochs_waited(Training& training) {
-  const auto found = training.notes().find(waited_note);
+std::int64_t epochs_waited(Training& training, const std::string& metric) {
+  const auto found = training.notes().find(waited_notes + metric);
   return found == training.notes().end() ? 0 : found->second.item<std::int64_t>();
 }
 
 void judge_epoch(Training& training, const EarlyStoppingOptions& options) {
   NamedTensors& notes = training.notes();
+  const std::string best = best_value_notes + options.metric;
   const double value = watched_value(training.history().back(), options.metric);
   const double sign = options.higher_is_better ? 1 : -1;
-  const bool improves = notes.contains(best_value_note)
-                            ? sign * (value - notes[best_value_note].item()) > options.min_improvement
-                            : std::isfinite(value);
-  notes[waited_note] = Tensor::full({}, improves ? 0 : epochs_waited(training) + 1, DType::i64);
+  const bool improves =
+      notes.contains(best) ? sign * (value - notes[best].item()) > options.min_improvement : std::isfinite(value);
+  const std::int64_t waited = improves ? 0 : epochs_waited(training, options.metric) + 1;
+  notes[waited_notes + options.metric] = Tensor::full({}, waited, DType::i64);
   if (!improves) return;
-  notes[best_value_note] = Tensor::full({}, value, DType::f64);
+  notes[best] = Tensor::full({}, value, DType::f64);
   if (options.restore_best) detail::add_section(notes, best_weights_notes, training.store().state_dict());
+}
+
+// The optimizer's moments belong to the latest weights, so those are set aside for a run that goes on.
+void restore_best_weights(Training& training) {
+  NamedTensors& notes = training.notes();
+  const NamedTensors best = detail::section_of(notes, best_weights_notes);
+  if (best.empty() || !detail::section_of(notes, latest_weights_notes).empty()) return;
+  detail::add_section(notes, latest_weights_notes, training.store().state_dict());
+  training.store().load_state_dict(best);
+}
+
+void restore_latest_weights(Training& training) {
+  const NamedTensors latest = detail::section_of(training.notes(), latest_weights_notes);
+  if (latest.empty()) return;
+  training.store().load_state_dict(latest);
+  std::erase_if(training.notes(), [](const auto& note) { return note.first.starts_with(latest_weights_notes); });
 }
 
 // A hook that works on one file, on the main rank alone, and whose errors name that file.
@@ -88,20 +106,23 @@ void refresh_svg(const History& history, const fs::path& path) {
 Listener early_stopping(EarlyStoppingOptions options) {
   detail::require_positive("early_stopping: patience", options.patience);
   detail::require_not_negative("early_stopping: min_improvement", options.min_improvement);
-  const auto stop_if_waited = [patience = options.patience](Training& training) {
-    if (epochs_waited(training) >= patience) training.stop();
+  const auto stop_if_waited = [options](Training& training) {
+    if (epochs_waited(training, options.metric) >= options.patience) training.stop();
   };
   return {
-      .on_start = stop_if_waited,
+      .on_start =
+          [stop_if_waited](Training& training) {
+            restore_latest_weights(training);
+            stop_if_waited(training);
+          },
       .on_epoch =
-          [stop_if_waited, options = std::move(options)](Training& training) {
+          [stop_if_waited, options](Training& training) {
             judge_epoch(training, options);
             stop_if_waited(training);
           },
       .on_end =
-          [](Training& training) {
-            const NamedTensors best = detail::section_of(training.notes(), best_weights_notes);
-            if (!best.empty() && !training.is_interrupted()) training.store().load_state_dict(best);
+          [options = std::move(options)](Training& training) {
+            if (options.restore_best && !training.is_interrupted()) restore_best_weights(training);
           },
   };
 }

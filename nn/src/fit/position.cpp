@@ -1,6 +1,5 @@
 #include "nn/src/fit/position.hpp"
 
-#include <cmath>
 #include <limits>
 
 #include "core/src/fail.hpp"
@@ -63,9 +62,7 @@ nn::History read_history(const NamedTensors& checkpoint) {
   for (const auto& [prefix, member] : metric_sections) {
     for (const auto& [name, column] : section_of(checkpoint, prefix)) {
       const auto values = values_at<double>(checkpoint, std::string(prefix) + name, shape);
-      for (std::size_t row = 0; row < values.size(); ++row) {
-        if (!std::isnan(values[row])) (history[row].*member)[name] = values[row];
-      }
+      for (std::size_t row = 0; row < values.size(); ++row) (history[row].*member)[name] = values[row];
     }
   }
   return history;

@@ -89,9 +89,9 @@ BatchStep::Scores BatchStep::record(const nn::Dataset& shard) {
 
   gradients *= gradient_scale(scores.front());
   require_finite(scores.front());
-  // A finite loss may have an infinite slope, which would ruin the weights a step before the loss showed it.
-  for (const Parameter& parameter : parameters) require_finite(gradients[parameter]);
   optimizer_->step(gradients);
+  // An infinite slope, or a rate that overflows, would ruin the weights a step before the loss showed it.
+  for (const Parameter& parameter : parameters) require_finite(Var(parameter));
   return scores;
 }
 
@@ -100,7 +100,7 @@ BatchStep::Scores BatchStep::scores_of(const nn::Outcome& outcome) {
   std::vector<std::string> names{"loss"};
   std::set<std::string_view> taken{"loss"};
   for (const nn::Metric& metric : outcome.metrics) {
-    if (!taken.insert(metric.name).second) fail("the objective has two scores called \"{}\"", metric.name);
+    if (!taken.insert(metric.name).second) fail("the objective has two scores called {:?}", metric.name);
     scores.push_back(metric.value);
     names.push_back(metric.name);
   }

@@ -14,35 +14,35 @@ namespace {
 using detail::MaskedAccess;
 using detail::positive;
 
-std::int64_t checked_heads(const Scope& scope, std::int64_t width, std::int64_t heads) {
+std::int64_t checked_width(const Scope& scope, std::int64_t width, std::int64_t heads) {
   if (positive(scope, "width", width) % positive(scope, "heads", heads) != 0) {
     detail::fail("layer {:?}: {} heads do not divide the width {}", scope.name(), heads, width);
   }
-  return heads;
+  return width;
 }
 
 /// Cuts projections [batch, time, parts * width] into `parts` views [batch, heads, time, width / heads].
-std::vector<Var> split_heads(const MultiheadAttention& layer, const Var& x, int parts) {
-  const std::int64_t head_width = layer.in_proj_weight.shape()[1] / layer.heads;
-  std::vector<Var> views = split(reshape(x, {extent(x, 0), extent(x, 1), parts * layer.heads, head_width}),
-                                 std::vector(parts, layer.heads), 2);
+std::vector<Var> split_heads(const Var& x, std::int64_t heads, int parts) {
+  const std::int64_t head_width = x.shape()[2] / (parts * heads);
+  std::vector<Var> views =
+      split(reshape(x, {extent(x, 0), extent(x, 1), parts * heads, head_width}), std::vector(parts, heads), 2);
   for (Var& view : views) view = transpose(view, 1, 2);
   return views;
 }
 
-std::vector<Masked> split_heads(const MultiheadAttention& layer, const Masked& x, int parts) {
+std::vector<Masked> split_heads(const Masked& x, std::int64_t heads, int parts) {
   const Var positions = detail::has_mask(x) ? detail::small_mask(x)(Slice{}, new_axis, Slice{}, Slice{0, 1}) : Var();
   std::vector<Masked> views;
-  for (const Var& view : split_heads(layer, detail::raw_values(x), parts)) {
+  for (const Var& view : split_heads(detail::raw_values(x), heads, parts)) {
     views.push_back(MaskedAccess::make(view, positions));
   }
   return views;
 }
 
 template <class X>
-std::vector<X> project(const MultiheadAttention& layer, const X& x, const Var& weight, const Var& bias, int parts) {
+std::vector<X> project(const X& x, const Var& weight, const Var& bias, std::int64_t heads, int parts) {
   if (x.rank() != 3) detail::fail("MultiheadAttention takes sequences [batch, time, width], not {}", x.shape());
-  return split_heads(layer, linear(x, weight, bias), parts);
+  return split_heads(linear(x, weight, bias), heads, parts);
 }
 
 /// Merges [batch, heads, time, width / heads] and projects it.
@@ -67,56 +67,37 @@ Var attend_with_dropout(const Dropout& dropout, const Var& query, const Var& key
   return matmul(dropout(attention_weights(query, key, options).zero_filled(), Mode::training), value);
 }
 
-template <class X>
-X attend(const MultiheadAttention& layer, const std::vector<X>& projections, OptionalMode mode, const Var& visible) {
-  const AttentionOptions options{.causal = layer.causal, .mask = visible};
-  const X& query = projections[0];
-  const X& key = projections[1];
-  const X& value = projections[2];
-  return project_out(layer, layer.dropout.is_active(mode)
-                                ? attend_with_dropout(layer.dropout, query, key, value, options)
-                                : attention(query, key, value, options));
-}
-
-template <class X>
-X attend_to_self(const MultiheadAttention& layer, const X& x, OptionalMode mode, const Var& visible) {
-  return attend(layer, project(layer, x, layer.in_proj_weight, detail::read_optional(layer.in_proj_bias), 3), mode,
-                visible);
-}
-
-template <class X> X transform(const TransformerBlock& block, const X& x, OptionalMode mode, const Var& visible) {
-  const auto attended = [&](const X& h) { return block.dropout1(block.self_attn(h, mode, visible), mode); };
-  const auto fed_forward = [&](const X& h) {
-    return block.dropout2(block.linear2(block.dropout(block.activation(block.linear1(h), mode), mode)), mode);
-  };
-  if (block.norm_first) {
-    const X h = x + attended(block.norm1(x));
-    return h + fed_forward(block.norm2(h));
-  }
-  const X h = block.norm1(x + attended(x));
-  return block.norm2(h + fed_forward(h));
-}
-
 }  // namespace
 
-MultiheadAttention::MultiheadAttention(const Scope& scope, std::int64_t width, std::int64_t head_count,
+MultiheadAttention::MultiheadAttention(const Scope& scope, std::int64_t width, std::int64_t heads,
                                        MultiheadAttentionOptions options)
-    : heads(checked_heads(scope, width, head_count)),
-      causal(options.causal),
-      in_proj_weight(
-          scope.parameter("in_proj_weight", {detail::multiply_extents(3, width), width}, init::glorot_uniform())),
+    : in_proj_weight(scope.parameter("in_proj_weight",
+                                     {detail::multiply_extents(3, checked_width(scope, width, heads)), width},
+                                     init::glorot_uniform())),
       in_proj_bias(detail::parameter_if(options.bias, scope, "in_proj_bias", {3 * width}, init::constant(0))),
       out_proj(scope / "out_proj", width, width, {.bias = options.bias}),
-      dropout(scope / "dropout", options.dropout) {
+      heads_(heads),
+      causal_(options.causal),
+      dropout_(scope / "dropout", options.dropout) {
   if (out_proj.bias) scope.initialize(*out_proj.bias, init::constant(0));
 }
 
+template <class X>
+X MultiheadAttention::attend(const std::vector<X>& projections, OptionalMode mode, const Var& visible) const {
+  const AttentionOptions options{.causal = causal_, .mask = visible};
+  const X& query = projections[0];
+  const X& key = projections[1];
+  const X& value = projections[2];
+  return project_out(*this, dropout_.is_active(mode) ? attend_with_dropout(dropout_, query, key, value, options)
+                                                     : attention(query, key, value, options));
+}
+
 Var MultiheadAttention::operator()(const Var& x, OptionalMode mode, const Var& visible) const {
-  return attend_to_self(*this, x, mode, visible);
+  return attend(project(x, in_proj_weight, detail::read_optional(in_proj_bias), heads_, 3), mode, visible);
 }
 
 Masked MultiheadAttention::operator()(const Masked& x, OptionalMode mode, const Var& visible) const {
-  return attend_to_self(*this, x, mode, visible);
+  return attend(project(x, in_proj_weight, detail::read_optional(in_proj_bias), heads_, 3), mode, visible);
 }
 
 template <class X>
@@ -126,9 +107,9 @@ X MultiheadAttention::cross(const X& query, const X& key, const X& value, Option
   std::vector<X> projections;
   for (const X* input : {&query, &key, &value}) {
     const std::size_t part = projections.size();
-    projections.push_back(project(*this, *input, weights[part], biases[part], 1).front());
+    projections.push_back(project(*input, weights[part], biases[part], heads_, 1).front());
   }
-  return attend(*this, projections, mode, visible);
+  return attend(projections, mode, visible);
 }
 
 template Var MultiheadAttention::cross(const Var&, const Var&, const Var&, OptionalMode, const Var&) const;
@@ -142,18 +123,31 @@ TransformerBlock::TransformerBlock(const Scope& scope, std::int64_t width, std::
       linear2(scope / "linear2", linear1.weight.shape()[0], width, {.bias = options.bias}),
       norm1(scope / "norm1", width, {.epsilon = options.epsilon, .bias = options.bias}),
       norm2(scope / "norm2", width, {.epsilon = options.epsilon, .bias = options.bias}),
-      dropout(scope / "dropout", options.activation_dropout.value_or(options.dropout)),
-      dropout1(scope / "dropout1", options.dropout),
-      dropout2(scope / "dropout2", options.dropout),
-      activation(options.activation),
-      norm_first(options.norm_first) {}
+      dropout_(scope / "dropout", options.activation_dropout.value_or(options.dropout)),
+      dropout1_(scope / "dropout1", options.dropout),
+      dropout2_(scope / "dropout2", options.dropout),
+      activation_(options.activation),
+      norm_first_(options.norm_first) {}
+
+template <class X> X TransformerBlock::transform(const X& x, OptionalMode mode, const Var& visible) const {
+  const auto attended = [&](const X& h) { return dropout1_(self_attn(h, mode, visible), mode); };
+  const auto fed_forward = [&](const X& h) {
+    return dropout2_(linear2(dropout_(activation_(linear1(h), mode), mode)), mode);
+  };
+  if (norm_first_) {
+    const X h = x + attended(norm1(x));
+    return h + fed_forward(norm2(h));
+  }
+  const X h = norm1(x + attended(x));
+  return norm2(h + fed_forward(h));
+}
 
 Var TransformerBlock::operator()(const Var& x, OptionalMode mode, const Var& visible) const {
-  return transform(*this, x, mode, visible);
+  return transform(x, mode, visible);
 }
 
 Masked TransformerBlock::operator()(const Masked& x, OptionalMode mode, const Var& visible) const {
-  return transform(*this, x, mode, visible);
+  return transform(x, mode, visible);
 }
 
 }  // namespace lacuna::nn

@@ -13,10 +13,9 @@ namespace {
 /// Where the channels lie in an input.
 class ChannelLayout {
  public:
-  ChannelLayout(const BatchNorm& layer, const Shape& input) {
-    const std::int64_t channels = layer.running_mean.shape()[0];
+  ChannelLayout(const Shape& input, std::int64_t channels, int axis_asked) {
     if (input.rank() < 2) detail::fail("the input {} needs an axis for the batch and one for the channels", input);
-    const int channel_axis = detail::resolve_axis(layer.options.channel_axis, input.rank());
+    const int channel_axis = detail::resolve_axis(axis_asked, input.rank());
     if (!detail::extents_agree(input.dims()[channel_axis], channels)) {
       detail::fail("the input {} does not have {} channels along axis {}", input, channels, channel_axis);
     }
@@ -44,7 +43,7 @@ void blend(State running, const Var& batch, const Var& known, double momentum) {
   running.assign(where(known, (1 - momentum) * running + momentum * batch, running));
 }
 
-Centred centre_by_batch(const BatchNorm& layer, const Masked& x, const ChannelLayout& layout,
+Centred centre_by_batch(const BatchNorm& layer, const Masked& x, const ChannelLayout& layout, double momentum,
                         const detail::SumAcrossRanks& sum_across_ranks) {
   const auto over_ranks = [&](const Var& own) { return sum_across_ranks ? sum_across_ranks(own) : own; };
   const Var entries = over_ranks(cast(count(x, layout.other_axes()), x.dtype()));
@@ -55,8 +54,8 @@ Centred centre_by_batch(const BatchNorm& layer, const Masked& x, const ChannelLa
   Centred centred{deviations, squares / divisor};
 
   const NoGrad no_grad;
-  blend(layer.running_mean, mean, greater(entries, 0), layer.options.momentum);
-  blend(layer.running_var, squares / maximum(entries - 1, 1), greater(entries, 1), layer.options.momentum);
+  blend(layer.running_mean, mean, greater(entries, 0), momentum);
+  blend(layer.running_var, squares / maximum(entries - 1, 1), greater(entries, 1), momentum);
   State batches = layer.num_batches_tracked;
   batches.assign(batches + cast(greater(sum(entries), 0), DType::i64));
   return centred;
@@ -64,34 +63,32 @@ Centred centre_by_batch(const BatchNorm& layer, const Masked& x, const ChannelLa
 
 BatchNormOptions checked(const Scope& scope, BatchNormOptions options) {
   detail::fraction(scope, "momentum", options.momentum);
-  if (!(options.epsilon >= 0)) {
-    detail::fail("layer {:?}: epsilon is {}, but may not be negative", scope.name(), options.epsilon);
-  }
+  detail::not_negative(scope, "epsilon", options.epsilon);
   return options;
 }
 
 }  // namespace
 
-BatchNorm::BatchNorm(const Scope& scope, std::int64_t channels, BatchNormOptions settings)
-    : options(checked(scope, settings)),
-      weight(detail::parameter_if(settings.affine, scope, "weight", {detail::positive(scope, "channels", channels)},
-                                  init::constant(1))),
-      bias(detail::parameter_if(settings.affine, scope, "bias", {channels}, init::constant(0))),
+BatchNorm::BatchNorm(const Scope& scope, std::int64_t channels, BatchNormOptions options)
+    : weight(detail::parameter_if(checked(scope, options).affine, scope, "weight",
+                                  {detail::positive(scope, "channels", channels)}, init::constant(1))),
+      bias(detail::parameter_if(options.affine, scope, "bias", {channels}, init::constant(0))),
       running_mean(scope.buffer("running_mean", Tensor::zeros({channels}, scope.dtype()))),
       running_var(scope.buffer("running_var", Tensor::full({channels}, 1, scope.dtype()))),
       num_batches_tracked(scope.buffer("num_batches_tracked", Tensor::zeros({}, DType::i64))),
+      options_(options),
       scope_(scope) {}
 
 Var BatchNorm::operator()(const Var& x, Mode mode) const { return (*this)(Masked(x), mode).zero_filled(); }
 
 Masked BatchNorm::operator()(const Masked& x, Mode mode) const {
   try {
-    const ChannelLayout layout(*this, x.shape());
-    const Centred centred =
-        mode == Mode::training
-            ? centre_by_batch(*this, x, layout, detail::StoreAccess::registry(scope_).sum_across_ranks)
-            : Centred{x - layout.spread(running_mean), running_var};
-    const Var scale = rsqrt(centred.variance + options.epsilon);
+    const ChannelLayout layout(x.shape(), running_mean.shape()[0], options_.channel_axis);
+    const Centred centred = mode == Mode::training
+                                ? centre_by_batch(*this, x, layout, options_.momentum,
+                                                  detail::StoreAccess::registry(scope_).sum_across_ranks)
+                                : Centred{x - layout.spread(running_mean), running_var};
+    const Var scale = rsqrt(centred.variance + options_.epsilon);
     const Masked scaled = centred.deviations * layout.spread(weight ? scale * *weight : scale);
     return bias ? scaled + layout.spread(*bias) : scaled;
   } catch (const Error&) {

@@ -27,6 +27,12 @@ inline std::int64_t positive(const nn::Scope& scope, std::string_view setting, s
   return value;
 }
 
+/// A layer's setting, once it is seen to be 0 or more.
+inline double not_negative(const nn::Scope& scope, std::string_view setting, double value) {
+  if (!(value >= 0)) fail("layer {:?}: {} is {}, but may not be negative", scope.name(), setting, value);
+  return value;
+}
+
 /// A layer's setting, once it is seen to be from 0 to 1.
 inline double fraction(const nn::Scope& scope, std::string_view setting, double value) {
   if (!(value >= 0 && value <= 1)) fail("layer {:?}: {} is {}, but must be from 0 to 1", scope.name(), setting, value);

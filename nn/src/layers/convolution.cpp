@@ -33,14 +33,14 @@ Parameter make_weight(const Scope& scope, std::int64_t in, std::int64_t out, con
 
 template <int SpatialAxes>
 Conv<SpatialAxes>::Conv(const Scope& scope, std::int64_t in, std::int64_t out, const PerAxis& window,
-                        const ConvLayerOptions& settings)
-    : weight(make_weight(scope, in, out, window.numbers(), settings.groups, SpatialAxes)),
-      bias(detail::parameter_if(settings.bias, scope, "bias", {out}, uniform_for_weight(weight.shape()))),
-      options{.stride = settings.stride,
-              .padding = settings.padding,
-              .dilation = settings.dilation,
-              .groups = settings.groups,
-              .valid_where = settings.valid_where} {}
+                        const ConvLayerOptions& options)
+    : weight(make_weight(scope, in, out, window.numbers(), options.groups, SpatialAxes)),
+      bias(detail::parameter_if(options.bias, scope, "bias", {out}, uniform_for_weight(weight.shape()))),
+      options_{.stride = options.stride,
+               .padding = options.padding,
+               .dilation = options.dilation,
+               .groups = options.groups,
+               .valid_where = options.valid_where} {}
 
 template struct Conv<1>;
 template struct Conv<2>;

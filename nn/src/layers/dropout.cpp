@@ -4,21 +4,21 @@
 
 namespace lacuna::nn {
 
-Dropout::Dropout(const Scope& scope, double drop_probability)
-    : probability(detail::fraction(scope, "the dropout probability", drop_probability)), rng(scope.rng("rng")) {}
+Dropout::Dropout(const Scope& scope, double probability)
+    : probability_(detail::fraction(scope, "the dropout probability", probability)), rng_(scope.rng("rng")) {}
 
 bool Dropout::is_active(OptionalMode mode) const {
-  if (probability == 0) return false;
+  if (probability_ == 0) return false;
   if (!mode) {
     detail::fail("the dropout of {:?} needs a mode: pass nn::Mode::training or nn::Mode::evaluation",
-                 rng.state().name());
+                 rng_.state().name());
   }
   return *mode == Mode::training;
 }
 
 Var Dropout::factors(const Integers& shape, DType dtype) const {
-  Rng generator = rng;
-  const double kept = 1 - probability;
+  Rng generator = rng_;
+  const double kept = 1 - probability_;
   return where(bernoulli(generator, shape, kept), Tensor::full({}, kept > 0 ? 1 / kept : 0, dtype), 0);
 }
 

@@ -23,36 +23,39 @@ NormOptions over_last_axes(std::string_view layer, const Shape& input, const Sha
   return {.epsilon = epsilon, .first_axis = first};
 }
 
-template <class X> X normalize(const LayerNorm& layer, const X& x) {
-  return layer_norm(x, read_optional(layer.weight), read_optional(layer.bias),
-                    over_last_axes("LayerNorm", x.shape(), layer.shape, layer.epsilon));
-}
-
-template <class X> X normalize(const RmsNorm& layer, const X& x) {
-  return rms_norm(x, read_optional(layer.weight), over_last_axes("RmsNorm", x.shape(), layer.shape, layer.epsilon));
-}
-
 double machine_epsilon(DType dtype) {
   return dtype == DType::f32 ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon();
 }
 
 }  // namespace
 
-LayerNorm::LayerNorm(const Scope& scope, Shape normalized_shape, LayerNormOptions options)
-    : shape(std::move(normalized_shape)),
-      epsilon(options.epsilon),
-      weight(parameter_if(options.affine, scope, "weight", shape, init::constant(1))),
-      bias(parameter_if(options.affine && options.bias, scope, "bias", shape, init::constant(0))) {}
+LayerNorm::LayerNorm(const Scope& scope, const Shape& shape, LayerNormOptions options)
+    : weight(parameter_if(options.affine, scope, "weight", shape, init::constant(1))),
+      bias(parameter_if(options.affine && options.bias, scope, "bias", shape, init::constant(0))),
+      shape_(shape),
+      epsilon_(detail::not_negative(scope, "epsilon", options.epsilon)) {}
 
-Var LayerNorm::operator()(const Var& x) const { return normalize(*this, x); }
-Masked LayerNorm::operator()(const Masked& x) const { return normalize(*this, x); }
+Var LayerNorm::operator()(const Var& x) const {
+  return layer_norm(x, read_optional(weight), read_optional(bias),
+                    over_last_axes("LayerNorm", x.shape(), shape_, epsilon_));
+}
 
-RmsNorm::RmsNorm(const Scope& scope, Shape normalized_shape, RmsNormOptions options)
-    : shape(std::move(normalized_shape)),
-      epsilon(options.epsilon.value_or(machine_epsilon(scope.dtype()))),
-      weight(parameter_if(options.affine, scope, "weight", shape, init::constant(1))) {}
+Masked LayerNorm::operator()(const Masked& x) const {
+  return layer_norm(x, read_optional(weight), read_optional(bias),
+                    over_last_axes("LayerNorm", x.shape(), shape_, epsilon_));
+}
 
-Var RmsNorm::operator()(const Var& x) const { return normalize(*this, x); }
-Masked RmsNorm::operator()(const Masked& x) const { return normalize(*this, x); }
+RmsNorm::RmsNorm(const Scope& scope, const Shape& shape, RmsNormOptions options)
+    : weight(parameter_if(options.affine, scope, "weight", shape, init::constant(1))),
+      shape_(shape),
+      epsilon_(detail::not_negative(scope, "epsilon", options.epsilon.value_or(machine_epsilon(scope.dtype())))) {}
+
+Var RmsNorm::operator()(const Var& x) const {
+  return rms_norm(x, read_optional(weight), over_last_axes("RmsNorm", x.shape(), shape_, epsilon_));
+}
+
+Masked RmsNorm::operator()(const Masked& x) const {
+  return rms_norm(x, read_optional(weight), over_last_axes("RmsNorm", x.shape(), shape_, epsilon_));
+}
 
 }  // namespace lacuna::nn

@@ -69,20 +69,22 @@ X through_stack(const Layers& layers, const Dropout& dropout, X x, OptionalMode 
   return x;
 }
 
-template <class X> GruResult<X> run_gru(const Gru& layer, const X& x, const Var& state, OptionalMode mode) {
-  Carried states("state", state, layer.layers);
+template <class X>
+GruResult<X> run_gru(const Layers& layers, const Dropout& dropout, const X& x, const Var& state, OptionalMode mode) {
+  Carried states("state", state, layers);
   const auto run = [&](const X& input, const RecurrentWeights& weights, bool reverse) {
     const GruResult<X> result = gru(input, weights, {.initial_state = states.next_initial(), .reverse = reverse});
     states.leave(result.state);
     return result.outputs;
   };
-  return {through_stack(layer.layers, layer.dropout, x, mode, run), states.stacked()};
+  return {through_stack(layers, dropout, x, mode, run), states.stacked()};
 }
 
 template <class X>
-LstmResult<X> run_lstm(const Lstm& layer, const X& x, const Var& state, const Var& cell, OptionalMode mode) {
-  Carried states("state", state, layer.layers);
-  Carried cells("cell", cell, layer.layers);
+LstmResult<X> run_lstm(const Layers& layers, const Dropout& dropout, const X& x, const Var& state, const Var& cell,
+                       OptionalMode mode) {
+  Carried states("state", state, layers);
+  Carried cells("cell", cell, layers);
   const auto run = [&](const X& input, const RecurrentWeights& weights, bool reverse) {
     const LstmResult<X> result =
         lstm(input, weights,
@@ -91,31 +93,31 @@ LstmResult<X> run_lstm(const Lstm& layer, const X& x, const Var& state, const Va
     cells.leave(result.cell);
     return result.outputs;
   };
-  return {through_stack(layer.layers, layer.dropout, x, mode, run), states.stacked(), cells.stacked()};
+  return {through_stack(layers, dropout, x, mode, run), states.stacked(), cells.stacked()};
 }
 
 }  // namespace
 
 Gru::Gru(const Scope& scope, std::int64_t features, std::int64_t width, RecurrentOptions options)
-    : layers(make_layers(scope, 3, features, width, options)), dropout(scope / "dropout", options.dropout) {}
+    : layers(make_layers(scope, 3, features, width, options)), dropout_(scope / "dropout", options.dropout) {}
 
 GruResult<Var> Gru::run(const Var& x, const Var& state, OptionalMode mode) const {
-  return run_gru(*this, x, state, mode);
+  return run_gru(layers, dropout_, x, state, mode);
 }
 
 GruResult<Masked> Gru::run(const Masked& x, const Var& state, OptionalMode mode) const {
-  return run_gru(*this, x, state, mode);
+  return run_gru(layers, dropout_, x, state, mode);
 }
 
 Lstm::Lstm(const Scope& scope, std::int64_t features, std::int64_t width, RecurrentOptions options)
-    : layers(make_layers(scope, 4, features, width, options)), dropout(scope / "dropout", options.dropout) {}
+    : layers(make_layers(scope, 4, features, width, options)), dropout_(scope / "dropout", options.dropout) {}
 
 LstmResult<Var> Lstm::run(const Var& x, const Var& state, const Var& cell, OptionalMode mode) const {
-  return run_lstm(*this, x, state, cell, mode);
+  return run_lstm(layers, dropout_, x, state, cell, mode);
 }
 
 LstmResult<Masked> Lstm::run(const Masked& x, const Var& state, const Var& cell, OptionalMode mode) const {
-  return run_lstm(*this, x, state, cell, mode);
+  return run_lstm(layers, dropout_, x, state, cell, mode);
 }
 
 }  // namespace lacuna::nn

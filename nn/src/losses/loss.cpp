@@ -46,7 +46,7 @@ void Accumulator::add(const Loss& loss) {
 
 void Accumulator::backward(const Loss& loss) {
   if (is_mean(loss.reduction()) && loss.weight().is_tracked()) {
-    detail::fail("an Accumulator cannot differentiate a mean whose weights are tracked: `detach` them");
+    detail::fail("the gradients of a mean whose weights are tracked do not add up over batches: `detach` the weights");
   }
   // On a copy, so that a pass that throws leaves the sums in step with the gradients.
   Accumulator next = *this;

@@ -61,6 +61,7 @@ Loss gaussian_nll_loss(const LossInput& mean, const LossInput& target, const Los
 
 Loss poisson_nll_loss(const LossInput& prediction, const LossInput& counts, const PoissonOptions& options) {
   return named_loss("poisson_nll_loss", options, [&] {
+    if (!(options.epsilon >= 0)) fail("epsilon is {}, but may not be negative", options.epsilon);
     const Masked& x = prediction.masked();
     const Masked k = detail::as_floating(matching(counts, prediction), x.dtype());
     const Masked terms = options.log_input ? exp(x) - chain(k, x) : x - chain(k, log(x + options.epsilon));

@@ -40,7 +40,7 @@ struct FitOptions {
   const Ranks* ranks = nullptr;
 };
 
-/// Minimises the objective over the data, in compiled steps, and gives an entry for each epoch. A loss or a gradient
+/// Minimises the objective over the data, in compiled steps, and gives an entry for each epoch. A loss or a new weight
 /// that is not finite throws NonFiniteError with the step's number, and leaves every cell as it was before that step.
 History fit(ParameterStore& store, Optimizer& optimizer, const Dataset& data, const Objective& objective,
             const FitOptions& options = {});

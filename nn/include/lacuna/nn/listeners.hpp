@@ -9,6 +9,10 @@
 #include "lacuna/nn/optimizers.hpp"
 #include "lacuna/nn/store.hpp"
 
+namespace lacuna::detail {
+class Trainer;
+}
+
 namespace lacuna::nn {
 
 /// "loss" and the objective's metrics, by name. Each is summed over the batches and divided once.
@@ -49,7 +53,9 @@ class Training {
   /// Writes a checkpoint that `fit` can resume from, once every listener has seen this step.
   virtual void save_checkpoint(const std::filesystem::path& path) = 0;
 
- protected:
+ private:
+  friend class detail::Trainer;
+  Training() = default;
   ~Training() = default;
 };
 
@@ -71,11 +77,12 @@ struct EarlyStoppingOptions {
   std::int64_t patience = 3;
   /// An epoch improves only if it beats the best by more than this.
   double min_improvement = 0;
-  /// When training ends, by a stop or not, go back to the weights of the best epoch.
+  /// When training ends, by a stop or not, go back to the weights of the best epoch. A run that is resumed goes on from
+  /// the latest ones.
   bool restore_best = true;
 };
 
-/// Stops when a metric no longer improves.
+/// Stops when a metric no longer improves. Give each metric one at most.
 Listener early_stopping(EarlyStoppingOptions options = {});
 
 struct CheckpointOptions {

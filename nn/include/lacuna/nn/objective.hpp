@@ -36,6 +36,7 @@ class Objective {
 
  private:
   template <class Return, class... Parameters> static auto adapt(std::function<Return(Parameters...)> function) {
+    static_assert(!std::same_as<Return, Masked>, "a masked mean has lost its count: give nn::reduce_loss(terms)");
     return [body = std::move(function)](const Dataset& batch, Mode mode) {
       require_columns(batch, (int{!std::same_as<std::decay_t<Parameters>, Mode>} + ... + 0));
       int column = 0;

@@ -47,7 +47,7 @@ struct Clipping {
 class Optimizer {
  public:
   /// How one parameter is trained. `update` gets its clipped gradient and its learning rate, an f64 scalar, and assigns
-  /// the parameter and `cells`.
+  /// the parameter and `cells`. Checkpoints hold those by name, so call them "PARAMETER/role".
   struct Rule {
     std::vector<State> cells;
     std::function<void(const Var& gradient, const Var& rate)> update;

@@ -33,15 +33,17 @@ struct MultiheadAttention {
     return cross(detail::as<R>(query), detail::as<R>(key), detail::as<R>(value), mode, visible);
   }
 
-  std::int64_t heads;
-  bool causal;
   Parameter in_proj_weight;               ///< [3 * width, width], for queries, keys and values in that order.
   std::optional<Parameter> in_proj_bias;  ///< [3 * width]
   Linear out_proj;
-  Dropout dropout;
 
  private:
   template <class X> X cross(const X& query, const X& key, const X& value, OptionalMode mode, const Var& visible) const;
+  template <class X> X attend(const std::vector<X>& projections, OptionalMode mode, const Var& visible) const;
+
+  std::int64_t heads_;
+  bool causal_;
+  Dropout dropout_;
 };
 
 struct TransformerBlockOptions {
@@ -73,10 +75,14 @@ struct TransformerBlock {
   MultiheadAttention self_attn;
   Linear linear1, linear2;
   LayerNorm norm1, norm2;
-  Dropout dropout;             ///< After the activation.
-  Dropout dropout1, dropout2;  ///< After each part.
-  AnyLayer activation;
-  bool norm_first;
+
+ private:
+  template <class X> X transform(const X& x, OptionalMode mode, const Var& visible) const;
+
+  Dropout dropout_;              // After the activation.
+  Dropout dropout1_, dropout2_;  // After each part.
+  AnyLayer activation_;
+  bool norm_first_;
 };
 
 }  // namespace lacuna::nn

@@ -10,21 +10,22 @@ namespace lacuna::nn {
 /// In training, zeroes each entry with some probability and scales the others so that the mean stays. The mask is
 /// unchanged. Its generator is the scope's "rng".
 struct Dropout {
-  Dropout(const Scope& scope, double drop_probability);
+  Dropout(const Scope& scope, double probability);
 
   template <Value X> Result<X> operator()(const X& x, OptionalMode mode) const {
     if (!is_active(mode)) return x;
     return x * factors(shape_of(x), x.dtype());
   }
 
+ private:
+  friend struct MultiheadAttention;
+
   /// Whether a call in this mode drops anything.
   bool is_active(OptionalMode mode) const;
-
-  double probability;
-  Rng rng;
-
- private:
   Var factors(const Integers& shape, DType dtype) const;
+
+  double probability_;
+  Rng rng_;
 };
 
 }  // namespace lacuna::nn

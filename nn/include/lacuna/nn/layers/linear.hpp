@@ -21,7 +21,8 @@ struct Linear {
   std::optional<Parameter> bias;  ///< [out]
 };
 
-/// Integer indices [...] to rows of a table, [..., width]. A hidden index is not checked, and gives a hidden row.
+/// Integer indices [...] to rows of a table, [..., width]. A negative index counts from the end, so hide padding and do
+/// not write -1 for it. A hidden index is not checked, and gives a hidden row.
 struct Embedding {
   Embedding(const Scope& scope, std::int64_t count, std::int64_t width);
 

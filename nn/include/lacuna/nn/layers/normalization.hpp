@@ -17,15 +17,17 @@ struct LayerNormOptions {
 
 /// Gives each x [..., shape...] mean 0 and variance 1 over the axes of `shape`, then scales and shifts it.
 struct LayerNorm {
-  LayerNorm(const Scope& scope, Shape normalized_shape, LayerNormOptions options = {});
+  LayerNorm(const Scope& scope, const Shape& shape, LayerNormOptions options = {});
 
   Var operator()(const Var& x) const;
   Masked operator()(const Masked& x) const;
 
-  Shape shape;
-  double epsilon;
   std::optional<Parameter> weight;
   std::optional<Parameter> bias;
+
+ private:
+  Shape shape_;
+  double epsilon_;
 };
 
 struct RmsNormOptions {
@@ -37,14 +39,16 @@ struct RmsNormOptions {
 
 /// Divides each x [..., shape...] by its root mean square over the axes of `shape`, then scales it.
 struct RmsNorm {
-  RmsNorm(const Scope& scope, Shape normalized_shape, RmsNormOptions options = {});
+  RmsNorm(const Scope& scope, const Shape& shape, RmsNormOptions options = {});
 
   Var operator()(const Var& x) const;
   Masked operator()(const Masked& x) const;
 
-  Shape shape;
-  double epsilon;
   std::optional<Parameter> weight;
+
+ private:
+  Shape shape_;
+  double epsilon_;
 };
 
 struct BatchNormOptions {
@@ -61,12 +65,11 @@ struct BatchNormOptions {
 /// ones, and in evaluation by those. A channel's running mean moves only if it has a valid entry in the batch, and its
 /// running variance only if it has two.
 struct BatchNorm {
-  BatchNorm(const Scope& scope, std::int64_t channels, BatchNormOptions settings = {});
+  BatchNorm(const Scope& scope, std::int64_t channels, BatchNormOptions options = {});
 
   Var operator()(const Var& x, Mode mode) const;
   Masked operator()(const Masked& x, Mode mode) const;
 
-  BatchNormOptions options;
   std::optional<Parameter> weight;  ///< [channels]
   std::optional<Parameter> bias;    ///< [channels]
   State running_mean;               ///< [channels]
@@ -74,6 +77,7 @@ struct BatchNorm {
   State num_batches_tracked;        ///< An i64 scalar: the training batches that had a valid entry.
 
  private:
+  BatchNormOptions options_;
   Scope scope_;
 };
 

@@ -39,7 +39,9 @@ struct Gru {
   GruResult<Masked> run(const Masked& x, const Var& state = {}, OptionalMode mode = {}) const;
 
   std::vector<std::vector<RecurrentParameters>> layers;  ///< By layer, then by direction.
-  Dropout dropout;
+
+ private:
+  Dropout dropout_;
 };
 
 /// Long short-term memory.
@@ -56,7 +58,9 @@ struct Lstm {
   LstmResult<Masked> run(const Masked& x, const Var& state = {}, const Var& cell = {}, OptionalMode mode = {}) const;
 
   std::vector<std::vector<RecurrentParameters>> layers;  ///< By layer, then by direction.
-  Dropout dropout;
+
+ private:
+  Dropout dropout_;
 };
 
 }  // namespace lacuna::nn
