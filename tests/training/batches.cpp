@@ -119,6 +119,17 @@ TEST_CASE("a standardiser ignores hidden entries, and leaves a constant or absen
   CHECK_FAILS("Standardizer: ", standard.adapt(Tensor::zeros({3, 2})));
 }
 
+TEST_CASE("a standardiser takes huge, tiny and integer features") {
+  const nn::ParameterStore store;
+  nn::Standardizer standard(store.root(), {2});
+  const Tensor x = tensor_of({1e25, 1e-25, 3e25, 3e-25}, {2, 2});
+  standard.adapt(x);
+  check_values(standard(x), {-1, -1, 1, 1});
+  standard.adapt(tensor_of({0, 7, 250, 7}, {2, 2}, DType::u8));
+  check_values(standard.mean, {125, 7});
+  check_values(standard.scale, {125, 1});
+}
+
 TEST_CASE("a standardiser of channels pools the other axes") {
   const nn::ParameterStore store;
   nn::Standardizer standard(store.root(), {2, 1});

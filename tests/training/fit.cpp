@@ -181,6 +181,12 @@ TEST_CASE("fit refuses what it cannot train") {
   CHECK_FAILS("steps_per_epoch must be above 0", model.fit({1}, fine, {.steps_per_epoch = 0}));
   CHECK_FAILS("validation data has no samples", model.fit({1}, fine, {.validation = nn::Dataset(Tensor::zeros({0}))}));
   CHECK_FAILS("depends on none of the optimizer's parameters", Slider().fit({1}, fine));
+  CHECK_FAILS("the validation data has the columns (f32, i64), but the training data (f32)",
+              model.fit({1}, fine, {.validation = nn::Dataset(zeros({2}), arange(2))}));
+  CHECK_FAILS("empty path", nn::checkpoints(""));
+  model.x.set_frozen(true);
+  CHECK_FAILS("parameters that are not frozen", model.fit({1}, fine));
+  CHECK(model.sgd.steps() == 0);
 }
 
 TEST_CASE("early stopping waits, stops and goes back to the best epoch") {

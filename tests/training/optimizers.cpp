@@ -262,6 +262,12 @@ TEST_CASE("L-BFGS backs away from where the loss is not finite, and leaves froze
   CHECK_THROWS_AS(nn::lbfgs({x}, [&] { return log(-x); }), NonFiniteError);
 }
 
+TEST_CASE("L-BFGS does not claim to have fitted parameters that the loss never reads") {
+  const Parameter given("given", Tensor::zeros({}));
+  const Parameter read("read", Tensor::zeros({}));
+  CHECK_FAILS("depends on none of the parameters", nn::lbfgs({given}, [&] { return square(read - 3); }));
+}
+
 TEST_CASE("L-BFGS leaves the last accepted step when the loss throws") {
   const Parameter p("p", tensor_of({-1.2, 1}, {2}));
   int calls = 0;

@@ -24,7 +24,8 @@ void Standardizer::adapt(const Masked& x) {
     detail::fail("Standardizer: a valid entry is NaN or infinite; hide it first, as with mask_nan");
   }
 
-  const Moments<Masked> found = moments(x, axes);
+  // In f32 a variance can overflow or vanish where the deviation does neither.
+  const Moments<Masked> found = moments(cast(x, DType::f64), axes);
   // The variance of a constant feature need not be 0, as its mean is rounded.
   const Masked varies = logical_and(greater(max(x, axes), min(x, axes)), greater(found.variance, 0));
   const auto as_cell = [&](const Var& values) { return cast(reshape(values, features), mean.dtype()); };

@@ -22,6 +22,19 @@ nn::Batches in_order(const nn::Dataset& data, std::int64_t batch_size, std::stri
   return nn::Batches(data, {.size = batch_size, .shuffle = false});
 }
 
+// One objective takes both, and would show a mismatch only after a whole epoch.
+void require_same_columns(const nn::Dataset& validation, const nn::Dataset& data) {
+  const auto dtypes_of = [](const nn::Dataset& samples) {
+    std::string list;
+    for (const Masked& column : samples.columns())
+      list += fmt::format("{}{}", list.empty() ? "" : ", ", column.dtype());
+    return list;
+  };
+  if (dtypes_of(validation) == dtypes_of(data)) return;
+  fail("fit: the validation data has the columns ({}), but the training data ({})", dtypes_of(validation),
+       dtypes_of(data));
+}
+
 std::int64_t batches_per_pass(const nn::Dataset& data, nn::BatchOptions options) {
   options.shuffle = false;
   const std::int64_t count = nn::Batches(data, options).count();
@@ -85,6 +98,7 @@ class Trainer final : public nn::Training {
            options.micro_batches);
     }
     if (options.validation) {
+      require_same_columns(*options.validation, data);
       validation_ = in_order(*options.validation, options.batches.size, "fit: the validation data");
     }
   }

@@ -64,6 +64,7 @@ void restore_latest_weights(Training& training) {
 
 // A hook that works on one file, on the main rank alone, and whose errors name that file.
 Listener::Hook file_hook(const fs::path& path, std::function<void(const History&, const fs::path&)> body) {
+  if (path.empty()) detail::fail("a listener cannot write to an empty path");
   return [path, body = std::move(body)](Training& training) {
     if (training.is_main_rank()) detail::with_context(path.string(), [&] { body(training.history(), path); });
   };

@@ -75,7 +75,9 @@ BatchStep::Scores BatchStep::record(const nn::Dataset& shard) {
     const Scores scores = scores_of(objective_(shard.slice(share_of(0, shard.size(), part, micro_batches_)),
                                                optimizer_ ? nn::Mode::training : nn::Mode::evaluation));
     sums.resize(scores.size());
-    optimizer_ ? sums.front().backward(scores.front()) : sums.front().add(scores.front());
+    // With every parameter frozen the loss is a constant, which is refused below in plainer words than backward's.
+    const bool differentiates = optimizer_ && scores.front().total().is_tracked();
+    differentiates ? sums.front().backward(scores.front()) : sums.front().add(scores.front());
     for (std::size_t i = 1; i < scores.size(); ++i) sums[i].add(scores[i]);
   }
 

@@ -40,6 +40,9 @@ class Objective {
     ++evaluations_;
     const Var loss = loss_();
     const Gradients gradients = backward(loss);
+    if (std::ranges::none_of(parameters_, [&](const Parameter& parameter) { return gradients.contains(parameter); })) {
+      detail::fail("lbfgs: the loss depends on none of the parameters that are not frozen");
+    }
     std::vector<Var> parts;
     parts.reserve(parameters_.size());
     for (const Parameter& parameter : parameters_) parts.push_back(gradients[parameter]);
