@@ -8,7 +8,7 @@ TEST_CASE("the code of docs/training.md runs and learns") {
   const lacuna::test::ScratchFolder scratch;
   const std::filesystem::path& folder = scratch.path();
 
-#include "tutorial.inc"
+#include "training.inc"
 
   CHECK(history.back().validation.at("loss") < 0.25 * history.front().validation.at("loss"));
   CHECK(scores.at("mae") < 0.25);

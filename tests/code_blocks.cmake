@@ -1,0 +1,11 @@
+# Writes to `output` the blocks of a Markdown page that are marked with `language`, in order.
+function(lacuna_extract_blocks page language output)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
+  file(READ ${page} text)
+  set(code "")
+  while(text MATCHES "```${language}\n([^`]*)```(.*)")
+    string(APPEND code "${CMAKE_MATCH_1}")
+    set(text "${CMAKE_MATCH_2}")
+  endwhile()
+  file(CONFIGURE OUTPUT ${output} CONTENT "@code@" @ONLY)
+endfunction()

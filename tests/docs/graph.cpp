@@ -1,0 +1,17 @@
+#include <doctest/doctest.h>
+
+#include <lacuna/lacuna.hpp>
+
+#include "tests/support/scratch_folder.hpp"
+
+TEST_CASE("the code of docs/graph.md records, differentiates and trains a line") {
+  const lacuna::test::ScratchFolder scratch;
+  const std::filesystem::path& folder = scratch.path();
+
+#include "graph.inc"
+
+  CHECK(fmt::format("{}", y) == "[ 2. -3. -1.]");
+  CHECK(fmt::format("{}", slopes.at("weight")) == "[-3. -4.]");
+  CHECK(fmt::format("{}", gradients[weight]) == "[-3. -4.]");
+  CHECK(step(inputs, targets).item() < 1e-3);
+}

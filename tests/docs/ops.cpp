@@ -1,0 +1,13 @@
+#include <doctest/doctest.h>
+
+#include <lacuna/lacuna.hpp>
+
+TEST_CASE("the code of docs/ops.md differentiates a slice and passes a gradient through rounding") {
+  using namespace lacuna;
+
+#include "ops.inc"
+
+  CHECK(gradient(0, 0).item() == 0);
+  CHECK(gradient(1, 2).item() == doctest::Approx(std::sqrt(0.5)));
+  CHECK(grad(sum(straight_through({x})), x)(0, 0).item() == 1);
+}
