@@ -1,8 +1,14 @@
 find_package(doctest REQUIRED)
+include(code_blocks.cmake)
 
 add_library(lacuna_test_main OBJECT support/main.cpp)
 target_link_libraries(lacuna_test_main PUBLIC doctest::doctest hwy::hwy)
 target_compile_definitions(lacuna_test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+
+# Replaces operator new, in the suites that count or limit their use of the heap.
+add_library(lacuna_test_heap OBJECT support/heap.cpp)
+lacuna_configure_target(lacuna_test_heap)
+target_compile_features(lacuna_test_heap PRIVATE cxx_std_20)
 
 # Tests spend their time in the library, so optimising their own code would only slow the build.
 add_compile_options(-O0)

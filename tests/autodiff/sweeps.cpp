@@ -5,8 +5,8 @@
 #include "lacuna/autodiff/indexing.hpp"
 #include "lacuna/autodiff/slicing.hpp"
 #include "lacuna/autodiff/spatial.hpp"
-#include "tests/autodiff/heap.hpp"
 #include "tests/autodiff/values.hpp"
+#include "tests/support/heap.hpp"
 #include "tests/support/thread_count.hpp"
 
 namespace lacuna::test {

@@ -1,6 +1,6 @@
 #include <unordered_set>
 
-#include "autodiff/src/engine/cell.hpp"
+#include "autodiff/src/engine/rollback.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "lacuna/autodiff/shapes.hpp"
 #include "lacuna/autodiff/statistics.hpp"
@@ -68,9 +68,13 @@ void Optimizer::step(const Gradients& gradients) {
   if (clip_.value || clip_.norm) clip_all(chosen, clip_);
 
   const Var rate = scheduled_rate();
+  detail::Rollback rollback;
   for (int i = 0; i < chosen.size(); ++i) {
+    if (!chosen[i].has_value()) continue;
     const Member& member = members_[i];
-    if (chosen[i].has_value()) member.rule.update(chosen[i], member.rate_scale == 1 ? rate : rate * member.rate_scale);
+    rollback.keep(member.parameter);
+    for (const State& cell : member.rule.cells) rollback.keep(cell);
+    member.rule.update(chosen[i], member.rate_scale == 1 ? rate : rate * member.rate_scale);
   }
   steps_.assign(steps_ + 1);
 }

@@ -1,4 +1,4 @@
-#include "tests/autodiff/heap.hpp"
+#include "tests/support/heap.hpp"
 
 #include <atomic>
 #include <cstdlib>
