@@ -35,8 +35,9 @@ configure() {
   output=$(cmake -S "$root" --preset "$1") || { echo "$output" >&2 && return 1; }
 }
 
-# Builds the named targets in build/release, with one compiler to a core unless CMAKE_BUILD_PARALLEL_LEVEL is set.
+# Builds the named targets of `$preset`, by default release, with one compiler to a core unless
+# CMAKE_BUILD_PARALLEL_LEVEL is set.
 build() {
-  configure release
-  cmake --build "$root/build/release" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "$@" >&2
+  configure "${preset:-release}"
+  cmake --build "$root/build/${preset:-release}" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "$@" >&2
 }
