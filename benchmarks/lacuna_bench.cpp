@@ -1,6 +1,7 @@
 // Lacuna's contestant, which follows protocol.py.
 // Usage: lacuna_bench eager|compiled|profile WORKLOAD FIXTURE. `profile` prints where a compiled step spends its time.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <chrono>

@@ -2,9 +2,7 @@
 
 namespace lacuna::detail {
 
-void throw_formatted(fmt::string_view format, fmt::format_args arguments) {
-  throw Error(fmt::vformat(format, arguments));
-}
+void throw_error(const std::string& message) { throw Error(message); }
 
 void rethrow_about(std::string_view subject) {
   try {

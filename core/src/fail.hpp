@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <span>
 #include <string>
@@ -10,12 +10,13 @@
 
 namespace lacuna::detail {
 
-[[noreturn]] void throw_formatted(fmt::string_view format, fmt::format_args arguments);
+/// Out of line, to keep the many instances of `fail` small.
+[[noreturn]] void throw_error(const std::string& message);
 
 /// Throws an Error with a formatted message.
 template <class... Arguments>
 [[noreturn, gnu::cold]] void fail(fmt::format_string<const Arguments&...> format, const Arguments&... arguments) {
-  throw_formatted(format, fmt::make_format_args(arguments...));
+  throw_error(fmt::format(format, arguments...));
 }
 
 /// Throws the Error that is being handled again, as the same type, with `subject` and a colon in front.

@@ -1,6 +1,7 @@
 #include "interop/src/numpy/npy.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>

@@ -1,6 +1,7 @@
 #include "interop/src/onnx_export/lower.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <numeric>
 #include <set>

@@ -1,6 +1,7 @@
 #include "ops/src/gather/rows.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "core/src/parallel.hpp"
 #include "ops/src/elementwise/map.hpp"
