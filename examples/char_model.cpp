@@ -1,7 +1,9 @@
-// A small GPT that learns a text byte by byte, and then writes in its manner.
+// A small GPT that learns a text character by character, and then writes in its manner.
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <fstream>
 #include <lacuna/lacuna.hpp>
+#include <set>
 #include <sstream>
 
 using namespace lacuna;
@@ -40,16 +42,35 @@ struct Gpt {
   }
 };
 
+// Cuts UTF-8 into characters, leaving out a byte-order mark and the CR of each CRLF.
+std::vector<std::string_view> characters_of(std::string_view bytes) {
+  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
+  std::vector<std::string_view> characters;
+  while (!bytes.empty()) {
+    std::size_t length = 1;
+    while (length < bytes.size() && (bytes[length] & 0xC0) == 0x80) ++length;
+    if (!bytes.starts_with("\r\n")) characters.push_back(bytes.substr(0, length));
+    bytes.remove_prefix(length);
+  }
+  return characters;
+}
+
 struct Text {
-  Var alphabet;  // The bytes that occur.
-  Var symbols;   // For each byte of the text, its place in the alphabet.
+  std::vector<std::string> alphabet;  // The characters that occur, in order.
+  Var symbols;                        // For each character of the text, its place in the alphabet.
 
   explicit Text(const std::string& path) {
-    const std::string contents = (std::ostringstream() << std::ifstream(path, std::ios::binary).rdbuf()).str();
-    const Var bytes = Tensor::borrow({reinterpret_cast<const std::uint8_t*>(contents.data()), {contents.size()}});
-    const Var occurs = scatter(zeros({256}, DType::i64), bytes, ones({1}, DType::i64), 0);
-    alphabet = flatten(nonzero(occurs));
-    symbols = take(cumsum(occurs, 0) - 1, bytes);
+    const std::string bytes = (std::ostringstream() << std::ifstream(path, std::ios::binary).rdbuf()).str();
+    if (bytes.find('\0') != std::string::npos) throw Error(path + " holds a zero byte; save it as UTF-8 text");
+    const std::vector<std::string_view> characters = characters_of(bytes);
+    const std::set<std::string_view> distinct(characters.begin(), characters.end());
+    alphabet = {distinct.begin(), distinct.end()};
+    std::vector<std::int64_t> places;
+    places.reserve(characters.size());
+    for (const std::string_view character : characters) {
+      places.push_back(std::lower_bound(alphabet.begin(), alphabet.end(), character) - alphabet.begin());
+    }
+    symbols = Tensor::from(places, {places.size()});
   }
 };
 
@@ -60,8 +81,9 @@ std::string continue_text(const Gpt& model, const Text& text, int context, int l
     const Var logits = model(written(new_axis, Slice{-context}));
     written = concat({written, categorical(rng, logits(Slice{}, -1))});
   }
-  const std::vector<std::uint8_t> bytes = take(text.alphabet, written).value().to_vector<std::uint8_t>();
-  return {bytes.begin(), bytes.end()};
+  std::string sample;
+  for (const std::int64_t symbol : written.value().to_vector<std::int64_t>()) sample += text.alphabet[symbol];
+  return sample;
 }
 
 }  // namespace
@@ -77,14 +99,14 @@ int main(int argc, char** argv) try {
   bool resume = false;
   CLI::App app("Trains a transformer on the first nine tenths of a text, and writes a sample.");
   app.option_defaults()->always_capture_default();
-  app.add_option("text", path, "Any text file")->required()->check(CLI::ExistingFile);
+  app.add_option("text", path, "Any text file, in UTF-8")->required()->check(CLI::ExistingFile);
   app.add_option("--layers", sizes.layers, "Transformer blocks")->check(CLI::PositiveNumber);
   app.add_option("--heads", sizes.heads, "Attention heads, which divide the width")->check(CLI::PositiveNumber);
   app.add_option("--width", sizes.width, "Features of each position")->check(CLI::PositiveNumber);
-  app.add_option("--context", sizes.context, "Bytes that a prediction sees")->check(CLI::PositiveNumber);
+  app.add_option("--context", sizes.context, "Characters that a prediction sees")->check(CLI::PositiveNumber);
   app.add_option("--batch", batch, "Passages in a step")->check(CLI::PositiveNumber);
   app.add_option("--steps", steps, "Training steps")->check(CLI::PositiveNumber);
-  app.add_option("--length", length, "Bytes in the sample")->check(CLI::PositiveNumber);
+  app.add_option("--length", length, "Characters in the sample")->check(CLI::PositiveNumber);
   app.add_option("--seed", seed, "Seeds the weights, the batches and the sample");
   app.add_option("--checkpoint", checkpoint, "Written every 500 steps and on Ctrl-C");
   app.add_flag("--resume", resume, "Go on from the checkpoint");
@@ -93,11 +115,12 @@ int main(int argc, char** argv) try {
   const Text text(path);
   const std::int64_t held_back = text.symbols.size() / 10;
   const std::int64_t cut = text.symbols.size() - held_back;
-  if (held_back <= sizes.context)
-    throw Error(fmt::format("the text needs {} bytes or more", 10LL * sizes.context + 10));
+  if (held_back <= sizes.context) {
+    throw Error(fmt::format("the text needs {} characters or more", 10LL * sizes.context + 10));
+  }
 
   nn::ParameterStore store({.seed = seed});
-  const Gpt model(store.root(), text.alphabet.size(), sizes);
+  const Gpt model(store.root(), std::ssize(text.alphabet), sizes);
   nn::ParameterGroup matrices{.parameters = {}, .weight_decay = 0.1};
   nn::ParameterGroup gains{.parameters = {}, .weight_decay = 0};
   for (const Parameter& weight : store.parameters()) {

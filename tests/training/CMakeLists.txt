@@ -11,4 +11,6 @@ if(TARGET char_model)
   add_test(NAME example_interrupt COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/interrupt.sh $<TARGET_FILE:char_model> ${tutorial}
                                           --layers 1 --width 16 --context 16 --steps 100000)
   set_tests_properties(example_interrupt PROPERTIES TIMEOUT 300 ENVIRONMENT LACUNA_NUM_THREADS=1)
+  add_test(NAME example_text_forms COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/text_forms.sh $<TARGET_FILE:char_model>)
+  set_tests_properties(example_text_forms PROPERTIES ENVIRONMENT LACUNA_NUM_THREADS=1)
 endif()
