@@ -18,6 +18,9 @@ foreach(count 2 3)
   lacuna_add_mpi_test(mpi_on_${count}_ranks ${mpirun} -n ${count} $<TARGET_FILE:mpi_tests>)
 endforeach()
 
+lacuna_add_mpi_test(mpi_docs ${mpirun} -n 2 $<TARGET_FILE:docs_tests> --no-skip --test-case=*scaling.md*)
+set_tests_properties(mpi_docs PROPERTIES FAIL_REGULAR_EXPRESSION " 0 passed")
+
 # How whole jobs end is watched from outside.
 lacuna_add_program(mpi_job SOURCES job.cpp LIBRARIES lacuna::mpi)
 lacuna_add_mpi_test(mpi_jobs ${CMAKE_CURRENT_SOURCE_DIR}/jobs.sh ${mpirun} $<TARGET_FILE:mpi_job>)
