@@ -4,7 +4,7 @@
 
 #include "autodiff/src/engine/cell.hpp"
 #include "core/src/file_kind.hpp"
-#include "nn/src/named_cells.hpp"
+#include "nn/src/registry.hpp"
 
 namespace lacuna::detail {
 namespace {
@@ -13,25 +13,32 @@ constexpr FileKind checkpoint_kind{"checkpoint", 1};
 constexpr auto model_section = "model/";
 constexpr auto optimizer_section = "optimizer/";
 
-std::vector<NamedCell> named_cells(const nn::ParameterStore& store, const nn::Optimizer* optimizer) {
-  std::vector<NamedCell> cells;
+// An optimizer may train parameters that are in no store, such as a Graph's.
+void add_outside_parameters(const nn::ParameterStore& store, const nn::Optimizer& optimizer,
+                            std::vector<NamedCell>& cells) {
   std::unordered_set<const Cell*> in_store;
-  for (const State& cell : store.cells()) {
-    cells.push_back({model_section + cell.name(), cell});
-    in_store.insert(CellAccess::cell(cell).get());
-  }
-  if (optimizer == nullptr) return cells;
-  for (const State& cell : optimizer->cells()) cells.push_back({optimizer_section + cell.name(), cell});
-  for (const Parameter& parameter : optimizer->parameters()) {
+  for (const State& cell : store.cells()) in_store.insert(CellAccess::cell(cell).get());
+  for (const Parameter& parameter : optimizer.parameters()) {
     if (in_store.contains(CellAccess::cell(parameter).get())) continue;
     cells.push_back({optimizer_section + parameter.name() + "/weights", parameter});
   }
+}
 
+void require_distinct_names(const std::vector<NamedCell>& cells) {
   std::unordered_set<std::string_view> names;
   for (const NamedCell& named : cells) {
     if (names.insert(named.name).second) continue;
     fail("a checkpoint cannot hold two cells called \"{}\"; give each parameter a name of its own", named.name);
   }
+}
+
+std::vector<NamedCell> named_cells(const nn::ParameterStore& store, const nn::Optimizer* optimizer) {
+  std::vector<NamedCell> cells;
+  for (const State& cell : store.cells()) cells.push_back({model_section + cell.name(), cell});
+  if (optimizer == nullptr) return cells;
+  for (const State& cell : optimizer->cells()) cells.push_back({optimizer_section + cell.name(), cell});
+  add_outside_parameters(store, *optimizer, cells);
+  require_distinct_names(cells);
   return cells;
 }
 
@@ -55,12 +62,20 @@ void add_section(NamedTensors& tensors, std::string_view prefix, const NamedTens
   for (const auto& [name, tensor] : section) tensors.insert_or_assign(std::string(prefix) + name, tensor);
 }
 
+std::vector<NamedCell> weight_cells(const nn::ParameterStore& store, const nn::Optimizer& optimizer) {
+  std::vector<NamedCell> cells = StoreAccess::registry(store.root()).state_dict_cells();
+  add_outside_parameters(store, optimizer, cells);
+  require_distinct_names(cells);
+  return cells;
+}
+
 Safetensors capture_checkpoint(const nn::ParameterStore& store, const nn::Optimizer& optimizer) {
-  Safetensors checkpoint{{}, checkpoint_kind.metadata()};
-  for (const NamedCell& named : named_cells(store, &optimizer)) {
-    checkpoint.tensors.emplace(named.name, named.cell.value());
-  }
-  return checkpoint;
+  return {values_by_name(named_cells(store, &optimizer)), checkpoint_kind.metadata()};
+}
+
+bool is_checkpoint(const Safetensors& file) {
+  const auto kind = file.metadata.find(FileKind::kind_key);
+  return kind != file.metadata.end() && kind->second == checkpoint_kind.name;
 }
 
 Safetensors read_checkpoint(const std::filesystem::path& path) {

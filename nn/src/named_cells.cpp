@@ -29,6 +29,12 @@ bool same_bytes(const TensorView& a, const TensorView& b) {
 
 }  // namespace
 
+NamedTensors values_by_name(std::span<const NamedCell> cells) {
+  NamedTensors tensors;
+  for (const NamedCell& named : cells) tensors.emplace(named.name, named.cell.value());
+  return tensors;
+}
+
 void assign_by_name(std::span<const NamedCell> cells, const NamedTensors& tensors, nn::LoadOptions options) {
   std::string faults;
   std::unordered_map<const Cell*, Assignment> assignments;
@@ -58,6 +64,10 @@ void assign_by_name(std::span<const NamedCell> cells, const NamedTensors& tensor
   }
   for (const auto& entry : tensors) {
     if (!options.allow_extra && !names.contains(entry.first)) faults += fmt::format("\n  extra: {:?}", entry.first);
+  }
+  if (faults.empty() && found.empty() && !cells.empty() && !tensors.empty()) {
+    faults = fmt::format("\n  no name is in both: the model has {:?} and the like, and the tensors {:?}",
+                         cells.front().name, tensors.begin()->first);
   }
   if (!faults.empty()) fail("the tensors do not match the model, so nothing was loaded:{}", faults);
 

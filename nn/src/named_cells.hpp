@@ -13,6 +13,9 @@ struct NamedCell {
   State cell;
 };
 
+/// The present values, under the cells' names.
+NamedTensors values_by_name(std::span<const NamedCell> cells);
+
 /// Gives each cell the tensor that has its name, converting between f32 and f64; one of a cell's names is enough. A
 /// mismatch throws an error that lists every name at fault, and changes nothing.
 void assign_by_name(std::span<const NamedCell> cells, const NamedTensors& tensors, nn::LoadOptions options = {});

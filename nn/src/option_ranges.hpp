@@ -20,4 +20,8 @@ inline void require_fraction(std::string_view name, double value) {
   if (!(value >= 0 && value < 1)) fail("{} must be at least 0 and below 1, not {}", name, value);
 }
 
+inline void require_share(std::string_view name, double value) {
+  if (!(value >= 0 && value <= 1)) fail("{} must be from 0 to 1, not {}", name, value);
+}
+
 }  // namespace lacuna::detail

@@ -31,6 +31,12 @@ NamedCell& Registry::place_of(const Parameter& parameter) {
   return *place;
 }
 
+std::vector<NamedCell> Registry::state_dict_cells() const {
+  std::vector<NamedCell> listed = cells;
+  std::erase_if(listed, [](const NamedCell& entry) { return kind_of(entry.cell) == CellKind::generator; });
+  return listed;
+}
+
 Rng Registry::generator(const std::string& name) const { return Rng(seed_of(Rng(options.seed).derive(name)), name); }
 
 Tensor Registry::first_value(const std::string& name, const Shape& shape, const nn::Initializer& initializer) const {

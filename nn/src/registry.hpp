@@ -20,6 +20,9 @@ struct Registry {
   /// The place of a parameter under the name with which it was made. Throws if it is not one of this store's.
   NamedCell& place_of(const Parameter& parameter);
 
+  /// All but the generators, under each of their names.
+  std::vector<NamedCell> state_dict_cells() const;
+
   /// A generator called `name` whose stream depends on the store's seed and that name alone.
   Rng generator(const std::string& name) const;
   Tensor first_value(const std::string& name, const Shape& shape, const nn::Initializer& initializer) const;

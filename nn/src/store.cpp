@@ -4,7 +4,7 @@
 #include <unordered_set>
 
 #include "core/src/fail.hpp"
-#include "lacuna/core/safetensors.hpp"
+#include "nn/src/checkpoint.hpp"
 #include "nn/src/registry.hpp"
 
 namespace lacuna::nn {
@@ -25,12 +25,6 @@ std::string dotted(const std::string& scope, std::string_view name) {
 
 bool lies_within(std::string_view name, std::string_view scope) {
   return scope.empty() || (name.starts_with(scope) && (name.size() == scope.size() || name[scope.size()] == '.'));
-}
-
-std::vector<NamedCell> state_dict_cells(const Scope& root) {
-  std::vector<NamedCell> cells = detail::StoreAccess::registry(root).cells;
-  std::erase_if(cells, [](const NamedCell& entry) { return kind_of(entry.cell) == CellKind::generator; });
-  return cells;
 }
 
 }  // namespace
@@ -127,21 +121,20 @@ std::vector<State> ParameterStore::cells() const {
   return found;
 }
 
-NamedTensors ParameterStore::state_dict() const {
-  NamedTensors tensors;
-  for (const NamedCell& entry : state_dict_cells(root_)) tensors.emplace(entry.name, entry.cell.value());
-  return tensors;
-}
+NamedTensors ParameterStore::state_dict() const { return detail::values_by_name(root_.registry_->state_dict_cells()); }
 
 void ParameterStore::load_state_dict(const NamedTensors& tensors, LoadOptions options) {
-  detail::assign_by_name(state_dict_cells(root_), tensors, options);
+  detail::assign_by_name(root_.registry_->state_dict_cells(), tensors, options);
 }
 
 void ParameterStore::save(const std::filesystem::path& path) const { save_safetensors(path, state_dict()); }
 
 void ParameterStore::load(const std::filesystem::path& path, LoadOptions options) {
   const Safetensors file = load_safetensors(path);
-  detail::with_context(path.string(), [&] { load_state_dict(file.tensors, options); });
+  detail::with_context(path.string(), [&] {
+    if (detail::is_checkpoint(file)) fail("it is a checkpoint, not a state dict; use nn::load_checkpoint");
+    load_state_dict(file.tensors, options);
+  });
 }
 
 }  // namespace lacuna::nn

@@ -154,17 +154,17 @@ TEST_CASE("a Sequential takes functions of either kind, and names the layer that
 TEST_CASE("layers refuse bad settings") {
   const ParameterStore store;
   const Scope scope = store.root() / "bad";
-  CHECK_FAILS("layer \"bad\": in is -1, but must be at least 1", Linear(scope, -1, 2));
+  CHECK_FAILS("layer \"bad\": in must be above 0, not -1", Linear(scope, -1, 2));
   CHECK_FAILS("3 groups do not divide both 6 and 4 channels", Conv1d(scope, 6, 4, 3, {.groups = 3}));
-  CHECK_FAILS("groups is 0", Conv1d(scope, 6, 4, 3, {.groups = 0}));
+  CHECK_FAILS("groups must be above 0, not 0", Conv1d(scope, 6, 4, 3, {.groups = 0}));
   CHECK_FAILS("the window [3, 3, 3] needs one size", Conv2d(scope, 1, 1, {3, 3, 3}));
-  CHECK_FAILS("the dropout probability is 1.5", Dropout(scope, 1.5));
-  CHECK_FAILS("layers is 0", Gru(scope, 2, 2, {.layers = 0}));
+  CHECK_FAILS("the dropout probability must be from 0 to 1, not 1.5", Dropout(scope, 1.5));
+  CHECK_FAILS("layers must be above 0, not 0", Gru(scope, 2, 2, {.layers = 0}));
   CHECK_FAILS("3 heads do not divide the width 4", MultiheadAttention(scope, 4, 3));
-  CHECK_FAILS("momentum is 2", BatchNorm(scope, 2, {.momentum = 2}));
-  CHECK_FAILS("epsilon is -1", BatchNorm(scope, 2, {.epsilon = -1}));
-  CHECK_FAILS("epsilon is -1", LayerNorm(scope, 2, {.epsilon = -1, .affine = false}));
-  CHECK_FAILS("epsilon is nan", RmsNorm(scope, 2, {.epsilon = nan, .affine = false}));
+  CHECK_FAILS("momentum must be from 0 to 1, not 2", BatchNorm(scope, 2, {.momentum = 2}));
+  CHECK_FAILS("epsilon must be 0 or more, not -1", BatchNorm(scope, 2, {.epsilon = -1}));
+  CHECK_FAILS("epsilon must be 0 or more, not -1", LayerNorm(scope, 2, {.epsilon = -1, .affine = false}));
+  CHECK_FAILS("epsilon must be 0 or more, not nan", RmsNorm(scope, 2, {.epsilon = nan, .affine = false}));
   CHECK(store.cells().empty());
 }
 

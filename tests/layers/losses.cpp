@@ -119,13 +119,16 @@ TEST_CASE("losses refuse bad input, and name themselves") {
               mse_loss(Tensor::zeros({3, 1}), list({1, 2, 3})));
   CHECK_FAILS("l1_loss: the inputs are i64", l1_loss(labels, labels));
   CHECK_FAILS("mse_loss: weights: ", mse_loss(x, x, {.weights = Tensor::zeros({4, 3, 2})}));
-  CHECK_FAILS("huber_loss: delta is 0", huber_loss(x, x, {.delta = 0}));
-  CHECK_FAILS("poisson_nll_loss: epsilon is -1", poisson_nll_loss(x, x, {.epsilon = -1}));
+  CHECK_FAILS("the weights are i64; `cast` them to f32", mse_loss(x, x, {.weights = labels(0)}));
+  CHECK_FAILS("huber_loss: delta must be above 0, not 0", huber_loss(x, x, {.delta = 0}));
+  CHECK_FAILS("poisson_nll_loss: epsilon must be 0 or more, not -1", poisson_nll_loss(x, x, {.epsilon = -1}));
   CHECK_FAILS("gaussian_nll_loss: variance: ", gaussian_nll_loss(x, x, Tensor::zeros({3})));
   CHECK_FAILS("cross_entropy: ", cross_entropy(x, labels));
   CHECK_FAILS("the labels are f32[3]", cross_entropy(x, list({0, 1, 1})));
   CHECK_FAILS("the labels are i64[3, 1]", accuracy(x, labels.reshape({3, 1})));
-  CHECK_FAILS("label_smoothing is -0.5", cross_entropy(x, x, {.label_smoothing = -0.5}));
+  CHECK_FAILS("accuracy: ", accuracy(x, labels));
+  CHECK_FAILS("-100", accuracy(x, list({0, -100, 1}, DType::i64)));
+  CHECK_FAILS("label_smoothing must be from 0 to 1, not -0.5", cross_entropy(x, x, {.label_smoothing = -0.5}));
   CHECK_FAILS("the class weights are [1], but logits [3, 2] need [2]",
               cross_entropy(x, x, {.class_weights = list({1})}));
   CHECK_FAILS("scalars of one floating-point dtype", Loss(x, Tensor::zeros({})));

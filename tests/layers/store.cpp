@@ -143,6 +143,14 @@ TEST_CASE("a load may be partial on request, and one of a tied parameter's names
   CHECK(same_bits(model.tokens.weight.value(), ones));
 }
 
+TEST_CASE("a partial load in which no name matches is refused") {
+  ParameterStore store;
+  store.root().parameter("weight", {}, init::constant(0));
+  CHECK_FAILS(
+      R"(the model has "weight" and the like, and the tensors "module.weight")",
+      store.load_state_dict({{"module.weight", Tensor::zeros({})}}, {.allow_missing = true, .allow_extra = true}));
+}
+
 TEST_CASE("a store refuses bad names, ties and first values") {
   StoredModel model;
   const Scope root = model.store.root();

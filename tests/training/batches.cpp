@@ -117,6 +117,8 @@ TEST_CASE("a standardiser ignores hidden entries, and leaves a constant or absen
   check_close(standard.inverse(standard(x)).fill(9), x.fill(9), 1e-6);
   CHECK_FAILS("hide it first", standard.adapt(x.fill(nan)));
   CHECK_FAILS("Standardizer: ", standard.adapt(Tensor::zeros({3, 2})));
+  CHECK_FAILS("[3] does not broadcast to [2, 1]", standard(Tensor::zeros({2, 1})));
+  CHECK_FAILS("[3] does not broadcast to [2, 1]", standard.inverse(Tensor::zeros({2, 1})));
 }
 
 TEST_CASE("a standardiser takes huge, tiny and integer features") {

@@ -109,6 +109,7 @@ TEST_CASE("a model loads alone from a checkpoint of fit's") {
   nn::load_checkpoint(format1, model.store);
   CHECK(same_bits(model.out.weight.value(), load_safetensors(format1).tensors.at("model/out.weight")));
   CHECK(model.optimizer.steps() == 0);
+  CHECK_FAILS("use nn::load_checkpoint", model.store.load(format1));
 }
 
 TEST_CASE("a checkpoint that does not fit is refused and changes nothing") {

@@ -95,6 +95,20 @@ TEST_CASE("a batch with nothing valid does no harm") {
   check_values(model.x, {0.2});
 }
 
+TEST_CASE("a loss that holds a gradient has the same value in training, validation and evaluation") {
+  Slider model;
+  model.sgd.set_learning_rate(0);
+  const auto slope = [&](const Var& sample) {
+    const Var t = track(sample);
+    return mean(grad(sum((model.x + 1) * square(t)), t, {.differentiable = true}));
+  };
+  const nn::Dataset data(tensor_of({3}, {1}));
+  const nn::Epoch epoch = model.fit({3}, slope, {.validation = data}).back();
+  CHECK(epoch.training.at("loss") == 6);
+  CHECK(epoch.validation.at("loss") == 6);
+  CHECK(nn::evaluate(data, slope).at("loss") == 6);
+}
+
 TEST_CASE("epochs may be shorter or longer than a pass") {
   Slider model;
   const auto objective = [&](const Var& y) { return mean(y + 0 * model.x); };
@@ -204,6 +218,20 @@ TEST_CASE("early stopping waits, stops and goes back to the best epoch") {
               Slider().drift({.listeners = {nn::early_stopping({.metric = "los"})}}));
 }
 
+TEST_CASE("early stopping also restores parameters that are in no store, across a resumption too") {
+  const ScratchFolder folder;
+  nn::FitOptions options{.epochs = 4,
+                         .listeners = {nn::early_stopping({.patience = 2}), nn::checkpoints(folder / "run")}};
+  for (const std::size_t epochs : {4, 5}) {
+    Slider model;
+    model.store = nn::ParameterStore();
+    CHECK(model.drift(options).size() == epochs);
+    check_values(model.x, {0.3});
+    options.epochs = 8;
+    options.resume_from = folder / "run";
+  }
+}
+
 TEST_CASE("early stopping keeps each metric's best apart") {
   const nn::Listener on_loss = nn::early_stopping({.patience = 3});
   const nn::Listener on_closeness =
@@ -235,6 +263,13 @@ TEST_CASE("an interrupt saves a checkpoint, from which early stopping goes on, a
     Slider resumed;
     CHECK(resumed.drift(options).size() == 5);
     check_values(resumed.x, {0.3});
+  }
+}
+
+TEST_CASE("a signal after the last step is not lost") {
+  const nn::Listener::Hook terminate = [](nn::Training&) { std::raise(SIGTERM); };
+  for (const nn::Listener& late : {nn::Listener{.on_epoch = terminate}, nn::Listener{.on_end = terminate}}) {
+    CHECK_THROWS_AS(Slider().drift({.listeners = {late}, .catch_interrupts = true}), nn::Interrupted);
   }
 }
 
@@ -283,6 +318,14 @@ TEST_CASE("a file that cannot be written is reported before the first step") {
     CHECK_FAILS("absent/file: cannot write", model.drift({.listeners = {listener}}));
     CHECK(model.sgd.steps() == 0);
   }
+}
+
+TEST_CASE("names that a checkpoint could not hold are reported before the first step") {
+  const ScratchFolder folder;
+  Slider model;
+  model.sgd = nn::Sgd({model.x, Parameter("x", Tensor::zeros({}))}, {.momentum = 0.5});
+  CHECK_FAILS("two cells called", model.drift({.listeners = {nn::checkpoints(folder / "run")}}));
+  CHECK(model.sgd.steps() == 0);
 }
 
 TEST_CASE("progress is plain lines in a file") {

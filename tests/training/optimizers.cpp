@@ -131,26 +131,27 @@ TEST_CASE("a compiled step sees a new learning rate") {
 }
 
 TEST_CASE("an optimizer of a user's own gets groups, schedules, clipping and compile") {
-  /// Steps along the sum of all the gradients so far.
-  struct Summing : nn::Optimizer {
-    explicit Summing(const nn::ParameterGroups& groups)
-        : Optimizer(groups, {.learning_rate = 1, .schedule = nn::step_decay(1, 0.5), .clip = {.value = 3}}, rule_for) {}
-
-    static Rule rule_for(Parameter weight, double /*weight_decay*/) {
-      State total(weight.name() + "/total", Tensor::zeros(weight.shape(), weight.dtype()));
-      return {{total}, [=](const Var& gradient, const Var& rate) mutable {
-                total.assign(total + gradient);
-                weight.assign(weight - cast(rate, weight.dtype()) * total);
-              }};
-    }
+  const auto along_sum_of_gradients = [](nn::Optimizer::Slot& slot) {
+    return [weight = slot.parameter(), total = slot.moment("total")](const Var& gradient, const Var& rate) mutable {
+      total.assign(total + gradient);
+      weight.assign(weight - cast(rate, weight.dtype()) * total);
+    };
   };
   const Parameter x("x", Tensor::zeros({}));
-  Summing optimizer({nn::ParameterGroup{.parameters = {x}, .rate_scale = 2}});
+  nn::Optimizer optimizer({nn::ParameterGroup{.parameters = {x}, .rate_scale = 2}},
+                          {.learning_rate = 1, .schedule = nn::step_decay(1, 0.5), .clip = {.value = 3}},
+                          along_sum_of_gradients);
   auto step = compile([&] { optimizer.step(backward(-5 * x)); });
   step();
   step();
   check_values(x, {12});
   CHECK(optimizer.cells().back().name() == "x/total");
+
+  CHECK_FAILS("gives no update for \"x\"", nn::Optimizer({x}, {}, {}));
+  CHECK_FAILS("two cells are called \"x/total\"", nn::Optimizer({x}, {}, [&](nn::Optimizer::Slot& slot) {
+                slot.moment("total");
+                return along_sum_of_gradients(slot);
+              }));
 }
 
 TEST_CASE("a parameter that the loss does not reach keeps its value") {
@@ -266,6 +267,7 @@ TEST_CASE("L-BFGS does not claim to have fitted parameters that the loss never r
   const Parameter given("given", Tensor::zeros({}));
   const Parameter read("read", Tensor::zeros({}));
   CHECK_FAILS("depends on none of the parameters", nn::lbfgs({given}, [&] { return square(read - 3); }));
+  CHECK_FAILS("empty function", nn::lbfgs({given}, {}));
 }
 
 TEST_CASE("L-BFGS leaves the last accepted step when the loss throws") {

@@ -71,7 +71,7 @@ Dataset Dataset::take(const Var& positions) const {
 }
 
 std::pair<Dataset, Dataset> Dataset::split(double share, std::uint64_t seed) const {
-  if (!(share >= 0 && share <= 1)) detail::fail("Dataset: the share of a split must be from 0 to 1, not {}", share);
+  detail::require_share("Dataset: the share of a split", share);
   const Var order = random_order(size(), seed, "split");
   const std::int64_t cut = std::llround(share * static_cast<double>(size()));
   return {take(order(Slice{0, cut})), take(order(Slice{cut}))};

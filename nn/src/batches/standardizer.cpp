@@ -11,10 +11,15 @@ Standardizer::Standardizer(const Scope& scope, const Shape& features)
     : mean(scope.buffer("mean", Tensor::zeros(features, scope.dtype()))),
       scale(scope.buffer("scale", Tensor::full(features, 1, scope.dtype()))) {}
 
+// Otherwise one column would be broadcast into every feature.
+void Standardizer::require_features(const Shape& input) const {
+  detail::with_context("Standardizer", [&] { detail::require_broadcast(mean.shape(), input); });
+}
+
 void Standardizer::adapt(const Masked& x) {
   const NoGrad untracked;
   const Shape& features = mean.shape();
-  detail::with_context("Standardizer", [&] { detail::require_broadcast(features, x.shape()); });
+  require_features(x.shape());
   const int leading = x.rank() - features.rank();
   Dims axes;
   for (int axis = 0; axis < x.rank(); ++axis) {

@@ -121,6 +121,7 @@ class Trainer final : public nn::Training {
     notify(&nn::Listener::on_end);
     const std::string saved = saves_.empty() ? "" : "; it can resume from " + saves_.begin()->string();
     write_checkpoints();
+    ranks_agree_to_end();  // A signal during the last step or validation must not be lost.
     if (is_interrupted_) throw nn::Interrupted(fmt::format("training was interrupted after step {}{}", step(), saved));
     return std::move(position_.history);
   }

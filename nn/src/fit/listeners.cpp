@@ -32,6 +32,15 @@ std::int64_t epochs_waited(Training& training, const std::string& metric) {
   return found == training.notes().end() ? 0 : found->second.item<std::int64_t>();
 }
 
+void note_weights(Training& training, std::string_view prefix) {
+  detail::add_section(training.notes(), prefix,
+                      detail::values_by_name(detail::weight_cells(training.store(), training.optimizer())));
+}
+
+void assign_weights(Training& training, const NamedTensors& weights) {
+  detail::assign_by_name(detail::weight_cells(training.store(), training.optimizer()), weights);
+}
+
 void judge_epoch(Training& training, const EarlyStoppingOptions& options) {
   NamedTensors& notes = training.notes();
   const std::string best = best_value_notes + options.metric;
@@ -43,7 +52,7 @@ void judge_epoch(Training& training, const EarlyStoppingOptions& options) {
   notes[waited_notes + options.metric] = Tensor::full({}, waited, DType::i64);
   if (!improves) return;
   notes[best] = Tensor::full({}, value, DType::f64);
-  if (options.restore_best) detail::add_section(notes, best_weights_notes, training.store().state_dict());
+  if (options.restore_best) note_weights(training, best_weights_notes);
 }
 
 // The optimizer's moments belong to the latest weights, so those are set aside for a run that goes on.
@@ -51,14 +60,14 @@ void restore_best_weights(Training& training) {
   NamedTensors& notes = training.notes();
   const NamedTensors best = detail::section_of(notes, best_weights_notes);
   if (best.empty() || !detail::section_of(notes, latest_weights_notes).empty()) return;
-  detail::add_section(notes, latest_weights_notes, training.store().state_dict());
-  training.store().load_state_dict(best);
+  note_weights(training, latest_weights_notes);
+  assign_weights(training, best);
 }
 
 void restore_latest_weights(Training& training) {
   const NamedTensors latest = detail::section_of(training.notes(), latest_weights_notes);
   if (latest.empty()) return;
-  training.store().load_state_dict(latest);
+  assign_weights(training, latest);
   std::erase_if(training.notes(), [](const auto& note) { return note.first.starts_with(latest_weights_notes); });
 }
 
@@ -135,7 +144,11 @@ Listener checkpoints(const fs::path& path, CheckpointOptions options) {
     if (period > 0 && count % period == 0) training.save_checkpoint(path);
   };
   return {
-      .on_start = file_hook(path, require_writable),
+      .on_start =
+          [try_file = file_hook(path, require_writable)](Training& training) {
+            try_file(training);
+            detail::capture_checkpoint(training.store(), training.optimizer());  // It refuses names that clash.
+          },
       .on_step = [=](Training& training) { save_each(training, options.every_steps, training.step()); },
       .on_epoch =
           [=](Training& training) { save_each(training, options.every_epochs, std::ssize(training.history())); },

@@ -68,7 +68,8 @@ nn::Metrics BatchStep::run_all(const nn::Batches& batches) {
 }
 
 BatchStep::Scores BatchStep::record(const nn::Dataset& shard) {
-  const TrackingScope tracking(optimizer_ != nullptr);
+  // In evaluation too, since a loss may hold a gradient. The plan drops whatever only a backward pass would need.
+  const TrackingScope tracking(true);
   std::vector<nn::Accumulator> sums;
   // An empty part runs too, since a model may itself sum across the ranks.
   for (int part = 0; part < micro_batches_; ++part) {

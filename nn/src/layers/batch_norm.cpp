@@ -1,4 +1,3 @@
-#include "autodiff/src/engine/errors.hpp"
 #include "core/src/shape_rules.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "lacuna/autodiff/reductions.hpp"
@@ -61,16 +60,16 @@ Centred centre_by_batch(const BatchNorm& layer, const Masked& x, const ChannelLa
   return centred;
 }
 
-BatchNormOptions checked(const Scope& scope, BatchNormOptions options) {
-  detail::fraction(scope, "momentum", options.momentum);
-  detail::not_negative(scope, "epsilon", options.epsilon);
+BatchNormOptions checked_options(const Scope& scope, BatchNormOptions options) {
+  detail::checked(detail::require_share, scope, "momentum", options.momentum);
+  detail::checked_epsilon(scope, options.epsilon);
   return options;
 }
 
 }  // namespace
 
 BatchNorm::BatchNorm(const Scope& scope, std::int64_t channels, BatchNormOptions options)
-    : weight(detail::parameter_if(checked(scope, options).affine, scope, "weight",
+    : weight(detail::parameter_if(checked_options(scope, options).affine, scope, "weight",
                                   {detail::positive(scope, "channels", channels)}, init::constant(1))),
       bias(detail::parameter_if(options.affine, scope, "bias", {channels}, init::constant(0))),
       running_mean(scope.buffer("running_mean", Tensor::zeros({channels}, scope.dtype()))),
@@ -82,7 +81,8 @@ BatchNorm::BatchNorm(const Scope& scope, std::int64_t channels, BatchNormOptions
 Var BatchNorm::operator()(const Var& x, Mode mode) const { return (*this)(Masked(x), mode).zero_filled(); }
 
 Masked BatchNorm::operator()(const Masked& x, Mode mode) const {
-  try {
+  const auto context = [&] { return fmt::format("BatchNorm {:?}", scope_.name()); };
+  return detail::with_context(context, [&] {
     const ChannelLayout layout(x.shape(), running_mean.shape()[0], options_.channel_axis);
     const Centred centred = mode == Mode::training
                                 ? centre_by_batch(*this, x, layout, options_.momentum,
@@ -91,9 +91,7 @@ Masked BatchNorm::operator()(const Masked& x, Mode mode) const {
     const Var scale = rsqrt(centred.variance + options_.epsilon);
     const Masked scaled = centred.deviations * layout.spread(weight ? scale * *weight : scale);
     return bias ? scaled + layout.spread(*bias) : scaled;
-  } catch (const Error&) {
-    detail::rethrow_about(fmt::format("BatchNorm {:?}", scope_.name()));
-  }
+  });
 }
 
 }  // namespace lacuna::nn

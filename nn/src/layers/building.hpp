@@ -4,8 +4,8 @@
 #include <cmath>
 #include <optional>
 
-#include "core/src/fail.hpp"
 #include "lacuna/nn/store.hpp"
+#include "nn/src/option_ranges.hpp"
 
 // What the constructors of layers share.
 namespace lacuna::detail {
@@ -21,22 +21,20 @@ inline std::optional<Parameter> parameter_if(bool wanted, const nn::Scope& scope
   return wanted ? std::optional(scope.parameter(name, shape, initializer)) : std::nullopt;
 }
 
-/// A layer's setting, once it is seen to be 1 or more.
+/// A layer's setting, once it has passed one of the checks of option_ranges.hpp.
+template <class Number>
+Number checked(void (*require)(std::string_view, double), const nn::Scope& scope, std::string_view setting,
+               Number value) {
+  require(fmt::format("layer {:?}: {}", scope.name(), setting), static_cast<double>(value));
+  return value;
+}
+
 inline std::int64_t positive(const nn::Scope& scope, std::string_view setting, std::int64_t value) {
-  if (value < 1) fail("layer {:?}: {} is {}, but must be at least 1", scope.name(), setting, value);
-  return value;
+  return checked(require_positive, scope, setting, value);
 }
 
-/// A layer's setting, once it is seen to be 0 or more.
-inline double not_negative(const nn::Scope& scope, std::string_view setting, double value) {
-  if (!(value >= 0)) fail("layer {:?}: {} is {}, but may not be negative", scope.name(), setting, value);
-  return value;
-}
-
-/// A layer's setting, once it is seen to be from 0 to 1.
-inline double fraction(const nn::Scope& scope, std::string_view setting, double value) {
-  if (!(value >= 0 && value <= 1)) fail("layer {:?}: {} is {}, but must be from 0 to 1", scope.name(), setting, value);
-  return value;
+inline double checked_epsilon(const nn::Scope& scope, double epsilon) {
+  return checked(require_not_negative, scope, "epsilon", epsilon);
 }
 
 }  // namespace lacuna::detail

@@ -5,7 +5,8 @@
 namespace lacuna::nn {
 
 Dropout::Dropout(const Scope& scope, double probability)
-    : probability_(detail::fraction(scope, "the dropout probability", probability)), rng_(scope.rng("rng")) {}
+    : probability_(detail::checked(detail::require_share, scope, "the dropout probability", probability)),
+      rng_(scope.rng("rng")) {}
 
 bool Dropout::is_active(OptionalMode mode) const {
   if (probability_ == 0) return false;

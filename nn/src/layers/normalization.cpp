@@ -33,7 +33,7 @@ LayerNorm::LayerNorm(const Scope& scope, const Shape& shape, LayerNormOptions op
     : weight(parameter_if(options.affine, scope, "weight", shape, init::constant(1))),
       bias(parameter_if(options.affine && options.bias, scope, "bias", shape, init::constant(0))),
       shape_(shape),
-      epsilon_(detail::not_negative(scope, "epsilon", options.epsilon)) {}
+      epsilon_(detail::checked_epsilon(scope, options.epsilon)) {}
 
 Var LayerNorm::operator()(const Var& x) const {
   return layer_norm(x, read_optional(weight), read_optional(bias),
@@ -48,7 +48,7 @@ Masked LayerNorm::operator()(const Masked& x) const {
 RmsNorm::RmsNorm(const Scope& scope, const Shape& shape, RmsNormOptions options)
     : weight(parameter_if(options.affine, scope, "weight", shape, init::constant(1))),
       shape_(shape),
-      epsilon_(detail::not_negative(scope, "epsilon", options.epsilon.value_or(machine_epsilon(scope.dtype())))) {}
+      epsilon_(detail::checked_epsilon(scope, options.epsilon.value_or(machine_epsilon(scope.dtype())))) {}
 
 Var RmsNorm::operator()(const Var& x) const {
   return rms_norm(x, read_optional(weight), over_last_axes("RmsNorm", x.shape(), shape_, epsilon_));

@@ -1,6 +1,5 @@
 #include "lacuna/nn/layers/sequential.hpp"
 
-#include "autodiff/src/engine/errors.hpp"
 #include "core/src/fail.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 
@@ -37,11 +36,8 @@ detail::Function function_of(Activation activation) {
 
 template <class X> X in_turn(const std::vector<AnyLayer>& layers, X x, OptionalMode mode) {
   for (std::size_t position = 0; position < layers.size(); ++position) {
-    try {
-      x = layers[position](x, mode);
-    } catch (const Error&) {
-      detail::rethrow_about(fmt::format("layer {} of a Sequential", position));
-    }
+    x = detail::with_context([&] { return fmt::format("layer {} of a Sequential", position); },
+                             [&] { return layers[position](x, mode); });
   }
   return x;
 }

@@ -1,5 +1,6 @@
 #include "autodiff/src/masked/access.hpp"
 #include "core/src/shape_rules.hpp"
+#include "lacuna/autodiff/creation.hpp"
 #include "lacuna/autodiff/indexing.hpp"
 #include "lacuna/autodiff/neural.hpp"
 #include "lacuna/autodiff/shapes.hpp"
@@ -65,9 +66,7 @@ void require_labels_for(const Masked& scores, const Masked& labels) {
 Loss cross_entropy(const LossInput& logits, const LossInput& target, const CrossEntropyOptions& options) {
   return named_loss("cross_entropy", options, [&] {
     const Masked& x = logits.masked();
-    if (!(options.label_smoothing >= 0 && options.label_smoothing <= 1)) {
-      fail("label_smoothing is {}, but must be from 0 to 1", options.label_smoothing);
-    }
+    detail::require_share("label_smoothing", options.label_smoothing);
     if (x.rank() == 0) fail("the logits are a scalar, not [..., classes]");
     const Shape classes{x.shape().dims()[x.rank() - 1]};
     if (options.class_weights.has_value() && !detail::shapes_agree(options.class_weights.shape(), classes)) {
@@ -122,7 +121,9 @@ Loss accuracy(const LossInput& scores, const LossInput& labels, const LossOption
   return named_loss("accuracy", options, [&] {
     const Masked& x = scores.masked();
     require_labels_for(x, labels.masked());
-    return cast(equal(argmax(x, -1), cast(labels.masked(), DType::i64)), x.dtype());
+    // Looked up, so that a label that is no class is an error and not a miss.
+    const Masked classes = take(arange(extent(x, -1)), labels.masked());
+    return cast(equal(argmax(x, -1), classes), x.dtype());
   });
 }
 

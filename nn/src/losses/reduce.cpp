@@ -25,7 +25,12 @@ Var total_weight(const Terms& terms, const Var& weights, nn::Reduction reduction
 
 nn::Loss reduce_terms(const Terms& terms, const Var& weights, nn::Reduction reduction) {
   if (!is_floating(terms.values.dtype())) fail("the inputs are {}; `cast` them to f32 or f64", terms.values.dtype());
-  if (weights.has_value()) require_repeats_to("weights", weights.shape(), terms.values.shape());
+  if (weights.has_value()) {
+    if (weights.dtype() != terms.values.dtype()) {
+      fail("the weights are {}; `cast` them to {}", weights.dtype(), terms.values.dtype());
+    }
+    require_repeats_to("weights", weights.shape(), terms.values.shape());
+  }
   Var weighted = (weights.has_value() ? chain(weights, terms.values) : terms.values).zero_filled();
   Var total = sum(weighted);
   Var weight = total_weight(terms, weights, reduction);

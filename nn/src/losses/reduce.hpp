@@ -2,9 +2,8 @@
 
 #include <string_view>
 
-#include "autodiff/src/engine/errors.hpp"
-#include "core/src/fail.hpp"
 #include "lacuna/nn/losses.hpp"
+#include "nn/src/option_ranges.hpp"
 
 namespace lacuna::detail {
 
@@ -20,11 +19,7 @@ nn::Loss reduce_terms(const Terms& terms, const Var& weights, nn::Reduction redu
 /// Reduces what `make_terms()` gives as `options` say. Any error names the loss.
 template <class Options, class MakeTerms>
 nn::Loss named_loss(std::string_view name, const Options& options, const MakeTerms& make_terms) {
-  try {
-    return reduce_terms(Terms{make_terms()}, options.weights, options.reduction);
-  } catch (const Error&) {
-    rethrow_about(std::string(name));
-  }
+  return with_context(name, [&] { return reduce_terms(Terms{make_terms()}, options.weights, options.reduction); });
 }
 
 /// The target, once it is seen to have the prediction's shape.

@@ -7,9 +7,9 @@
 namespace lacuna::nn {
 namespace {
 
-using detail::fail;
 using detail::matching;
 using detail::named_loss;
+using detail::require_positive;
 
 constexpr double two_pi = 2 * std::numbers::pi;
 
@@ -21,10 +21,6 @@ Masked error_of(const LossInput& prediction, const LossInput& target) {
 Masked log_factorial(const Masked& count) {
   const Masked k = maximum(count, 1);
   return where(greater(count, 1), k * log(k) - k + 0.5 * log(two_pi * k), 0);
-}
-
-void require_positive(std::string_view name, double value) {
-  if (!(value > 0)) fail("{} is {}, but must be positive", name, value);
 }
 
 }  // namespace
@@ -61,7 +57,7 @@ Loss gaussian_nll_loss(const LossInput& mean, const LossInput& target, const Los
 
 Loss poisson_nll_loss(const LossInput& prediction, const LossInput& counts, const PoissonOptions& options) {
   return named_loss("poisson_nll_loss", options, [&] {
-    if (!(options.epsilon >= 0)) fail("epsilon is {}, but may not be negative", options.epsilon);
+    detail::require_not_negative("epsilon", options.epsilon);
     const Masked& x = prediction.masked();
     const Masked k = detail::as_floating(matching(counts, prediction), x.dtype());
     const Masked terms = options.log_input ? exp(x) - chain(k, x) : x - chain(k, log(x + options.epsilon));

@@ -132,6 +132,7 @@ LbfgsResult lbfgs(const std::vector<Parameter>& parameters, const std::function<
   detail::require_not_negative("lbfgs: gradient_tolerance", options.gradient_tolerance);
   detail::require_not_negative("lbfgs: loss_tolerance", options.loss_tolerance);
   if (options.fixed_step) detail::require_positive("lbfgs: fixed_step", *options.fixed_step);
+  if (!loss) detail::fail("lbfgs: the loss is an empty function");
 
   Objective objective(parameters, loss);
   Var position = objective.position();

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <unordered_set>
 
 #include "autodiff/src/engine/rollback.hpp"
@@ -35,24 +36,37 @@ void clip_all(std::span<Var> gradients, const Clipping& limits) {
 
 }  // namespace
 
-Optimizer::Optimizer(const ParameterGroups& parameters, Settings settings,
-                     const std::function<Rule(Parameter, double)>& make_rule)
-    : schedule_(std::move(settings.schedule)),
-      clip_(settings.clip),
-      learning_rate_("learning_rate", rate_tensor(settings.learning_rate)),
+State Optimizer::Slot::cell(std::string_view role, const Tensor& initial) {
+  const std::string name = fmt::format("{}/{}", parameter_.name(), role);
+  if (std::ranges::count(cells_, name, &State::name) > 0) detail::fail("optimizer: two cells are called {:?}", name);
+  return cells_.emplace_back(name, initial);
+}
+
+State Optimizer::Slot::moment(std::string_view role, double initial) {
+  return cell(role, Tensor::full(parameter_.shape(), initial, parameter_.dtype()));
+}
+
+Optimizer::Optimizer(const ParameterGroups& parameters, OptimizerOptions options,
+                     const std::function<Update(Slot&)>& rule)
+    : schedule_(std::move(options.schedule)),
+      clip_(options.clip),
+      learning_rate_("learning_rate", rate_tensor(options.learning_rate)),
       steps_("steps", Tensor::zeros({}, DType::i64)) {
   if (clip_.value) detail::require_positive("optimizer: clip.value", *clip_.value);
   if (clip_.norm) detail::require_positive("optimizer: clip.norm", *clip_.norm);
   std::unordered_set<const detail::Cell*> seen;
   for (const ParameterGroup& group : parameters.groups_) {
-    const double weight_decay = group.weight_decay.value_or(settings.weight_decay);
+    const double weight_decay = group.weight_decay.value_or(options.weight_decay);
     detail::require_not_negative("optimizer: weight_decay", weight_decay);
     detail::require_not_negative("optimizer: rate_scale", group.rate_scale);
     for (const Parameter& parameter : group.parameters) {
       if (!seen.insert(detail::CellAccess::cell(parameter).get()).second) {
         detail::fail("optimizer: \"{}\" is listed twice, and would be updated twice", parameter.name());
       }
-      members_.push_back({parameter, group.rate_scale, make_rule(parameter, weight_decay)});
+      Slot slot(parameter, weight_decay);
+      Update update = rule ? rule(slot) : Update();
+      if (!update) detail::fail("optimizer: the rule gives no update for {:?}", parameter.name());
+      members_.push_back({std::move(slot), group.rate_scale, std::move(update)});
     }
   }
   if (members_.empty()) detail::fail("optimizer: there are no parameters; build the model before its optimizer");
@@ -62,8 +76,8 @@ void Optimizer::step(const Gradients& gradients) {
   const NoGrad untracked;
   detail::SmallVector<Var, 16> chosen;
   for (const Member& member : members_) {
-    const bool moves = !member.parameter.is_frozen() && gradients.contains(member.parameter);
-    chosen.push_back(moves ? gradients[member.parameter] : Var());
+    const bool moves = !member.slot.parameter_.is_frozen() && gradients.contains(member.slot.parameter_);
+    chosen.push_back(moves ? gradients[member.slot.parameter_] : Var());
   }
   if (clip_.value || clip_.norm) clip_all(chosen, clip_);
 
@@ -72,9 +86,9 @@ void Optimizer::step(const Gradients& gradients) {
   for (int i = 0; i < chosen.size(); ++i) {
     if (!chosen[i].has_value()) continue;
     const Member& member = members_[i];
-    rollback.keep(member.parameter);
-    for (const State& cell : member.rule.cells) rollback.keep(cell);
-    member.rule.update(chosen[i], member.rate_scale == 1 ? rate : rate * member.rate_scale);
+    rollback.keep(member.slot.parameter_);
+    for (const State& cell : member.slot.cells_) rollback.keep(cell);
+    member.update(chosen[i], member.rate_scale == 1 ? rate : rate * member.rate_scale);
   }
   steps_.assign(steps_ + 1);
 }
@@ -99,13 +113,13 @@ std::int64_t Optimizer::steps() const { return steps_.value().item<std::int64_t>
 std::vector<Parameter> Optimizer::parameters() const {
   std::vector<Parameter> all;
   all.reserve(members_.size());
-  for (const Member& member : members_) all.push_back(member.parameter);
+  for (const Member& member : members_) all.push_back(member.slot.parameter_);
   return all;
 }
 
 std::vector<State> Optimizer::cells() const {
   std::vector<State> all{learning_rate_, steps_};
-  for (const Member& member : members_) all.insert(all.end(), member.rule.cells.begin(), member.rule.cells.end());
+  for (const Member& member : members_) all.insert(all.end(), member.slot.cells_.begin(), member.slot.cells_.end());
   return all;
 }
 

@@ -17,10 +17,12 @@ class Dataset {
   /// Each column is a Tensor, a Var or a Masked.
   template <Value... Columns>
   explicit Dataset(const Columns&... columns) : Dataset(std::vector<Masked>{detail::as<Masked>(columns)...}) {}
+  /// From a list of columns.
   explicit Dataset(std::vector<Masked> columns);
 
   /// The number of samples.
   std::int64_t size() const { return columns_.front().shape()[0]; }
+  /// Every column, in order.
   const std::vector<Masked>& columns() const { return columns_; }
   /// Any column, with its mask if it has one.
   const Masked& masked(int column) const;
@@ -38,8 +40,11 @@ class Dataset {
   std::vector<Masked> columns_;
 };
 
+/// How a Dataset is cut into batches.
 struct BatchOptions {
+  /// The samples in a batch, over all ranks.
   std::int64_t size = 32;
+  /// Take the samples in a new random order in each pass.
   bool shuffle = true;
   /// With the number of the pass, it fixes the order.
   std::uint64_t seed = 0;
@@ -50,6 +55,7 @@ struct BatchOptions {
 /// One pass over a Dataset: `for (const nn::Dataset& batch : nn::Batches(data, {.size = 64}, epoch))`.
 class Batches {
  public:
+  /// For a range-based `for`.
   class Iterator {
    public:
     Dataset operator*() const { return (*batches_)[index_]; }
@@ -64,14 +70,17 @@ class Batches {
     std::int64_t index_;
   };
 
+  /// The pass with this number, from 0.
   explicit Batches(Dataset data, const BatchOptions& options = {}, std::int64_t pass = 0);
 
   /// The number of batches.
   std::int64_t count() const { return count_; }
+  /// The batch with this number, from 0.
   Dataset operator[](std::int64_t index) const { return shard(index, 0, 1); }
   /// One of `parts` runs that hold each sample of a batch once. Their sizes differ by one at most, and may be 0.
   Dataset shard(std::int64_t index, int part, int parts) const;
 
+  /// The batches in order.
   Iterator begin() const { return {this, 0}; }
   Iterator end() const { return {this, count_}; }
 
@@ -82,6 +91,7 @@ class Batches {
   Var order_;  // It has no value if the samples are not shuffled.
 };
 
+/// Options for `pad_sequences`.
 struct PadOptions {
   /// The number of steps, to which a longer sequence is cut. If absent, that of the longest.
   std::optional<std::int64_t> length = std::nullopt;
@@ -91,6 +101,7 @@ struct PadOptions {
 /// Gaps within a Masked sequence stay hidden.
 Masked pad_sequences(const std::vector<Masked>& sequences, PadOptions options = {});
 
+/// The same for sequences with no gaps.
 template <Plain X> Masked pad_sequences(const std::vector<X>& sequences, PadOptions options = {}) {
   std::vector<Masked> whole;
   whole.reserve(sequences.size());

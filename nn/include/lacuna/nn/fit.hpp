@@ -18,16 +18,21 @@ class Interrupted : public Error {
   using Error::Error;
 };
 
+/// Options for `fit`.
 struct FitOptions {
+  /// The epoch at which to end, counted from the start of the first run.
   std::int64_t epochs = 1;
   /// Train for this many steps, whatever `epochs` says.
   std::optional<std::int64_t> steps = std::nullopt;
   /// The steps from one validation and entry of the history to the next. If absent, those of one pass over the data.
   std::optional<std::int64_t> steps_per_epoch = std::nullopt;
+  /// The size and the order of the batches.
   BatchOptions batches = {};
   /// Run each batch in this many parts, which takes less memory and gives the same gradient.
   int micro_batches = 1;
+  /// Scored after each epoch, in evaluation mode.
   std::optional<Dataset> validation = std::nullopt;
+  /// They are called in this order.
   std::vector<Listener> listeners = {};
   /// A checkpoint to go on from, written by a call with the same data and batches. Empty for a fresh start.
   std::filesystem::path resume_from = {};
@@ -45,8 +50,11 @@ struct FitOptions {
 History fit(ParameterStore& store, Optimizer& optimizer, const Dataset& data, const Objective& objective,
             const FitOptions& options = {});
 
+/// Options for `evaluate`.
 struct EvaluateOptions {
+  /// It changes the memory that is needed, and the result only by rounding.
   std::int64_t batch_size = 128;
+  /// Share each batch among these. All get the same metrics.
   const Ranks* ranks = nullptr;
 };
 

@@ -22,10 +22,12 @@ Initializer normal(double stddev);
 
 /// Variance gain² * 2 / (fan-in + fan-out), which suits tanh and sigmoid.
 Initializer glorot_uniform(double gain = 1);
+/// The same variance, from a normal distribution.
 Initializer glorot_normal(double gain = 1);
 
 /// Variance 2 / ((1 + slope²) * fan-in), which suits a ReLU with that slope below zero.
 Initializer he_uniform(double slope = 0);
+/// The same variance, from a normal distribution.
 Initializer he_normal(double slope = 0);
 
 /// As a matrix [out, fan-in], `gain` times orthonormal rows, or columns if those are fewer.

@@ -8,7 +8,9 @@
 
 namespace lacuna::nn {
 
+/// Options for `lbfgs`.
 struct LbfgsOptions {
+  /// The most steps that it takes.
   int max_iterations = 100;
   /// How many past steps shape the next. Each holds two f64 copies of the parameters.
   int history = 10;
@@ -20,10 +22,11 @@ struct LbfgsOptions {
   std::optional<double> fixed_step = std::nullopt;
 };
 
+/// How `lbfgs` ended.
 struct LbfgsResult {
-  double loss;  ///< At the parameters as they are left.
-  int iterations;
-  int evaluations;
+  double loss;      ///< At the parameters as they are left.
+  int iterations;   ///< The steps taken.
+  int evaluations;  ///< The calls of the loss.
   /// False if the iterations ran out, or if a step led only to losses that are not finite.
   bool converged;
 };

@@ -16,6 +16,7 @@ class Trainer;
 namespace lacuna::nn {
 
 /// "loss" and the objective's metrics, by name. Each is summed over the batches and divided once.
+/// With nothing valid it is 0.
 using Metrics = std::map<std::string, double, std::less<>>;
 
 /// What `fit` notes at the end of an epoch.
@@ -23,21 +24,26 @@ struct Epoch {
   std::int64_t step = 0;     ///< The steps taken so far.
   double seconds = 0;        ///< The time taken so far, that before a resumption included.
   double learning_rate = 0;  ///< That of the next step.
-  Metrics training = {};
-  Metrics validation = {};  ///< Empty without validation data.
+  Metrics training = {};     ///< Over the epoch's batches, each before its own update.
+  Metrics validation = {};   ///< Empty without validation data.
 };
 
+/// An entry for each epoch that has ended.
 using History = std::vector<Epoch>;
 
 /// A call of `fit` in progress, as its listeners see it.
 class Training {
  public:
+  /// The store that `fit` was given.
   virtual ParameterStore& store() = 0;
+  /// The optimizer that `fit` was given.
   virtual Optimizer& optimizer() = 0;
 
-  /// The steps taken so far, and the number at which it will end.
+  /// The steps taken so far, those before a resumption included.
   virtual std::int64_t step() const = 0;
+  /// The step at which it will end, unless it is stopped.
   virtual std::int64_t last_step() const = 0;
+  /// The epochs that have ended, those before a resumption included.
   virtual const History& history() const = 0;
   /// The training metrics of the epoch that is under way.
   virtual Metrics metrics() const = 0;
@@ -48,7 +54,7 @@ class Training {
 
   /// Where listeners keep what they must remember, since it travels in checkpoints.
   virtual NamedTensors& notes() = 0;
-  /// Ends the training before another step.
+  /// Ends the training before another step. An epoch that is cut short gets no entry in the history.
   virtual void stop() = 0;
   /// Writes a checkpoint that `fit` can resume from, once every listener has seen this step.
   virtual void save_checkpoint(const std::filesystem::path& path) = 0;
@@ -61,17 +67,20 @@ class Training {
 
 /// What to do at each point of `fit`. Any may be left out.
 struct Listener {
+  /// An exception from one ends the training.
   using Hook = std::function<void(Training&)>;
 
   Hook on_start = {};  ///< Before the first step, and after a checkpoint has been resumed.
-  Hook on_step = {};
+  Hook on_step = {};   ///< After each update.
   Hook on_epoch = {};  ///< After validation, when the epoch is the last of the history.
   Hook on_end = {};    ///< After the last step, a stop or an interrupt, but not after an error.
 };
 
+/// Options for `early_stopping`.
 struct EarlyStoppingOptions {
   /// It is read from the validation metrics, or without validation data from the training ones.
   std::string metric = "loss";
+  /// True for a score such as accuracy.
   bool higher_is_better = false;
   /// How many epochs in a row may fail to improve on the best before training stops.
   std::int64_t patience = 3;
@@ -82,13 +91,13 @@ struct EarlyStoppingOptions {
   bool restore_best = true;
 };
 
-/// Stops when a metric no longer improves. Give each metric one at most.
+/// Stops when a metric no longer improves. Give each metric one at most, and leave `restore_best` on in one alone.
 Listener early_stopping(EarlyStoppingOptions options = {});
 
+/// Options for `checkpoints`.
 struct CheckpointOptions {
-  /// 0 means never.
-  std::int64_t every_epochs = 1;
-  std::int64_t every_steps = 0;
+  std::int64_t every_epochs = 1;  ///< 0 means never.
+  std::int64_t every_steps = 0;   ///< 0 means never.
 };
 
 /// Keeps one checkpoint up to date, and writes it once more when training ends or is interrupted.

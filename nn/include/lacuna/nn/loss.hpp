@@ -38,6 +38,7 @@ class Loss {
   const Var& total() const { return total_; }
   /// The sum of their weights, which without weights is their number. For `mean_nonzero`, what it divides by.
   const Var& weight() const { return weight_; }
+  /// How the value came from the terms.
   Reduction reduction() const { return reduction_; }
 
  private:

@@ -10,8 +10,10 @@ namespace lacuna::nn {
 /// A parameter that takes a plain value or a Masked.
 class LossInput {
  public:
+  /// Implicit, so a loss of your own can take these too.
   template <Value X> LossInput(const X& x) : entries_(detail::as<Masked>(x)) {}
 
+  /// The entries, which for a plain value are all valid.
   const Masked& masked() const { return entries_; }
 
  private:
@@ -22,42 +24,48 @@ class LossInput {
 struct LossOptions {
   /// A real weight for each term, which broadcasts to the terms. A weight of zero drops its term, even a NaN.
   Var weights = {};
+  /// How the weighted terms become the value.
   Reduction reduction = Reduction::mean;
 };
 
+/// Options for `huber_loss`.
 struct HuberOptions {
   /// The size of error at which the loss turns from quadratic to linear.
   double delta = 1;
-  Var weights = {};
-  Reduction reduction = Reduction::mean;
+  Var weights = {};                       ///< As in `LossOptions`.
+  Reduction reduction = Reduction::mean;  ///< As in `LossOptions`.
 };
 
+/// Options for `cross_entropy`.
 struct CrossEntropyOptions {
   /// The share of each target, from 0 to 1, that is spread evenly over the valid classes.
   double label_smoothing = 0;
   /// [classes]. As in PyTorch, with indices a term's weight is multiplied by its label's, and so is what a mean divides
   /// by; with probabilities only the term is scaled.
   Var class_weights = {};
-  Var weights = {};
-  Reduction reduction = Reduction::mean;
+  Var weights = {};                       ///< As in `LossOptions`.
+  Reduction reduction = Reduction::mean;  ///< As in `LossOptions`.
 };
 
+/// Options for `binary_cross_entropy_with_logits`.
 struct BinaryCrossEntropyOptions {
   /// Scales the part of a term that is due to a positive target. It broadcasts to the terms.
   Var positive_weights = {};
-  Var weights = {};
-  Reduction reduction = Reduction::mean;
+  Var weights = {};                       ///< As in `LossOptions`.
+  Reduction reduction = Reduction::mean;  ///< As in `LossOptions`.
 };
 
+/// Options for `gaussian_nll_loss`.
 struct GaussianOptions {
   /// Include the constant log(2π) / 2.
   bool full = false;
   /// A smaller variance is raised to this, and still gets a gradient.
   double epsilon = 1e-6;
-  Var weights = {};
-  Reduction reduction = Reduction::mean;
+  Var weights = {};                       ///< As in `LossOptions`.
+  Reduction reduction = Reduction::mean;  ///< As in `LossOptions`.
 };
 
+/// Options for `poisson_nll_loss`.
 struct PoissonOptions {
   /// Whether the prediction is the logarithm of the rate, or the rate.
   bool log_input = true;
@@ -65,8 +73,8 @@ struct PoissonOptions {
   bool full = false;
   /// Added to a rate before its logarithm is taken.
   double epsilon = 1e-8;
-  Var weights = {};
-  Reduction reduction = Reduction::mean;
+  Var weights = {};                       ///< As in `LossOptions`.
+  Reduction reduction = Reduction::mean;  ///< As in `LossOptions`.
 };
 
 /// A loss or a metric from floating-point terms of your own.
@@ -107,6 +115,7 @@ Loss gaussian_nll_loss(const LossInput& mean, const LossInput& target, const Los
 Loss poisson_nll_loss(const LossInput& prediction, const LossInput& counts, const PoissonOptions& options = {});
 
 /// A metric, with no gradient: 1 for each row of scores [..., classes] whose largest is at its integer label [...].
+/// A valid label that is out of range is an error.
 Loss accuracy(const LossInput& scores, const LossInput& labels, const LossOptions& options = {});
 
 }  // namespace lacuna::nn

@@ -13,14 +13,14 @@ namespace lacuna::nn {
 
 /// Something to report beside the loss, such as `{"accuracy", nn::accuracy(logits, labels)}`.
 struct Metric {
-  std::string name;
-  Loss value;
+  std::string name;  ///< Its key in `Metrics`. "loss" is taken.
+  Loss value;        ///< Its total and weight add up over the batches.
 };
 
 /// What one batch scored. Every batch has the same metrics.
 struct Outcome {
-  Loss loss;
-  std::vector<Metric> metrics = {};
+  Loss loss;                         ///< What is minimised.
+  std::vector<Metric> metrics = {};  ///< What is only reported.
 };
 
 /// The function of a batch that `fit` minimises. It is compiled, so it must not read values.
@@ -32,6 +32,7 @@ class Objective {
   requires requires(Function function) { std::function(function); }
   Objective(Function function) : function_(adapt(std::function(std::move(function)))) {}
 
+  /// Calls the function on the columns of the batch.
   Outcome operator()(const Dataset& batch, Mode mode) const { return function_(batch, mode); }
 
  private:

@@ -25,6 +25,7 @@ class Ranks {
 
   /// Which one this is, from 0.
   int rank() const { return rank_; }
+  /// How many there are.
   int count() const { return count_; }
 
   /// The element-wise sum of every rank's floating-point x, with the same bits on each. Its gradient is the same sum.
@@ -35,6 +36,7 @@ class Ranks {
   Safetensors broadcast(Safetensors contents) const;
 
  protected:
+  /// For a transport of your own, which overrides `add_up` and `copy_from`.
   Ranks(int rank, int count);
 
   /// Tells the others that this rank has ended, and waits until they have heard. Call it before closing the transport.

@@ -16,12 +16,22 @@ struct Standardizer {
   void adapt(const Masked& x);
   void adapt(const Var& x) { adapt(Masked(x)); }
 
-  template <Value X> Result<X> operator()(const X& x) const { return (x - mean) / scale; }
+  /// From the units of the data to standard ones.
+  template <Value X> Result<X> operator()(const X& x) const {
+    require_features(detail::as<Result<X>>(x).shape());
+    return (x - mean) / scale;
+  }
   /// From standard units back to those of the data.
-  template <Value X> Result<X> inverse(const X& x) const { return x * scale + mean; }
+  template <Value X> Result<X> inverse(const X& x) const {
+    require_features(detail::as<Result<X>>(x).shape());
+    return x * scale + mean;
+  }
 
-  State mean;
+  State mean;   ///< Of each feature.
   State scale;  ///< The standard deviation.
+
+ private:
+  void require_features(const Shape& input) const;
 };
 
 }  // namespace lacuna::nn

@@ -58,6 +58,7 @@ class Scope {
   std::string name_;
 };
 
+/// Options for a `ParameterStore`.
 struct StoreOptions {
   /// With a cell's name, this seeds its first value or its random stream.
   std::uint64_t seed = 0;
@@ -65,6 +66,7 @@ struct StoreOptions {
   DType dtype = DType::f32;
 };
 
+/// Options for a partial load. Even so, at least one name must match.
 struct LoadOptions {
   /// Leave as they are the cells for which there is no tensor, such as a new head's.
   bool allow_missing = false;
@@ -75,7 +77,9 @@ struct LoadOptions {
 /// All of a model's cells, by name. Build a model on one thread; any number may then read it.
 class ParameterStore {
  public:
+  /// An empty store, with the seed 0 and f32 parameters.
   ParameterStore() : ParameterStore(StoreOptions{}) {}
+  /// An empty store.
   explicit ParameterStore(StoreOptions options);
   // A copy would look like a snapshot and not be one; `state_dict` is.
   ParameterStore(const ParameterStore&) = delete;

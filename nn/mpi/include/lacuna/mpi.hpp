@@ -12,6 +12,7 @@ namespace lacuna::mpi {
 /// is destroyed or when MPI does, and waits there until the others end or hear that it has.
 class Communicator final : public nn::Ranks {
  public:
+  /// MPI must have started. The caller may free `processes` afterwards.
   explicit Communicator(MPI_Comm processes);
   ~Communicator() override;
 

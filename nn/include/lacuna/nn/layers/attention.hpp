@@ -10,9 +10,11 @@
 // broadcast to [batch, heads, queries, keys], true where a query may see a key: the opposite of PyTorch's `attn_mask`.
 namespace lacuna::nn {
 
+/// Options for `MultiheadAttention`.
 struct MultiheadAttentionOptions {
   /// Query i sees only the keys up to i.
   bool causal = false;
+  /// Whether the projections have biases.
   bool bias = true;
   /// Applies to the attention weights.
   double dropout = 0;
@@ -20,7 +22,8 @@ struct MultiheadAttentionOptions {
 
 /// Scaled dot-product attention in several heads, each of which has an equal part of the width.
 struct MultiheadAttention {
-  MultiheadAttention(const Scope& scope, std::int64_t width, std::int64_t head_count,
+  /// `heads` must divide `width`.
+  MultiheadAttention(const Scope& scope, std::int64_t width, std::int64_t heads,
                      MultiheadAttentionOptions options = {});
 
   /// Attends from x to itself.
@@ -35,7 +38,7 @@ struct MultiheadAttention {
 
   Parameter in_proj_weight;               ///< [3 * width, width], for queries, keys and values in that order.
   std::optional<Parameter> in_proj_bias;  ///< [3 * width]
-  Linear out_proj;
+  Linear out_proj;                        ///< From the merged heads to the result.
 
  private:
   template <class X> X cross(const X& query, const X& key, const X& value, OptionalMode mode, const Var& visible) const;
@@ -46,12 +49,15 @@ struct MultiheadAttention {
   Dropout dropout_;
 };
 
+/// Options for `TransformerBlock`.
 struct TransformerBlockOptions {
   /// The width inside the feed-forward part; four times the block's if absent.
   std::optional<std::int64_t> feedforward = std::nullopt;
+  /// Between the two linear layers of the feed-forward part.
   AnyLayer activation = Activation::relu;
   /// Normalise the input of each part, as GPT-2 does, and not the sum of its input and output.
   bool norm_first = false;
+  /// Position i sees only those up to i.
   bool causal = false;
   /// Whether the projections and the norms have biases.
   bool bias = true;
@@ -66,15 +72,17 @@ struct TransformerBlockOptions {
 /// Self-attention and then a feed-forward part, each with a residual connection and a layer norm. It is PyTorch's
 /// TransformerEncoderLayer, and with `{.activation = Activation::gelu, .norm_first = true, .causal = true}` a GPT's.
 struct TransformerBlock {
+  /// `heads` must divide `width`.
   TransformerBlock(const Scope& scope, std::int64_t width, std::int64_t heads,
                    const TransformerBlockOptions& options = {});
 
+  /// x [batch, time, width] to the same shape.
   Var operator()(const Var& x, OptionalMode mode = {}, const Var& visible = {}) const;
   Masked operator()(const Masked& x, OptionalMode mode = {}, const Var& visible = {}) const;
 
-  MultiheadAttention self_attn;
-  Linear linear1, linear2;
-  LayerNorm norm1, norm2;
+  MultiheadAttention self_attn;  ///< The first part.
+  Linear linear1, linear2;       ///< The feed-forward part.
+  LayerNorm norm1, norm2;        ///< One for each part.
 
  private:
   template <class X> X transform(const X& x, OptionalMode mode, const Var& visible) const;

@@ -32,21 +32,23 @@ namespace lacuna::nn {
 
 /// `ConvOptions`, and whether there is a bias.
 struct ConvLayerOptions {
-  PerAxis stride = 1;
-  Padding padding = 0;
-  PerAxis dilation = 1;
-  std::int64_t groups = 1;
-  bool bias = true;
-  ValidWhere valid_where = ValidWhere::centre;
+  PerAxis stride = 1;                           ///< The step between windows.
+  Padding padding = 0;                          ///< Added to the borders of the input.
+  PerAxis dilation = 1;                         ///< The step between a window's entries.
+  std::int64_t groups = 1;                      ///< It divides both numbers of channels.
+  bool bias = true;                             ///< Whether there is a bias.
+  ValidWhere valid_where = ValidWhere::centre;  ///< Which outputs of a Masked are valid.
 };
 
 /// `conv1d` or `conv2d` from `in` channels to `out`.
 template <int SpatialAxes> struct Conv {
   static_assert(SpatialAxes == 1 || SpatialAxes == 2);
 
+  /// `window` is one size for all axes, or one for each.
   Conv(const Scope& scope, std::int64_t in, std::int64_t out, const PerAxis& window,
        const ConvLayerOptions& options = {});
 
+  /// (..., in, spatial...) to (..., out, spatial...).
   template <Value X> Result<X> operator()(const X& x) const {
     const Var offset = detail::read_optional(bias);
     return SpatialAxes == 1 ? conv1d(x, weight, offset, options_) : conv2d(x, weight, offset, options_);
@@ -64,9 +66,9 @@ using Conv2d = Conv<2>;  ///< On (..., C, H, W).
 
 // The largest or the mean of each window's valid entries, made as `MaxPool2d(window, PoolOptions)`. Unlike PyTorch's, a
 // mean counts padding only if asked to.
-using MaxPool1d = detail::Pool<detail::Pooling::max, 1>;
-using MaxPool2d = detail::Pool<detail::Pooling::max, 2>;
-using AvgPool1d = detail::Pool<detail::Pooling::average, 1>;
-using AvgPool2d = detail::Pool<detail::Pooling::average, 2>;
+using MaxPool1d = detail::Pool<detail::Pooling::max, 1>;      ///< On (..., C, L).
+using MaxPool2d = detail::Pool<detail::Pooling::max, 2>;      ///< On (..., C, H, W).
+using AvgPool1d = detail::Pool<detail::Pooling::average, 1>;  ///< On (..., C, L).
+using AvgPool2d = detail::Pool<detail::Pooling::average, 2>;  ///< On (..., C, H, W).
 
 }  // namespace lacuna::nn

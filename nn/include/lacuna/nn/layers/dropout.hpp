@@ -10,8 +10,10 @@ namespace lacuna::nn {
 /// In training, zeroes each entry with some probability and scales the others so that the mean stays. The mask is
 /// unchanged. Its generator is the scope's "rng".
 struct Dropout {
+  /// `probability`, from 0 to 1, is that of being dropped.
   Dropout(const Scope& scope, double probability);
 
+  /// In evaluation, x as it is.
   template <Value X> Result<X> operator()(const X& x, OptionalMode mode) const {
     if (!is_active(mode)) return x;
     return x * factors(shape_of(x), x.dtype());

@@ -10,10 +10,13 @@
 // States are [layers * directions, batch, width], with each layer's forward direction first.
 namespace lacuna::nn {
 
+/// Options for `Gru` and `Lstm`.
 struct RecurrentOptions {
+  /// How many are stacked.
   int layers = 1;
   /// Also run from the last step to the first, and put those outputs after the forward ones.
   bool bidirectional = false;
+  /// Whether the gates have biases.
   bool bias = true;
   /// Applies between layers.
   double dropout = 0;
@@ -21,14 +24,15 @@ struct RecurrentOptions {
 
 /// The parameters of one layer in one direction, laid out as `RecurrentWeights` says.
 struct RecurrentParameters {
-  Parameter weight_ih;
-  Parameter weight_hh;
-  std::optional<Parameter> bias_ih;
-  std::optional<Parameter> bias_hh;
+  Parameter weight_ih;               ///< [gates * width, features]
+  Parameter weight_hh;               ///< [gates * width, width]
+  std::optional<Parameter> bias_ih;  ///< [gates * width]
+  std::optional<Parameter> bias_hh;  ///< [gates * width]
 };
 
 /// Gated recurrent units.
 struct Gru {
+  /// `width` is that of the state in each direction.
   Gru(const Scope& scope, std::int64_t features, std::int64_t width, RecurrentOptions options = {});
 
   /// The last layer's outputs, from a state of zeros.
@@ -46,6 +50,7 @@ struct Gru {
 
 /// Long short-term memory.
 struct Lstm {
+  /// `width` is that of the state and the cell in each direction.
   Lstm(const Scope& scope, std::int64_t features, std::int64_t width, RecurrentOptions options = {});
 
   /// The last layer's outputs, from a state and a cell of zeros.

@@ -44,12 +44,15 @@ enum class Activation : std::uint8_t { relu, gelu, gelu_tanh, silu, elu, tanh, s
 /// such as `[](const auto& x) { return flatten(x, 1); }`.
 class AnyLayer {
  public:
+  /// The element-wise function of that name.
   AnyLayer(Activation activation);
+  /// A copy of the layer, which shares its cells.
   template <class Layer>
   requires(!std::same_as<Layer, AnyLayer> && (detail::LayerOf<Layer, Var> || detail::LayerOf<Layer, Masked>))
       AnyLayer(const Layer& layer)
       : plain_(detail::erase_layer<Var>(layer)), masked_(detail::erase_layer<Masked>(layer)) {}
 
+  /// Throws if the layer does not take this kind of value, or needs a mode and gets none.
   Var operator()(const Var& x, OptionalMode mode = {}) const;
   Masked operator()(const Masked& x, OptionalMode mode = {}) const;
 
@@ -62,12 +65,14 @@ class AnyLayer {
 /// `Sequential{Linear(scope / 0, 4, 32), Activation::relu, Linear(scope / 2, 32, 1)}`.
 struct Sequential {
   Sequential() = default;
+  /// From copies of the layers.
   Sequential(std::initializer_list<AnyLayer> in_order) : layers(in_order) {}
 
+  /// Passes the mode to each layer that takes one. An error names the position of its layer.
   Var operator()(const Var& x, OptionalMode mode = {}) const;
   Masked operator()(const Masked& x, OptionalMode mode = {}) const;
 
-  std::vector<AnyLayer> layers;
+  std::vector<AnyLayer> layers;  ///< In order. More may be added.
 };
 
 }  // namespace lacuna::nn
