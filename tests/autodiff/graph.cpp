@@ -4,8 +4,10 @@
 #include "lacuna/autodiff/compile.hpp"
 #include "lacuna/autodiff/creation.hpp"
 #include "lacuna/autodiff/indexing.hpp"
+#include "lacuna/autodiff/neural.hpp"
 #include "lacuna/autodiff/products.hpp"
 #include "lacuna/autodiff/random.hpp"
+#include "lacuna/autodiff/transforms.hpp"
 #include "tests/autodiff/values.hpp"
 
 namespace lacuna::test {
@@ -142,6 +144,111 @@ TEST_CASE("detach and NoGrad hold in a replay") {
   CHECK(graph.gradients({{"x", scalar(3)}}, "y", {"x"}).at("x").item() == 9);
 }
 
+TEST_CASE("gradients flow through a recorded transform") {
+  const auto cubes = [](const Var& z) { return sum(z * z * z); };
+  const auto slopes = [](const std::function<Var(const Var&)>& function) {
+    return values_of(of_one(DType::f32, {any_size}, function).gradients({{"x", list({1, 2, 3})}}, "y", {"x"}).at("x"));
+  };
+  const Var fixed = list({1, 1, 2});
+  CHECK(slopes([&](const Var& x) { return value_and_grad(cubes, x).value; }) == Values{3, 12, 27});
+  CHECK(slopes([&](const Var& x) { return value_and_grad(cubes, x).derivative; }) == Values{6, 12, 18});
+  CHECK(slopes([&](const Var& x) { return jvp(cubes, x, fixed).derivative; }) == Values{6, 12, 36});
+  CHECK(slopes([&](const Var& x) { return jvp(cubes, fixed, x).derivative; }) == Values{3, 3, 12});
+  CHECK(slopes([&](const Var& x) { return vjp(cubes, fixed, sum(x)).derivative; }) == Values{18, 18, 18});
+  CHECK(slopes([&](const Var& x) { return hvp(cubes, x, fixed); }) == Values{6, 6, 12});
+  CHECK(slopes([&](const Var& x) {
+          const NoGrad constant;
+          return value_and_grad(cubes, x).derivative;
+        }) == Values{0, 0, 0});
+
+  Parameter thawed("thawed", list({1, 2, 3}));
+  thawed.set_frozen(true);
+  const Graph graph = of_one(DType::f32, {3}, [&](const Var& x) {
+    const Var slope = value_and_grad([&](const Var& z) { return cubes(z * thawed); }, x).derivative;
+    CHECK_FALSE(slope.is_tracked());
+    return sum(slope);
+  });
+  thawed.set_frozen(false);
+  CHECK(values_of(backward(graph(ones({3})))[thawed]) == Values{9, 36, 81});
+}
+
+TEST_CASE("a parameter's gradient sums its reads before and after an assignment, as in eager code") {
+  Parameter p("p", list({1, 2, 3}));
+  const auto loss = [&] {
+    const Var before = sum(p);
+    p.assign(p * 2);
+    return before + sum(square(p));
+  };
+  const Graph graph = Graph::record([&](Recorder& r) { r.name("loss", loss()); });
+  for (const bool frozen : {true, false}) {
+    p.set_frozen(frozen);
+    CHECK(values_of(graph.gradients({}, "loss", {"p"}).at("p")) == Values{5, 9, 13});
+  }
+  CHECK(values_of(backward(loss())[p]) == Values{5, 9, 13});
+}
+
+TEST_CASE("a cell that eager code would start afresh on each call is refused") {
+  const auto noisy = [](const Var& x) {
+    Rng rng(1);
+    return x + uniform(rng, {});
+  };
+  CHECK_FAILS("Rng: \"rng\" is made while recording", of_one(DType::f32, {}, noisy));
+  CHECK_FAILS("Rng: \"rng\" is made while recording", compile(noisy)(scalar(1)));
+
+  const auto counted = [](const Var& x) {
+    State local("local", scalar(0));
+    local.assign(local + x);
+  };
+  CHECK_FAILS("\"local\" is made and assigned inside the function", compile(counted)(scalar(1)));
+
+  std::optional<State> kept;
+  auto lazy = compile([&](const Var& x) {
+    if (!kept) kept.emplace("kept", scalar(0));
+    kept->assign(*kept + x);
+    return Var(*kept);
+  });
+  CHECK(lazy(scalar(1)).item() == 1);
+  CHECK(lazy(scalar(1)).item() == 2);
+}
+
+TEST_CASE("what must broadcast to a value of any size is checked on each run") {
+  const std::vector<std::function<Var(const Var&, const Var&)>> functions{
+      [](const Var& x, const Var& part) { return Masked(x, greater(part, 0)).fill(0); },
+      [](const Var& x, const Var& part) { return mask(mask_nan(x), greater(part, 0)).fill(0); },
+      [](const Var& x, const Var& part) { return mask_nan(x).fill(part); },
+      [](const Var& x, const Var& part) { return masked_fill(x, greater(part, 0), 7); },
+      [](const Var& x, const Var& part) { return masked_fill(x, greater(x, 0), part); },
+      [](const Var& x, const Var& part) {
+        return attention_weights(transpose(x), transpose(x), {.mask = greater(part, 0)}).fill(0);
+      }};
+  for (const auto& function : functions) {
+    for (const std::int64_t declared : {any_size, std::int64_t{3}}) {
+      CAPTURE(&function - functions.data());
+      const Graph graph = Graph::record([&](Recorder& r) {
+        const Var x = r.placeholder("x", DType::f32, {2, any_size});
+        r.name("y", function(x, r.placeholder("part", DType::f32, {declared})));
+      });
+      const Var part = list({1, 0, 2});
+      const Var x = tensor_of({1, 2, -3, 4, -5, 6}, {2, 3});
+      CHECK(values_of(graph(x, part)) == values_of(function(x, part)));
+      if (declared == any_size) CHECK(values_of(graph(x, list({1}))) == values_of(function(x, list({1}))));
+      CHECK_FAILS("does not broadcast", graph(ones({2, 1}), part));
+    }
+  }
+}
+
+TEST_CASE("a step or sizes that come at run time are checked") {
+  const Graph range = of_one(DType::f32, {}, [](const Var& step) { return arange(0, 1, step); });
+  CHECK(values_of(range(scalar(0.5))) == Values{0, 0.5});
+  CHECK_FAILS("the step cannot be 0", range(scalar(0)));
+  CHECK_FAILS("must be finite", range(scalar(nan)));
+
+  const Graph first = of_one(DType::i64, {2}, [](const Var& sizes) { return split(Var(list({1, 2, 3})), sizes)[0]; });
+  CHECK(values_of(first(tensor_of({2, 1}, {2}, DType::i64))) == Values{1, 2});
+  CHECK_FAILS("the size -2 is negative", first(tensor_of({5, -2}, {2}, DType::i64)));
+  CHECK_FAILS("do not add up to 3", first(tensor_of({2, 2}, {2}, DType::i64)));
+}
+
 TEST_CASE("a call makes the recorded assignments and checks, and a run does not") {
   State total("total", scalar(0));
   const Graph graph = of_one(DType::f32, {}, [&](const Var& x) {
@@ -177,10 +284,10 @@ TEST_CASE("a recording keeps a borrowed constant as it was") {
 
 TEST_CASE_FIXTURE(Line, "a summary and a drawing show ops, shapes and parameters") {
   CHECK(graph.summary() ==
-        "name      op           type       inputs                           parameters\n"
+        "name      op           type       inputs                         parameters\n"
         "x         placeholder  f32[?, 2]\n"
         "target    placeholder  f32[?]\n"
-        "w         parameter    f32[2]                                               2\n"
+        "w         parameter    f32[2]                                             2\n"
         "y         matmul       f32[?]     x, w\n"
         "sub_1     sub          f32[?]     y, target\n"
         "square_1  square       f32[?]     sub_1\n"

@@ -1,5 +1,6 @@
 
 #include "lacuna/autodiff/graph.hpp"
+#include "lacuna/autodiff/shapes.hpp"
 #include "lacuna/core/safetensors.hpp"
 #include "tests/autodiff/values.hpp"
 #include "tests/support/scratch_folder.hpp"
@@ -108,6 +109,31 @@ TEST_CASE("a graph of a million ops records, runs, saves, loads and dies") {
   }
   CHECK(Graph::load(folder / "long").gradients(feeds, "y", {"x"}).at("x").item() == 1);
   release_cached_memory();
+}
+
+TEST_CASE_FIXTURE(Saved, "a constant is saved without its repeats") {
+  const Var rows = broadcast_to(list({1, 2}), {100'000, 2});
+  Graph::record([&](Recorder& r) { r.name("y", sum(r.placeholder("x", DType::f32, {}) * rows, 0)); }).save(path);
+  CHECK(std::filesystem::file_size(path) < 1000);
+  CHECK(values_of(Graph::load(path)(scalar(2))) == Values{200'000, 400'000});
+  CHECK_FAILS("does not broadcast", load_replacing("[100000,2]", "[100000,3]"));
+  CHECK_FAILS("a constant cannot have the shape", load_replacing("[100000,2]", "[null,2]"));
+}
+
+TEST_CASE_FIXTURE(Saved, "nested graphs may have cells of one name") {
+  const Graph first = Graph::load(path);
+  const Graph second = Graph::load(path);
+  const Parameter own("w", scalar(2));
+  const Graph both = Graph::record([&](Recorder& r) {
+    const Var from_first = first(feeds, {"y"}).at("y");
+    const Var difference = from_first - 3 * second(feeds, {"y"}).at("y");
+    r.output("y", difference * own);
+  });
+  CHECK(both.parameter("w").is(own));
+  CHECK(both.parameter("w_1").is(first.parameter("w")));
+  both.save(path);
+  CHECK(Graph::load(path).parameters().size() == 5);
+  CHECK(values_of(Graph::load(path).run({}, {"y"}).at("y")) == Values{30, 75});
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "lacuna/autodiff/neural.hpp"
 #include "lacuna/autodiff/products.hpp"
 #include "lacuna/autodiff/reductions.hpp"
+#include "lacuna/autodiff/transforms.hpp"
 #include "tests/neural/values.hpp"
 
 namespace lacuna::test {
@@ -179,6 +180,29 @@ TEST_CASE("the neural functions name what is wrong with their arguments") {
   CHECK_FAILS("[batch, time, features]", gru(x, recurrent_weights(3)));
   CHECK_FAILS("weight_hh must be f64[8, 2], not f64[6, 2]", lstm(wave({1, 3, 2}, 1), recurrent_weights(3)));
   CHECK_FAILS("initial_cell must be f64[1, 2]", lstm(wave({1, 3, 2}, 1), recurrent_weights(4), {.initial_cell = x}));
+}
+
+TEST_CASE("the norms and their derivatives do not depend on the size of a row") {
+  using Norm = Var (*)(const Var&);
+  const Norm norms[] = {[](const Var& x) { return layer_norm(mask_nan(x), {}, {}, {.epsilon = 0}).fill(0); },
+                        [](const Var& x) { return rms_norm(mask_nan(x), {}, {.epsilon = 0}).fill(0); }};
+  const std::pair<DType, double> sizes[] = {
+      {DType::f32, 1e19}, {DType::f32, 1e38}, {DType::f32, 1e-30}, {DType::f64, 5e307}, {DType::f64, 1e-200}};
+  for (const Norm norm : norms) {
+    for (const auto& [dtype, size] : sizes) {
+      const Var x = cast(reals({3, 3, not_a_number, -3, 1, 2, 0, -1}, {2, 4}), dtype);
+      const Var seed = cast(wave({2, 4}, 1), dtype);
+      const auto expected = vjp(norm, x, seed);
+      const auto actual = vjp(norm, x * size, seed);
+      CAPTURE(size);
+      CHECK(difference(actual.value, expected.value) < 1e-6);
+      CHECK(difference(actual.derivative * size, expected.derivative) < 1e-5);
+      if (size == 1e19)
+        CHECK(difference(jvp(norm, x * size, seed * size).derivative, jvp(norm, x, seed).derivative) < 1e-5);
+    }
+  }
+  CHECK(elements(layer_norm(cast(reals({3e19, -3e19, 3e38, 3e38}, {2, 2}), DType::f32), {}, {})) ==
+        std::vector<double>{1, -1, 0, 0});
 }
 
 }  // namespace

@@ -184,5 +184,13 @@ TEST_CASE("zero wins against infinity and NaN in a gradient") {
   CHECK(slopes([](const Var& x) { return square(sqrt(x)); }, list({0})) == Entries{0});
 }
 
+TEST_CASE("the gradient of atan2 holds where its squares would overflow or vanish") {
+  for (const double size : {1e-30, 1e30}) {
+    CHECK(slopes([&](const Var& y) { return atan2(y, 4 * size) * size; }, list({3 * size})) == Entries{0.16});
+    CHECK(slopes([&](const Var& x) { return atan2(3 * size, x) * size; }, list({4 * size})) == Entries{-0.12});
+  }
+  CHECK(slopes([](const Var& x) { return atan2(0, x) + atan2(x, 0); }, list({0, inf})) == Entries{0, 0});
+}
+
 }  // namespace
 }  // namespace lacuna::test

@@ -30,7 +30,7 @@ TEST_CASE("bad axes and dtypes are named") {
   CHECK_FAILS("use Masked::rename", sum(x, "time"));
   CHECK_FAILS("use cast", mean(counting({2})));
   CHECK_FAILS("use count_nonzero or cast", sum(less(x, 1)));
-  CHECK_FAILS("one number", argmax(x, {0, 1}));
+  CHECK_FAILS("works along one axis", argmax(x, {0, 1}));
 }
 
 TEST_CASE("reducing only axes of size 1 moves no data") {

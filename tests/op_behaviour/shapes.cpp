@@ -115,5 +115,20 @@ TEST_CASE("arange stops before its end") {
   CHECK_FAILS("arange: the step cannot be 0", arange(0, 1, 0));
 }
 
+TEST_CASE("arange and split count without overflow") {
+  constexpr std::int64_t most = std::numeric_limits<std::int64_t>::max();
+  using Numbers = std::vector<std::int64_t>;
+  CHECK(arange(-most - 1, most, most).value().to_vector<std::int64_t>() == Numbers{-most - 1, -1, most - 1});
+  CHECK(arange(most, -most, -most - 1).value().to_vector<std::int64_t>() == Numbers{most, -1});
+  CHECK(arange(most, -most).size() == 0);
+  CHECK_FAILS("too many numbers", arange(-most, most));
+  CHECK_FAILS("too many numbers", arange(0, 1e30));
+  CHECK_FAILS("must be finite", arange(0, nan));
+  CHECK_FAILS("must be finite", arange(0, 1, nan));
+  CHECK_FAILS("must be finite", arange(0, inf));
+  CHECK_FAILS("i32", arange(Tensor::zeros({}, DType::i32), most, most / 2));
+  CHECK_FAILS("overflows", split(six(), {most, most, 5}, 1));
+}
+
 }  // namespace
 }  // namespace lacuna::test

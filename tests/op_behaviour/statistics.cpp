@@ -181,5 +181,37 @@ TEST_CASE("an error names the statistic that was asked for") {
   CHECK_FAILS("cosine_similarity: ", cosine_similarity(list({1, 2}), list({1, 2, 3})));
 }
 
+TEST_CASE("stddev is finite wherever its value is") {
+  CHECK(entries(stddev(list({3e38, -3e38}))) == Entries{3e38});
+  CHECK(entries(stddev(list({3e38, 3e38, 3e38}))) == Entries{0});
+  CHECK(entries(stddev(gappy({3e38, hidden, -3e38, -3e38}))) == Entries{2e38 * std::numbers::sqrt2});
+  CHECK(entries(stddev(list({1.5e308, -1.5e308}, DType::f64)) / 1e308) == Entries{1.5});
+  CHECK(slopes([](const Var& x) { return stddev(x); }, list({3e38, -3e38})) == Entries{0.5, -0.5});
+}
+
+TEST_CASE("an error names the function that was called, and not only a step of it") {
+  const Var x = list({1, 2});
+  const Var longer = list({1, 2, 3});
+  const auto subject = [](const auto& call) -> std::string {
+    try {
+      call();
+    } catch (const Error& error) {
+      return std::string(error.what()).substr(0, std::string(error.what()).find(':'));
+    }
+    return "no error";
+  };
+  CHECK(subject([&] { norm1(x, 1); }) == "norm1");
+  CHECK(subject([&] { abs_max(mask_nan(x), 1); }) == "abs_max");
+  CHECK(subject([&] { entropy(x, 1); }) == "entropy");
+  CHECK(subject([&] { any(x, 1); }) == "any");
+  CHECK(subject([&] { last_index(x, 1); }) == "last_index");
+  CHECK(subject([&] { dot(x, longer); }) == "dot");
+  CHECK(subject([&] { euclidean_distance(x, longer); }) == "euclidean_distance");
+  CHECK(subject([&] { cosine_distance(x, longer); }) == "cosine_distance");
+  CHECK(subject([&] { leaky_relu(list({1}, DType::i32)); }) == "leaky_relu");
+  CHECK(subject([&] { argmin(mask_nan(x), 1); }) == "argmin");
+  CHECK_FAILS("argmax(f32[1, 2]): works along one axis, not the axes [0, 1]", argmax(x(new_axis), all_axes));
+}
+
 }  // namespace
 }  // namespace lacuna::test

@@ -21,6 +21,8 @@ void check_hidden_entries(const Row& row);
 void check_fused_ops(const Row& row);
 /// Every op that runs and says that it works row by row gives the same bits so.
 void check_row_by_row(const Row& row);
+/// DetectNonFinite is silent if the results and derivatives are finite, whatever is hidden.
+void check_no_false_alarm(const Row& row);
 /// Compiled with its derivatives, the row gives what it does eagerly.
 void check_compiled(const Row& row);
 /// So it does as a saved and loaded Graph with free extents, on batches of three sizes.

@@ -1,8 +1,13 @@
 // The checks that watch every op that a row runs, forward and backward.
+#include <algorithm>
+#include <cmath>
+
 #include "autodiff/src/engine/observer.hpp"
 #include "lacuna/autodiff/backward.hpp"
+#include "lacuna/autodiff/checks.hpp"
 #include "tests/harness/comparison.hpp"
 #include "tests/op_table/checks.hpp"
+#include "tests/support/tensors.hpp"
 
 namespace lacuna::op_table {
 namespace {
@@ -57,7 +62,7 @@ template <class Checker> void watch(const Row& row) {
   for_each_hiding(row, Masks::every_pattern, [&](const Hiding& hiding) {
     const Trial trial(row, {hiding});
     Checker checker;
-    outcome(trial);
+    test::run_eagerly(trial.computation(), trial.feeds);
   });
 }
 
@@ -65,5 +70,25 @@ template <class Checker> void watch(const Row& row) {
 
 void check_fused_ops(const Row& row) { watch<FusedOpChecker>(row); }
 void check_row_by_row(const Row& row) { watch<RowByRowChecker>(row); }
+
+void check_no_false_alarm(const Row& row) {
+  if (row.options.makes_nan) return;
+  const auto is_finite = [](const auto& result) {
+    return std::ranges::all_of(result.second.template to_vector<double>(), [](double x) { return std::isfinite(x); });
+  };
+  for_each_hiding(row, Masks::every_pattern, [&](const Hiding& hiding) {
+    std::vector<Setting> settings{{hiding}};
+    if (batch_of(row) && !row.options.refuses_empty) settings.push_back({.hiding = hiding, .batch = 0});
+    for (const Setting& setting : settings) {
+      const Trial trial(row, setting);
+      if (!std::ranges::all_of(test::run_eagerly(trial.computation(), trial.feeds), is_finite)) continue;
+      for (const double poison : {0.0, test::inf}) {
+        const NamedTensors feeds = poisoned(trial.feeds, poison);
+        const DetectNonFinite detect;
+        with_context(setting.batch ? "empty" : "whole", [&] { test::run_eagerly(trial.computation(), feeds); });
+      }
+    }
+  });
+}
 
 }  // namespace lacuna::op_table

@@ -91,6 +91,8 @@ struct RowOptions {
   int derivatives = 2;
   /// An empty batch is an Error.
   bool refuses_empty = false;
+  /// It makes a NaN on purpose and drops it, which DetectNonFinite rightly reports.
+  bool makes_nan = false;
 };
 
 struct Row {

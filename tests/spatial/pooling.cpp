@@ -1,4 +1,7 @@
+#include "lacuna/autodiff/backward.hpp"
 #include "lacuna/autodiff/creation.hpp"
+#include "lacuna/autodiff/graph.hpp"
+#include "lacuna/autodiff/reductions.hpp"
 #include "tests/spatial/sliding.hpp"
 #include "tests/support/instruction_sets.hpp"
 #include "tests/support/thread_count.hpp"
@@ -124,6 +127,21 @@ TEST_CASE("linear upsampling agrees with PyTorch, and treats a gap as an edge") 
         List{12, 12, 16, 20, 24, 24, 18, 18, 25, 32, 39, 39, 30, 30, 43, 56, 69, 69, 36, 36, 52, 68, 84, 84});
   CHECK(listed(upsample1d(with_gaps(signal({0, 8, gap})), 4, linear)) ==
         List{0, 0, 1, 3, 5, 7, 8, 8, gap, gap, gap, gap});
+}
+
+TEST_CASE("linear upsampling of nothing is nothing") {
+  const UpsampleOptions linear{.interpolation = Interpolation::linear};
+  const Var empty = track(zeros({2, 0}));
+  CHECK(upsample1d(empty, 3, linear).shape() == Shape{2, 0});
+  CHECK(upsample1d(mask_nan(empty), 2, linear).shape() == Shape{2, 0});
+  CHECK(upsample2d(empty, 2, linear).shape() == Shape{4, 0});
+  CHECK(backward(sum(upsample1d(empty, 2, linear)))[empty].shape() == Shape{2, 0});
+
+  const Graph graph = Graph::record([&](Recorder& r) {
+    r.name("y", upsample1d(r.placeholder("x", DType::f32, {1, any_size}), 2, linear));
+  });
+  CHECK(graph(zeros({1, 0})).shape() == Shape{1, 0});
+  CHECK(listed(graph(Tensor::from<float>({0, 8}, {1, 2}))) == List{0, 2, 6, 8});
 }
 
 }  // namespace

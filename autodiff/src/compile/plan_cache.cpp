@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "autodiff/src/compile/plan.hpp"
+#include "autodiff/src/engine/journal.hpp"
 #include "autodiff/src/engine/node.hpp"
 #include "autodiff/src/graph/recording.hpp"
 #include "core/src/pool.hpp"
@@ -40,6 +41,17 @@ struct CachedPlan {
 
 namespace {
 
+// A cell that only the recording holds was a local of the function. Eager code would start it afresh on each call.
+void refuse_local_cells(const GraphData& graph) {
+  for (const CellRecord& record : graph.cells) {
+    if (record.assigned == no_value || record.cell.use_count() > 1) continue;
+    fail(
+        "compile: \"{}\" is made and assigned inside the function, and would keep its value from call to call; make it "
+        "outside, or use a Var",
+        record.cell->name);
+  }
+}
+
 CachedPlan record(const std::function<Leaves(Leaves)>& function, const Leaves& arguments) {
   CachedPlan entry{{{}, arguments.nesting, is_tracking()}, {}, nullptr};
   Recording recording;
@@ -48,6 +60,7 @@ CachedPlan record(const std::function<Leaves(Leaves)>& function, const Leaves& a
     placeholders.vars.push_back(recording.placeholder(entry.signature.specs.emplace_back(spec_of(argument))));
   }
   const Leaves results = function(std::move(placeholders));
+  refuse_local_cells(recording.data());
   std::vector<ValueId> values;
   for (const Var& result : results.vars) values.push_back(recording.value_of(result));
   entry.result_nesting = results.nesting;
@@ -113,6 +126,7 @@ Leaves PlanCache::call(Leaves arguments, Profile* profile) {
   // Inside another recording, the ops become part of that one.
   if (thread_context.recording != nullptr || (thread_context.detects_non_finite && profile == nullptr)) {
     if (profile != nullptr) fail("profile: nothing runs while recording");
+    Journal journal;
     Leaves results = plans_->function(std::move(arguments));
     for (Var& result : results.vars) result = detach(result);
     return results;

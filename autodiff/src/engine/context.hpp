@@ -4,16 +4,19 @@
 
 namespace lacuna::detail {
 
+class Journal;
 class Observer;
 class Recording;
 
 /// How the calling thread applies ops. Threads share nothing of it.
 struct Context {
   bool tracking = true;
-  bool in_gradient_rule = false;
+  /// Set while a gradient rule or a Composite runs. Its steps may be infinite, and only what it gives counts.
+  bool inside_op = false;
   bool detects_non_finite = false;
   Recording* recording = nullptr;
   Observer* observer = nullptr;
+  Journal* journal = nullptr;
 };
 
 extern constinit thread_local Context thread_context;

@@ -15,6 +15,9 @@ class Observer {
   /// After an op has run. Ops that this applies itself are not observed.
   virtual void ran(const Op& op, const Inputs& inputs, const Attributes& attributes, std::span<const Var> results) = 0;
 
+  /// When a rule takes out a running sum, to give it back with its own terms added.
+  virtual void took(const Var& /*total*/) {}
+
   /// When a rule gives an input's gradient, before it is summed back to that input's shape.
   virtual void gave(const Backward& /*rule*/, const Var& /*gradient*/) {}
 

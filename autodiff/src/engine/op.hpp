@@ -61,6 +61,8 @@ enum class Traits : std::uint8_t {
   reads_shapes_only = 4,
   /// The shape rule reads elements, so `compile` refuses the op.
   shape_depends_on_data = 8,
+  /// Its optional last input is a mask, and it reads input 0 only where that is true.
+  masks_first_input = 16,
 };
 
 template <class Flags>

@@ -115,7 +115,7 @@ void Pass::differentiate(const Entry& entry) {
 
 void Pass::run(std::span<const Var> outputs, std::span<const Var> cotangents, BackwardOptions options) {
   const TrackingScope tracking(options.differentiable);
-  const Override in_rule(thread_context.in_gradient_rule, true);
+  const Override in_rule(thread_context.inside_op, true);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (!outputs[i].is_tracked() || !cotangents[i].has_value()) continue;
     if (cotangents[i].dtype() != outputs[i].dtype() || !shapes_agree(cotangents[i].shape(), outputs[i].shape())) {

@@ -21,7 +21,8 @@ void accumulate(Var& total, Var term) {
     return;
   }
   const Tensor& sum = VarAccess::tensor(total);
-  if (!thread_context.tracking && !is_symbolic(total) && !is_symbolic(term) && TensorAccess::is_writable(sum)) {
+  if (!thread_context.tracking && thread_context.observer == nullptr && !is_symbolic(total) && !is_symbolic(term) &&
+      TensorAccess::is_writable(sum)) {
     return kernels::map(Function::add, sum, VarAccess::tensor(term), TensorAccess::ref(sum));
   }
   total = total + term;
@@ -54,14 +55,17 @@ void Backward::give(int input, Var gradient) {
     const Override unobserved(thread_context.observer, nullptr);
     observer->gave(*this, gradient);
   }
+  // These sums can overflow too, and are no steps of the rule.
+  const Override outside(thread_context.inside_op, false);
   // Two open extents may differ at run time, where one was broadcast.
   if (gradient.shape() != wanted.shape || !wanted.shape.is_fixed()) gradient = sum_to(gradient, sizes(input));
   accumulate(*totals_[input], std::move(gradient));
 }
 
 Var Backward::take_total(int input) {
-  if (needs(input) && totals_[input]->has_value()) return std::exchange(*totals_[input], Var());
-  return zeros(sizes(input), spec(input).dtype);
+  if (!needs(input) || !totals_[input]->has_value()) return zeros(sizes(input), spec(input).dtype);
+  if (Observer* observer = thread_context.observer) observer->took(*totals_[input]);
+  return std::exchange(*totals_[input], Var());
 }
 
 }  // namespace lacuna::detail

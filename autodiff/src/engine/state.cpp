@@ -2,6 +2,7 @@
 
 #include "autodiff/src/engine/cell.hpp"
 #include "autodiff/src/engine/context.hpp"
+#include "autodiff/src/engine/journal.hpp"
 #include "autodiff/src/engine/node.hpp"
 #include "autodiff/src/graph/recording.hpp"
 #include "core/src/shape_rules.hpp"
@@ -71,6 +72,7 @@ State::operator Var() const {
 void State::assign(const Var& value) {
   cell_->require_fit(value);
   if (thread_context.recording != nullptr) return thread_context.recording->write(cell_, value);
+  if (thread_context.journal != nullptr) thread_context.journal->note(*this);
   cell_->store(value.value());
 }
 

@@ -45,6 +45,7 @@ struct CellRecord {
   std::shared_ptr<Cell> cell;
   ValueId initial = no_value;   // Its value when a run starts.
   ValueId assigned = no_value;  // What a run leaves in it.
+  bool is_nested = false;       // Whether it came with a Graph that was called while recording.
 };
 
 /// A recording as flat lists. Every value comes after all that it depends on.

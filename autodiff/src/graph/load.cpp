@@ -9,6 +9,7 @@
 #include "core/src/json.hpp"
 #include "core/src/shape_rules.hpp"
 #include "core/src/tensor_access.hpp"
+#include "core/src/views.hpp"
 
 namespace lacuna {
 namespace detail {
@@ -82,8 +83,16 @@ class Reader {
     add_name(graph_, name, graph_.cells[position].initial);
   }
 
+  Tensor stored_constant(const Json& step) {
+    Tensor stored = take_tensor(text_of(step["constant"]));
+    if (!step.contains("shape")) return stored;
+    const Shape shape = numbers_of(step["shape"]);
+    if (!shape.is_fixed()) fail("a constant cannot have the shape {}", shape);
+    return TensorAccess::view_of(stored, broadcast(stored.view().layout(), shape));
+  }
+
   Tensor constant_of(const Json& step) {
-    if (!step.contains("bits")) return take_tensor(text_of(step["constant"]));
+    if (!step.contains("bits")) return stored_constant(step);
     const DType dtype = enum_of(step.at("dtype"), DType::boolean);
     const auto bits = step["bits"].get_ref<const Json::number_unsigned_t&>();
     if (static_cast<int>(std::bit_width(bits)) > (dtype == DType::boolean ? 1 : 8 * size_of(dtype)))

@@ -16,6 +16,19 @@ void choose_outputs(GraphData& graph) {
   }
 }
 
+// The caller seldom names a generator, and cannot rename the cells of a nested Graph, so those give way in a clash.
+bool gives_way(const CellRecord& record) { return record.is_nested || record.cell->kind == CellKind::generator; }
+
+void name_cells(GraphData& graph) {
+  for (const bool yielding : {false, true}) {
+    for (const CellRecord& record : graph.cells) {
+      if (gives_way(record) != yielding || (yielding && graph.by_name.contains(record.cell->name))) continue;
+      graph.names[record.initial].clear();
+      add_name(graph, record.cell->name, record.initial);
+    }
+  }
+}
+
 }  // namespace
 
 void add_name(GraphData& graph, const std::string& name, ValueId value) {
@@ -29,12 +42,7 @@ void add_name(GraphData& graph, const std::string& name, ValueId value) {
 void complete_names(GraphData& graph) {
   graph.names.resize(graph.values.size());
   if (graph.outputs.empty()) choose_outputs(graph);
-  for (const CellRecord& record : graph.cells) {
-    // Generators are seldom given names of their own, so a clash among them is no mistake.
-    if (record.cell->kind == CellKind::generator && graph.by_name.contains(record.cell->name)) continue;
-    graph.names[record.initial].clear();
-    add_name(graph, record.cell->name, record.initial);
-  }
+  name_cells(graph);
   graph.by_name.reserve(graph.values.size());
   std::unordered_map<std::string_view, int> counts;
   for (ValueId value = 0; value < std::ssize(graph.values); ++value) {

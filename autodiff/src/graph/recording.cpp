@@ -95,6 +95,13 @@ void Recording::write(const std::shared_ptr<Cell>& cell, const Var& value) {
   latest_reads_[position] = no_value;
 }
 
+void Recording::note_nested(const GraphData& graph) {
+  for (const CellRecord& record : graph.cells) {
+    const auto known = cells_.find(record.cell.get());
+    if (known != cells_.end()) data_.cells[known->second].is_nested = true;
+  }
+}
+
 Dims Recording::known_numbers(const Var& list) {
   const ValueRecord& record = data_.values[value_of(list)];
   if (record.source == Source::result && data_.instructions[record.index].op == &shape_of_op) {

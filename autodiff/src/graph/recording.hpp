@@ -23,6 +23,8 @@ class Recording {
   VarList add(const Op& op, const Inputs& inputs, const Attributes& attributes);
   Tensor read(const std::shared_ptr<Cell>& cell);
   void write(const std::shared_ptr<Cell>& cell, const Var& value);
+  /// Marks the cells that came with a call of `graph`.
+  void note_nested(const GraphData& graph);
 
   /// The value that x stands for, which for a constant is added on first use.
   ValueId value_of(const Var& x);

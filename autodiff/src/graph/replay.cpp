@@ -1,6 +1,7 @@
 #include "autodiff/src/graph/replay.hpp"
 
 #include "autodiff/src/engine/rule.hpp"
+#include "autodiff/src/graph/recording.hpp"
 #include "core/src/shape_rules.hpp"
 
 namespace lacuna::detail {
@@ -16,7 +17,7 @@ std::string placeholder_list(const GraphData& graph) {
 class Replay {
  public:
   Replay(const GraphData& graph, std::span<const ValueId> roots)
-      : graph_(graph), uses_(graph.count_uses(roots)), values_(graph.values.size()) {}
+      : graph_(graph), uses_(graph.count_uses(roots)), values_(graph.values.size()), gets_node_(graph.values.size()) {}
 
   void feed(const NamedVars& feeds) {
     for (const auto& [name, value] : feeds) {
@@ -40,12 +41,11 @@ class Replay {
   }
 
   void run(std::span<const ValueId> differentiated) {
-    std::vector<bool> gets_node(values_.size());
-    for (const ValueId value : differentiated) gets_node[value] = true;
+    for (const ValueId value : differentiated) gets_node_[value] = true;
     for (ValueId value = 0; value < std::ssize(values_); ++value) {
       if (uses_[value] == 0) continue;
       compute(value);
-      if (gets_node[value]) values_[value] = fresh_alias(values_[value]);
+      if (gets_node_[value]) values_[value] = fresh_alias(values_[value]);
       // A value dies with its last use, so memory follows the widest point of the graph and not its length.
       graph_.for_each_dependency(value, [&](ValueId source) {
         if (--uses_[source] == 0) values_[source] = {};
@@ -74,8 +74,12 @@ class Replay {
   Var read_cell(const ValueRecord& record) const {
     const std::shared_ptr<Cell>& cell = graph_.cells[record.index].cell;
     if (record.assigned == no_value) return CellAccess::state(cell);
-    return VarAccess::make(VarAccess::tensor(detach(values_[record.assigned])),
-                           cell->is_trainable() ? cell->leaf : NodeHandle(), 0);
+    // As in eager code, all reads of a cell share one node, so its gradient is the sum of theirs.
+    const ValueId initial = graph_.cells[record.index].initial;
+    NodeHandle node = gets_node_[initial]    ? VarAccess::node(values_[initial])
+                      : cell->is_trainable() ? cell->leaf
+                                             : NodeHandle();
+    return VarAccess::make(VarAccess::tensor(detach(values_[record.assigned])), std::move(node), 0);
   }
 
   VarList run_instruction(const Instruction& instruction) {
@@ -99,6 +103,7 @@ class Replay {
   const GraphData& graph_;
   std::vector<int> uses_;
   std::vector<Var> values_;
+  std::vector<bool> gets_node_;
 };
 
 std::vector<const CellRecord*> cells_to_write(const GraphData& graph, std::span<const ValueId> wanted,
@@ -134,6 +139,7 @@ std::vector<Var> replay(const GraphData& graph, const NamedVars& feeds, std::spa
   for (const ValueId value : wanted) results.push_back(values[value]);
   for (const CellRecord* record : written) record->cell->require_fit(values[record->assigned]);
   for (const CellRecord* record : written) CellAccess::state(record->cell).assign(values[record->assigned]);
+  if (thread_context.recording != nullptr) thread_context.recording->note_nested(graph);
   return results;
 }
 

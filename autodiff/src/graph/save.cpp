@@ -1,6 +1,8 @@
 #include "autodiff/src/graph/file_format.hpp"
 #include "autodiff/src/graph/graph_data.hpp"
 #include "core/src/json.hpp"
+#include "core/src/tensor_access.hpp"
+#include "core/src/views.hpp"
 #include "lacuna/autodiff/graph.hpp"
 
 namespace lacuna {
@@ -11,6 +13,15 @@ Json numbers_json(const Dims& numbers) {
   Json list = Json::array();
   for (const std::int64_t number : numbers) list.push_back(number == any_size ? Json() : Json(number));
   return list;
+}
+
+// With extent 1 along the axes that only repeat it.
+Tensor without_repeats(const Tensor& constant) {
+  Layout layout = constant.view().layout();
+  for (int axis = 0; axis < constant.rank() && constant.size() > 0; ++axis) {
+    if (layout.strides()[axis] == 0) layout = narrowed(layout, axis, 0, 1);
+  }
+  return TensorAccess::view_of(constant, std::move(layout));
 }
 
 class Writer {
@@ -49,8 +60,10 @@ class Writer {
       // A long graph may have more scalars than a safetensors header has room for.
       if (constant.rank() == 0)
         return {{"constant", name}, {"dtype", to_string(constant.dtype())}, {"bits", scalar_bits(constant)}};
-      tensors_.emplace(name, constant);
-      return {{"constant", name}};
+      const Tensor stored = without_repeats(constant);
+      tensors_.emplace(name, stored);
+      if (stored.shape() == constant.shape()) return {{"constant", name}};
+      return {{"constant", name}, {"shape", numbers_json(constant.shape().dims())}};
     }
     const CellRecord& cell = graph_.cells[record.index];
     if (record.assigned != no_value)

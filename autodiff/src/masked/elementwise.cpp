@@ -85,7 +85,9 @@ Masked map_masked(Function function, std::initializer_list<Argument> arguments) 
 
 }  // namespace detail
 
-Masked round(const Masked& x, int digits) { return detail::with_values(x, round(detail::operand_values(x), digits)); }
+Masked round(const Masked& x, int digits) {
+  return detail::composite("round", x, [&] { return detail::with_values(x, round(detail::raw_values(x), digits)); });
+}
 Masked cast(const Masked& x, DType dtype) { return detail::with_values(x, cast(detail::operand_values(x), dtype)); }
 
 }  // namespace lacuna

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "autodiff/src/masked/access.hpp"
+#include "autodiff/src/ops/views.hpp"
 #include "core/src/print.hpp"
 #include "core/src/shape_rules.hpp"
 #include "lacuna/autodiff/creation.hpp"
@@ -52,15 +53,15 @@ std::string names_text(const std::vector<std::string>& names) {
 }  // namespace detail
 
 Masked::Masked(Var values, const Var& valid) {
-  detail::with_context(
+  Var fitted = detail::with_context(
       [&] {
         return detail::describe_call("Masked", {values, valid});
       },
       [&] {
         if (valid.dtype() != DType::boolean) fail("the mask must be bool; use a comparison or cast");
-        detail::require_broadcast(valid.shape(), values.shape());
+        return detail::fitted_to(valid, values);
       });
-  *this = MaskedAccess::make(std::move(values), valid);
+  *this = MaskedAccess::make(std::move(values), std::move(fitted));
 }
 
 Var Masked::valid() const {
@@ -71,11 +72,10 @@ Var Masked::valid() const {
 Var Masked::fill(const Operand& replacement) const {
   const Var filler = detail::with_context([&] { return detail::describe_call("fill", {values_}); },
                                           [&] {
-                                            Var value = replacement.as(dtype());
+                                            const Var value = replacement.as(dtype());
                                             if (value.dtype() != dtype())
                                               fail("{} does not mix with {}; use cast", dtype(), value.dtype());
-                                            detail::require_broadcast(value.shape(), shape());
-                                            return value;
+                                            return detail::fitted_to(value, values_);
                                           });
   // Select, not multiply: a hidden NaN times zero is NaN.
   return mask_.has_value() ? where(mask_, values_, filler) : values_;

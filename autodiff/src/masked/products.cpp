@@ -21,13 +21,15 @@ Var product_mask(const Masked& a, const Masked& b, Missing missing) {
 }  // namespace
 
 Masked masked_matmul(const Masked& a, const Masked& b, MatmulOptions options) {
-  Var product =
-      with_axis_names(a, [&] { return with_axis_names(b, [&] { return matmul(a.zero_filled(), b.zero_filled()); }); });
-  const NoGrad constant;
-  Var mask = product_mask(a.rank() == 1 ? unsqueeze(a, 0) : a, b.rank() == 1 ? unsqueeze(b, 1) : b, options.missing);
-  if (mask.has_value() && a.rank() == 1) mask = squeeze(mask, -2);
-  if (mask.has_value() && b.rank() == 1) mask = squeeze(mask, -1);
-  return MaskedAccess::make(std::move(product), std::move(mask));
+  return composite("matmul", a, b, [&] {
+    Var product = with_axis_names(
+        a, [&] { return with_axis_names(b, [&] { return matmul(a.zero_filled(), b.zero_filled()); }); });
+    const NoGrad constant;
+    Var mask = product_mask(a.rank() == 1 ? unsqueeze(a, 0) : a, b.rank() == 1 ? unsqueeze(b, 1) : b, options.missing);
+    if (mask.has_value() && a.rank() == 1) mask = squeeze(mask, -2);
+    if (mask.has_value() && b.rank() == 1) mask = squeeze(mask, -1);
+    return MaskedAccess::make(std::move(product), std::move(mask));
+  });
 }
 
 }  // namespace detail

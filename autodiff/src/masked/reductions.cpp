@@ -24,10 +24,12 @@ Integers resolved(std::string_view op, const Axes& axes, const Masked& x) {
 // `values` takes the axes as numbers and gives the reduced values.
 template <class Values>
 Masked reduce(std::string_view op, const Masked& x, const Axes& axes, ReduceOptions options, const Values& values) {
-  const Integers numbers = resolved(op, axes, x);
-  Var result = with_axis_names(x, [&] { return values(numbers); });
-  return MaskedAccess::make(std::move(result), mask_after(x, numbers, options.keep_dims, options.missing),
-                            options.keep_dims ? MaskedAccess::names(x) : names_without(x, numbers));
+  return composite(op, x, [&] {
+    const Integers numbers = resolved(op, axes, x);
+    Var result = with_axis_names(x, [&] { return values(numbers); });
+    return MaskedAccess::make(std::move(result), mask_after(x, numbers, options.keep_dims, options.missing),
+                              options.keep_dims ? MaskedAccess::names(x) : names_without(x, numbers));
+  });
 }
 
 enum class End : std::uint8_t { largest, smallest };
@@ -77,7 +79,7 @@ Masked sum(const Masked& x, const Axes& axes, ReduceOptions options) {
 Masked mean(const Masked& x, const Axes& axes, ReduceOptions options) {
   if (!is_floating(x.dtype())) detail::fail("mean: needs f32 or f64, not {}; use cast", x.dtype());
   return detail::reduce("mean", x, axes, options, [&](const Integers& over) {
-    const Var total = detail::with_context("mean", [&] { return sum(x.zero_filled(), over, options); });
+    const Var total = sum(x.zero_filled(), over, options);
     return total / cast(maximum(detail::valid_terms(x, over, options.keep_dims), 1), x.dtype());
   });
 }

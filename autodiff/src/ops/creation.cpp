@@ -1,6 +1,8 @@
 // Values that are made from sizes alone.
 #include "autodiff/src/ops/creation.hpp"
 
+#include <cmath>
+#include <limits>
 #include <numeric>
 
 #include "autodiff/src/masked/access.hpp"
@@ -40,6 +42,61 @@ constexpr Op iota_op{
         },
 };
 
+template <class T> [[noreturn]] void fail_as_too_long(T start, T stop, T step) {
+  fail("from {} to {} in steps of {} is too many numbers", start, stop, step);
+}
+
+std::int64_t size_of_range(double start, double stop, double step) {
+  if (!std::isfinite(stop - start) || !std::isfinite(step)) {
+    fail("the distance from {} to {} and the step {} must be finite", start, stop, step);
+  }
+  if (step > 0 ? stop <= start : stop >= start) return 0;
+  const double size = std::max(std::ceil((stop - start) / step), 1.0);
+  if (size >= 0x1p63) fail_as_too_long(start, stop, step);
+  return static_cast<std::int64_t>(size);
+}
+
+std::int64_t size_of_range(std::int64_t start, std::int64_t stop, std::int64_t step) {
+  if (step > 0 ? stop <= start : stop >= start) return 0;
+  // Only an unsigned number holds every distance.
+  const auto gap = [](std::int64_t a, std::int64_t b) {
+    return static_cast<std::uint64_t>(std::max(a, b)) - static_cast<std::uint64_t>(std::min(a, b));
+  };
+  const std::uint64_t last = (gap(start, stop) - 1) / gap(step, 0);
+  if (last >= std::numeric_limits<std::int64_t>::max()) fail_as_too_long(start, stop, step);
+  return static_cast<std::int64_t>(last) + 1;
+}
+
+template <class T> std::int64_t size_of_range(const Call& call) {
+  if (*call[2].data<T>() == 0) fail("the step cannot be 0");
+  return size_of_range(*call[0].data<T>(), *call[1].data<T>(), *call[2].data<T>());
+}
+
+// (start, stop, step). It is an op so that a Graph checks bounds that come at run time.
+constexpr Op range_size_op{
+    .name = "range_size",
+    .inputs = {3},
+    .infer =
+        [](const Call& call, Specs& results) {
+          const DType dtype = is_floating(call[0].dtype()) ? DType::f64 : DType::i64;
+          for (const TensorView* input : call.inputs) {
+            if (input->dtype() != dtype || input->rank() != 0) fail("needs three scalars of i64 or of f64");
+          }
+          results.push_back({DType::i64, {}});
+        },
+    .kernel =
+        [](const Call& call, Outputs out) {
+          *out[0]->data<std::int64_t>() =
+              is_floating(call[0].dtype()) ? size_of_range<double>(call) : size_of_range<std::int64_t>(call);
+        },
+    .composed = [](std::span<const Var> inputs, const Attributes&) -> VarList {
+      const Var distance = inputs[1] - inputs[0];
+      const Var& step = inputs[2];
+      return {maximum(is_floating(step.dtype()) ? cast(ceil(distance / step), DType::i64) : -floor_div(-distance, step),
+                      0)};
+    },
+};
+
 DType dtype_of_range(std::initializer_list<const Operand*> operands) {
   bool floating = false;
   for (const Operand* operand : operands) {
@@ -51,7 +108,7 @@ DType dtype_of_range(std::initializer_list<const Operand*> operands) {
 
 }  // namespace
 
-OpList creation_ops() { return {&shape_of_op, &iota_op}; }
+OpList creation_ops() { return {&shape_of_op, &iota_op, &range_size_op}; }
 
 }  // namespace detail
 
@@ -89,9 +146,10 @@ Var arange(const Operand& start, const Operand& stop, const Operand& step) {
     const Var first = widen(start);
     const Var stride = widen(step);
     if (!detail::is_symbolic(stride) && stride.item() == 0) detail::fail("the step cannot be 0");
-    const Var distance = widen(stop) - first;
-    const Var steps = is_floating(dtype) ? cast(ceil(distance / stride), DType::i64) : -floor_div(-distance, stride);
-    return cast(first + stride * cast(detail::apply(detail::iota_op, {}, {Integers(maximum(steps, 0))}), wide), dtype);
+    const Var size = detail::apply(detail::range_size_op, {first, widen(stop), stride});
+    // The results lie between the bounds, so the dtype holds them if it can hold those.
+    for (const Operand* bound : {&start, &stop}) static_cast<void>(bound->as(dtype));
+    return cast(first + stride * cast(detail::apply(detail::iota_op, {}, {Integers(size)}), wide), dtype);
   });
 }
 

@@ -3,6 +3,7 @@
 #include "autodiff/src/ops/elementwise.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <numbers>
 
 #include "autodiff/src/engine/rule.hpp"
@@ -110,7 +111,13 @@ Var share_of_larger(In g, In larger, In other) {
   return where(less(larger, other), 0, where(equal(larger, other), g / 2, g));
 }
 
-Var over_squared_length(In x, In y) { return chain(x, reciprocal(square(x) + square(y))); }
+// x / (x * x + y * y). Any constant scale cancels, and this one keeps the squares from overflowing or vanishing.
+Var over_squared_length(In x, In y) {
+  const double least = x.dtype() == DType::f32 ? std::numeric_limits<float>::min() : std::numeric_limits<double>::min();
+  const Var scale = clip(maximum(abs(detach(x)), abs(detach(y))), least, 1 / least);
+  const Var scaled = x / scale;
+  return chain(scaled, reciprocal(square(scaled) + square(y / scale))) / scale;
+}
 
 void clip_gradient(Backward& rule) {
   In g = rule.upstream();

@@ -5,7 +5,9 @@
 #include "core/src/dispatch.hpp"
 #include "core/src/views.hpp"
 #include "core/src/walk.hpp"
+#include "lacuna/autodiff/creation.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
+#include "lacuna/autodiff/reductions.hpp"
 #include "lacuna/autodiff/shapes.hpp"
 
 namespace lacuna {
@@ -63,19 +65,46 @@ Var with_extent(const Var& x, int axis, const Var& size) {
   return reshape(x, integers_from(sizes));
 }
 
-std::vector<Var> cut(const Var& x, const Integers& sizes, int axis) {
-  VarList ends{Tensor::zeros({}, DType::i64)};
-  for (int i = 0; i < sizes.size(); ++i) {
-    const std::int64_t size = IntegersAccess::known(sizes)[i];
+// Throws unless the sizes can make up an axis of that extent. Any of these numbers may be `any_size`.
+std::int64_t checked_total(const Dims& sizes, std::int64_t extent, std::int64_t axis) {
+  std::int64_t total = 0;
+  for (const std::int64_t size : sizes) {
     if (size < 0 && size != any_size) fail("the size {} is negative", size);
-    ends.push_back(ends.back() + entry_of(sizes, i));
+    total = add_extents(total, size);
   }
-  const bool checked_now = !is_symbolic(ends.back()) && x.shape().dims()[axis] != any_size;
-  if (checked_now && ends.back().item<std::int64_t>() != x.shape()[axis]) {
-    fail("the sizes {} do not add up to {}, the size of axis {}", list_text(IntegersAccess::known(sizes)),
-         x.shape()[axis], axis);
+  if (!extents_agree(total, extent)) {
+    fail("the sizes {} do not add up to {}, the size of axis {}", list_text(sizes), extent, axis);
   }
-  const Var whole = checked_now ? x : with_extent(x, axis, ends.back());
+  return total;
+}
+
+// (sizes, extent). It gives the sum of sizes that come at run time, once they are checked.
+constexpr Op split_total_op{
+    .name = "split_total",
+    .inputs = {2},
+    .attributes = {"axis"},
+    .infer =
+        [](const Call& call, Specs& results) {
+          for (const TensorView* input : call.inputs) require_same_dtype(DType::i64, input->dtype());
+          if (call[0].rank() != 1 || call[1].rank() != 0) fail("needs a list of sizes and one extent");
+          results.push_back({DType::i64, {}});
+        },
+    .kernel =
+        [](const Call& call, Outputs out) {
+          const Integers sizes(Tensor::copy_of(call[0]));
+          *out[0]->data<std::int64_t>() =
+              checked_total(IntegersAccess::known(sizes), *call[1].data<std::int64_t>(), call.attributes.integer(0));
+        },
+    .composed = [](std::span<const Var> inputs, const Attributes&) { return VarList{sum(inputs[0])}; },
+};
+
+std::vector<Var> cut(const Var& x, const Integers& sizes, int axis) {
+  const std::int64_t known_extent = x.shape().dims()[axis];
+  const bool sizes_come_later = checked_total(IntegersAccess::known(sizes), known_extent, axis) == any_size;
+  VarList ends{Tensor::zeros({}, DType::i64)};
+  for (int i = 0; i < sizes.size(); ++i) ends.push_back(ends.back() + entry_of(sizes, i));
+  const Var total = sizes_come_later ? apply(split_total_op, {to_var(sizes), extent(x, axis)}, {axis}) : ends.back();
+  const Var whole = sizes_come_later || known_extent == any_size ? with_extent(x, axis, total) : x;
   std::vector<Var> parts;
   parts.reserve(sizes.size());
   for (int i = 0; i < sizes.size(); ++i) parts.push_back(slice(whole, region_along(axis, ends[i], ends[i + 1])));
@@ -84,7 +113,7 @@ std::vector<Var> cut(const Var& x, const Integers& sizes, int axis) {
 
 }  // namespace
 
-OpList joining_ops() { return {&concat_op}; }
+OpList joining_ops() { return {&concat_op, &split_total_op}; }
 
 Integers equal_parts(const Var& total, std::int64_t count) {
   constexpr std::int64_t most_parts = std::int64_t{1} << 24;

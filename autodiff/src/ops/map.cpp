@@ -53,12 +53,14 @@ Var cast(const Var& x, DType dtype) {
 Var round(const Var& x, int digits) {
   const auto nearest = [](const Var& value) { return detail::map(detail::Function::round, value); };
   if (digits == 0 || (digits > 0 && is_integer(x.dtype()))) return nearest(x);
-  if (!is_floating(x.dtype())) return cast(round(cast(x, DType::f64), digits), x.dtype());
-  // A power of ten is exact and its reciprocal is not. A value too large to scale has no such digits to lose.
-  const double scale = std::pow(10.0, std::abs(static_cast<double>(digits)));
-  if (digits < 0) return chain(nearest(x / scale), scale);
-  const Var scaled = x * scale;
-  return where(is_finite(scaled), nearest(scaled) / scale, detach(x));
+  return detail::composite("round", x, [&] {
+    if (!is_floating(x.dtype())) return cast(round(cast(x, DType::f64), digits), x.dtype());
+    // A power of ten is exact and its reciprocal is not. A value too large to scale has no such digits to lose.
+    const double scale = std::pow(10.0, std::abs(static_cast<double>(digits)));
+    if (digits < 0) return chain(nearest(x / scale), scale);
+    const Var scaled = x * scale;
+    return where(is_finite(scaled), nearest(scaled) / scale, detach(x));
+  });
 }
 
 }  // namespace lacuna

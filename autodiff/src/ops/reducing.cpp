@@ -73,7 +73,14 @@ void mean_gradient(Backward& rule) {
   rule.give(0, broadcast_to(lined_up(rule, rule.upstream()) / terms, rule.sizes()));
 }
 
-int only_axis(const Call& call) { return resolve_axis(call.attributes.integer(0), call[0].rank()); }
+// It is `any_size` if a Graph finds the axis at run time.
+std::int64_t given_axis(const Call& call) {
+  const Dims& axes = call.attributes.list(0);
+  if (axes.size() != 1) fail("works along one axis, not the axes {}; give one, or flatten first", list_text(axes));
+  return axes[0];
+}
+
+int only_axis(const Call& call) { return resolve_axis(given_axis(call), call[0].rank()); }
 
 Var recurrence(const Var& a, const Var& b, const Integers& axis, bool reverse, int start);
 
@@ -88,7 +95,7 @@ constexpr Op recurrence_op{
           require_floating(call[0].dtype());
           require_same_dtype(call[0].dtype(), call[1].dtype());
           if (!shapes_agree(call[0].shape(), call[1].shape())) fail("the two shapes must be the same");
-          if (call.attributes.integer(0) != any_size) only_axis(call);
+          if (given_axis(call) != any_size) only_axis(call);
           results.push_back({call[0].dtype(), call[0].shape()});
         },
     .kernel =
@@ -166,7 +173,7 @@ template <Fold Kind> constexpr Op finding(std::string_view name) {
       .attributes = {"axis", "keep_dims"},
       .infer =
           [](const Call& call, Specs& results) {
-            if (call.attributes.integer(0) != any_size && call[0].shape().dims()[only_axis(call)] == 0) {
+            if (given_axis(call) != any_size && call[0].shape().dims()[only_axis(call)] == 0) {
               fail("axis {} is empty, so it has no position to give", only_axis(call));
             }
             results.push_back({DType::i64, shape_after(call[0].shape(), call.attributes)});
@@ -183,7 +190,7 @@ constexpr Op cumsum_op{
     .infer =
         [](const Call& call, Specs& results) {
           require_numbers(call[0].dtype());
-          if (call.attributes.integer(0) != any_size) only_axis(call);
+          if (given_axis(call) != any_size) only_axis(call);
           results.push_back({call[0].dtype(), call[0].shape()});
         },
     .kernel = [](const Call& call,

@@ -15,10 +15,14 @@ using detail::fail;
 
 constexpr ReduceOptions in_place{.keep_dims = true};
 
-/// Runs the body of a statistic that needs floating-point terms, and puts its name in front of any Error.
-template <class X, class Body> auto on_floats(std::string_view name, const X& x, const Body& body) {
-  return detail::with_context(name, [&] {
-    if (!is_floating(x.dtype())) fail("needs f32 or f64, not {}{}; use cast", x.dtype(), x.shape());
+template <class X> void require_floats(const X& x) {
+  if (!is_floating(x.dtype())) fail("needs f32 or f64, not {}{}; use cast", x.dtype(), x.shape());
+}
+
+/// Runs the body of a statistic that needs floating-point terms, as one op.
+template <class X, class Body> X on_floats(std::string_view name, const X& x, const Body& body) {
+  return detail::composite(name, x, [&] {
+    require_floats(x);
     return body();
   });
 }
@@ -59,6 +63,7 @@ template <class X> X direction(const X& x, const Axes& axes) {
 
 /// The directions of a and b over the terms that they share.
 template <class X> std::pair<X, X> directions(const X& a, const X& b, const Axes& axes) {
+  require_floats(a);
   // Whatever the operands hold, these are zeros with their common shape, mask and axis names.
   const X common = chain(chain(0, detach(a)), detach(b));
   return {direction(a + common, axes), direction(b + common, axes)};
@@ -84,7 +89,7 @@ template <class X> class Deviations {
     // Centred once more, since a rounded mean would leave equal terms with a spread just above the kink at 0.
     return length(deviations_ - mean(deviations_, axes_, in_place), axes_, options_) / sqrt(divisor_);
   }
-  Moments<X> moments() const { return {finished(center_, axes_, options_), variance()}; }
+  X center() const { return finished(center_, axes_, options_); }
 
  private:
   const Axes& axes_;
@@ -94,10 +99,30 @@ template <class X> class Deviations {
   X divisor_;
 };
 
+template <class X> X scaled_stddev(const X& x, const Axes& axes, VarianceOptions options) {
+  // Large terms are shrunk first, since their sum and their deviations can overflow where the result does not.
+  const X scale = maximum(scale_of(x, axes), 1);
+  return finished(scale, axes, options) * Deviations(x / scale, axes, options).stddev();
+}
+
+template <class X> Moments<X> moments_of(const X& x, const Axes& axes, VarianceOptions options) {
+  Moments<X> moments;
+  moments.variance = on_floats("moments", x, [&] {
+    const Deviations deviations(x, axes, options);
+    moments.mean = deviations.center();
+    return deviations.variance();
+  });
+  return moments;
+}
+
 template <class X> X shifted_logsumexp(const X& x, const Axes& axes, ReduceOptions options) {
   const X peak = max(detach(x), axes, in_place);
   const X shift = where(is_finite(peak), peak, 0);
-  return finished(log(sum(exp(x - shift), axes, keeping_dims(options))) + shift, axes, options);
+  const X total = sum(exp(x - shift), axes, keeping_dims(options));
+  // The logarithm is kept from 0, where its slope is infinite.
+  const X is_zero = equal(total, 0);
+  return finished(where(is_zero, -std::numeric_limits<double>::infinity(), log(where(is_zero, 1, total)) + shift), axes,
+                  options);
 }
 
 enum class End : std::uint8_t { first, last };
@@ -107,7 +132,7 @@ template <class X> X index_of(End end, const X& condition, const Axes& axis, Red
   // A hidden term is no hit but still takes up a position, so the counting is done without the mask.
   const Masked hits(not_equal(condition, 0));
   const Integers along = detail::IntegersAccess::resolve(axis, hits.rank(), detail::MaskedAccess::names(hits).get());
-  if (along.size() != 1) fail("{}_index: needs one axis, not {}", end == End::first ? "first" : "last", along.size());
+  if (along.size() != 1) fail("needs one axis, not {}", along.size());
 
   const Var passed = cumsum(cast(hits.zero_filled(), DType::i64), along, {.reverse = end == End::last});
   const ReduceOptions counting{.keep_dims = options.keep_dims};
@@ -126,17 +151,15 @@ Masked variance(const Masked& x, const Axes& axes, VarianceOptions options) {
 }
 
 Var stddev(const Var& x, const Axes& axes, VarianceOptions options) {
-  return on_floats("stddev", x, [&] { return Deviations(x, axes, options).stddev(); });
+  return on_floats("stddev", x, [&] { return scaled_stddev(x, axes, options); });
 }
 Masked stddev(const Masked& x, const Axes& axes, VarianceOptions options) {
-  return on_floats("stddev", x, [&] { return Deviations(x, axes, options).stddev(); });
+  return on_floats("stddev", x, [&] { return scaled_stddev(x, axes, options); });
 }
 
-Moments<Var> moments(const Var& x, const Axes& axes, VarianceOptions options) {
-  return on_floats("moments", x, [&] { return Deviations(x, axes, options).moments(); });
-}
+Moments<Var> moments(const Var& x, const Axes& axes, VarianceOptions options) { return moments_of(x, axes, options); }
 Moments<Masked> moments(const Masked& x, const Axes& axes, VarianceOptions options) {
-  return on_floats("moments", x, [&] { return Deviations(x, axes, options).moments(); });
+  return moments_of(x, axes, options);
 }
 
 Var logsumexp(const Var& x, const Axes& axes, ReduceOptions options) {
@@ -154,29 +177,29 @@ Masked norm2(const Masked& x, const Axes& axes, ReduceOptions options) {
 }
 
 Var first_index(const Var& condition, const Axes& axis, ReduceOptions options) {
-  return index_of(End::first, condition, axis, options);
+  return detail::composite("first_index", condition, [&] { return index_of(End::first, condition, axis, options); });
 }
 Masked first_index(const Masked& condition, const Axes& axis, ReduceOptions options) {
-  return index_of(End::first, condition, axis, options);
+  return detail::composite("first_index", condition, [&] { return index_of(End::first, condition, axis, options); });
 }
 
 Var last_index(const Var& condition, const Axes& axis, ReduceOptions options) {
-  return index_of(End::last, condition, axis, options);
+  return detail::composite("last_index", condition, [&] { return index_of(End::last, condition, axis, options); });
 }
 Masked last_index(const Masked& condition, const Axes& axis, ReduceOptions options) {
-  return index_of(End::last, condition, axis, options);
+  return detail::composite("last_index", condition, [&] { return index_of(End::last, condition, axis, options); });
 }
 
 namespace detail {
 
 template <class X>
 X PairStatistics<X>::cosine_similarity(const X& a, const X& b, const Axes& axes, ReduceOptions options) {
-  const auto [u, v] = on_floats("cosine_similarity", a, [&] { return directions(a, b, axes); });
+  const auto [u, v] = directions(a, b, axes);
   return dot(u, v, axes, options);
 }
 
 template <class X> X PairStatistics<X>::angle(const X& a, const X& b, const Axes& axes, ReduceOptions options) {
-  const auto [u, v] = on_floats("angle", a, [&] { return directions(a, b, axes); });
+  const auto [u, v] = directions(a, b, axes);
   // The directions of parallel vectors differ by rounding, up to this. Such a gap points nowhere in particular, and
   // would give a gradient of full size.
   const double noise =

@@ -1,6 +1,8 @@
 // Ops that give another layout of their input.
 #include "autodiff/src/ops/views.hpp"
 
+#include <algorithm>
+
 #include "autodiff/src/engine/rule.hpp"
 #include "autodiff/src/ops/table.hpp"
 #include "core/src/views.hpp"
@@ -124,6 +126,23 @@ Dims unit_axes(const Shape& shape) {
     if (shape[axis] == 1) axes.push_back(axis);
   }
   return axes;
+}
+
+Var fitted_to(const Var& part, const Var& whole) {
+  require_broadcast(part.shape(), whole.shape());
+  const Dims& given = part.shape().dims();
+  const int added = whole.rank() - part.rank();
+  bool in_doubt = !part.shape().is_fixed();
+  for (int axis = 0; axis < part.rank(); ++axis) {
+    in_doubt = in_doubt || (given[axis] != 1 && whole.shape().dims()[added + axis] == any_size);
+  }
+  if (!in_doubt) return part;
+  if (added == 0 && std::ranges::count(given, 1) == 0) return broadcast_to(part, sizes_of(whole));
+  VarList sizes;
+  for (int axis = 0; axis < part.rank(); ++axis) {
+    sizes.push_back(given[axis] == 1 ? extent(part, axis) : extent(whole, added + axis));
+  }
+  return broadcast_to(part, integers_from(sizes));
 }
 
 Dims swapped_axes(int rank, int first, int second) {

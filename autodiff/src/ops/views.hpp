@@ -10,6 +10,10 @@ extern const Op detach_op;
 /// The axes of x that have extent 1, for `squeeze(x, all_axes)`.
 Dims unit_axes(const Shape& shape);
 
+/// `part`, once it is known to broadcast to the shape of `whole`. Where open extents leave that in doubt, it is
+/// repeated along those axes, so that a Graph checks it on each run.
+Var fitted_to(const Var& part, const Var& whole);
+
 /// The order of axes that swaps two.
 Dims swapped_axes(int rank, int first, int second);
 

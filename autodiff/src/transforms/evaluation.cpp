@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "autodiff/src/engine/context.hpp"
 #include "autodiff/src/engine/node.hpp"
 #include "autodiff/src/engine/rule.hpp"
 #include "core/src/shape_rules.hpp"
@@ -28,6 +29,12 @@ bool depends_on_outside(const Var& value, const Node& start) {
   return false;
 }
 
+// A Graph may be run on tracked values, whatever is tracked now, so its ops must let gradients through.
+bool may_be_tracked_later() { return is_tracking() && thread_context.recording != nullptr; }
+
+// Unlike `detach`, it leaves no op in a recording.
+Var off_the_tape(const Var& x) { return VarAccess::tensor(x); }
+
 }  // namespace
 
 Evaluation::Evaluation(std::string_view caller, const VarsFunction& function, const std::vector<Var>& arguments)
@@ -51,7 +58,10 @@ Evaluation::Evaluation(std::string_view caller, const VarsFunction& function, co
   has_tracked_sources_ = is_tracking() && depends_on_outside(value_, *VarAccess::node(arguments_[0]).get());
 }
 
-Var Evaluation::value() const { return has_tracked_sources_ ? value_ : detach(value_); }
+Var Evaluation::value() const {
+  if (has_tracked_sources_) return value_;
+  return may_be_tracked_later() ? off_the_tape(value_) : detach(value_);
+}
 
 Var Evaluation::unit_cotangent() const {
   if (!value_.shape().is_fixed() || value_.size() != 1) {
@@ -60,8 +70,13 @@ Var Evaluation::unit_cotangent() const {
   return ones_like(value_);
 }
 
-bool Evaluation::tracks_results(std::span<const Var> seeds) const {
-  return has_tracked_sources_ || (is_tracking() && std::ranges::any_of(seeds, &Var::is_tracked));
+VarList Evaluation::pull_for_caller(std::span<const Var> outputs, std::span<const Var> seeds,
+                                    std::span<const Var> targets) const {
+  const bool tracked = has_tracked_sources_ || (is_tracking() && std::ranges::any_of(seeds, &Var::is_tracked));
+  VarList gradients =
+      pull_back(outputs, seeds, targets, {.differentiable = tracked || may_be_tracked_later(), .keep_graph = true});
+  if (!tracked) std::ranges::transform(gradients, gradients.begin(), off_the_tape);
+  return gradients;
 }
 
 void Evaluation::require_like(std::string_view role, const Var& given, const Var& model) const {
@@ -78,8 +93,7 @@ void Evaluation::require_directions(std::string_view role, const std::vector<Var
 
 std::vector<Var> Evaluation::pull(const Var& cotangent) const {
   require_like("cotangent", cotangent, value_);
-  const VarList found = pull_back({&value_, 1}, {&cotangent, 1}, arguments_,
-                                  {.differentiable = tracks_results({&cotangent, 1}), .keep_graph = true});
+  const VarList found = pull_for_caller({&value_, 1}, {&cotangent, 1}, arguments_);
   std::vector<Var> gradients(found.begin(), found.end());
   for (std::size_t i = 0; i < gradients.size(); ++i) {
     if (!gradients[i].has_value()) gradients[i] = zeros_like(arguments_[i]);
@@ -92,8 +106,7 @@ Var Evaluation::push(const std::vector<Var>& tangents) const {
   require_directions("tangent", tangents);
   const Var cotangent = track(zeros_like(value_));
   const VarList gradients = pull_back({&value_, 1}, {&cotangent, 1}, arguments_, {.differentiable = true});
-  const VarList rates =
-      pull_back(gradients, tangents, {&cotangent, 1}, {.differentiable = tracks_results(tangents), .keep_graph = true});
+  const VarList rates = pull_for_caller(gradients, tangents, {&cotangent, 1});
   return rates[0].has_value() ? rates[0] : zeros_like(value_);
 }
 

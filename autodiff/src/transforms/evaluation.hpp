@@ -3,6 +3,7 @@
 #include <span>
 #include <string_view>
 
+#include "autodiff/src/engine/op.hpp"
 #include "lacuna/autodiff/transforms.hpp"
 
 namespace lacuna::detail {
@@ -31,7 +32,8 @@ class Evaluation {
 
  private:
   void require_like(std::string_view role, const Var& given, const Var& model) const;
-  bool tracks_results(std::span<const Var> seeds) const;
+  /// `pull_back`, with results that are tracked only if something of the caller's is.
+  VarList pull_for_caller(std::span<const Var> outputs, std::span<const Var> seeds, std::span<const Var> targets) const;
 
   std::string_view caller_;
   std::vector<Var> arguments_;

@@ -1,5 +1,8 @@
 #include "ops/src/neural/norm.hpp"
 
+#include <cmath>
+#include <limits>
+
 #include "core/src/dispatch.hpp"
 #include "core/src/parallel.hpp"
 #include "core/src/pool.hpp"
@@ -53,11 +56,15 @@ template <class T> class NormKernel {
   using V = Vec<T>;
   using Part = typename Row<T>::Part;
 
+  // Above this, the squares that gave a scale may have underflowed.
+  static constexpr T largest_scale = static_cast<T>(sizeof(T) == sizeof(float) ? 0x1p50 : 0x1p480);
+
   // A row, and how it is normalised.
   struct Normalised {
     const T* x;
     T mean;
     T scale;
+    T slope;  // 1 over the standard deviation. It is `scale`, unless x is normalised already.
 
     HWY_INLINE V operator()(Part part) const { return (part.of(x) - splat<V>(mean)) * splat<V>(scale); }
   };
@@ -66,6 +73,21 @@ template <class T> class NormKernel {
     detail::parallel_for(groups_, group_rows * (3 * width_ + 100), [&](std::int64_t begin, std::int64_t end) {
       for (std::int64_t group = begin; group < end; ++group) visit(group);
     });
+  }
+
+  // For a row whose sum or squares lie outside the range of T, which long double has room for. The normalised entries
+  // wait in `out`, where the last pass over the row replaces each with its result.
+  HWY_NOINLINE Normalised normalise_extreme(const T* x, RowMask mask, T* out) const {
+    const auto mean_of = [&](const auto& term) {
+      long double total = 0;
+      for (std::int64_t at = 0; at < width_; ++at) total += mask.is_valid(at) ? term(x[at]) : 0;
+      return total / static_cast<long double>(mask.valid_count);
+    };
+    const long double mean = centered_ ? mean_of([](long double entry) { return entry; }) : 0;
+    const long double variance = mean_of([&](long double entry) { return (entry - mean) * (entry - mean); });
+    const long double slope = 1 / std::sqrt(variance + epsilon_);
+    for (std::int64_t at = 0; at < width_; ++at) out[at] = static_cast<T>((x[at] - mean) * slope);
+    return {out, 0, 1, static_cast<T>(slope)};
   }
 
   // Calls `visit(offset, row, normalised)` for each row of a group, except that a hidden one gets zeros in `out`.
@@ -78,7 +100,7 @@ template <class T> class NormKernel {
     for (std::int64_t i = 0; i < count; ++i) {
       masks[i] = masks_[first + i];
       const T* x = x_.data<T>() + (first + i) * width_;
-      rows[i] = {x, 0, 0};
+      rows[i] = {x, 0, 0, 0};
       if (!centered_ || masks[i].valid_count == 0) continue;
       rows[i].mean = Row<T>(masks[i]).mean([&](Part part) HWY_ATTR { return part.of(x); });
     }
@@ -88,13 +110,16 @@ template <class T> class NormKernel {
         const V deviation = part.of(rows[i].x) - splat<V>(rows[i].mean);
         return deviation * deviation;
       });
-      rows[i].scale = 1 / std::sqrt(variance + epsilon_);
+      rows[i].slope = rows[i].scale = 1 / std::sqrt(variance + epsilon_);
     }
     for (std::int64_t i = 0; i < count; ++i) {
       const std::int64_t offset = (first + i) * width_;
       if (masks[i].valid_count == 0) {
         std::fill_n(out + offset, width_, T{0});
       } else {
+        if (HWY_UNLIKELY(!(rows[i].scale > 0 && rows[i].scale < largest_scale))) {
+          rows[i] = normalise_extreme(rows[i].x, masks[i], out + offset);
+        }
         visit(offset, Row<T>(masks[i]), rows[i]);
       }
     }
@@ -121,7 +146,7 @@ template <class T> class NormKernel {
       row.add_to(weight_sum, [&](Part part) HWY_ATTR { return part.of(g) * normalised(part); });
       row.add_to(bias_sum, [&](Part part) HWY_ATTR { return part.of(g); });
       row.write(out + offset, [&](Part part) HWY_ATTR {
-        return hn::NegMulAdd(normalised(part), along_row, weighted(part) - along_mean) * splat<V>(normalised.scale);
+        return hn::NegMulAdd(normalised(part), along_row, weighted(part) - along_mean) * splat<V>(normalised.slope);
       });
     });
   }

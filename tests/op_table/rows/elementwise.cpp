@@ -101,9 +101,10 @@ const Rows other_rows({
      })},
     {"pow, negative base", {values(-2, -0.5)}, both([](const auto& x) { return pow(x[0], -3); })},
     {"where", {booleans({3, 1}), values(), row()}, both([](const auto& x) { return where(x[0], x[1], x[2]); })},
-    {"where, untaken branch", {values()}, both([](const auto& x) {
-       return where(greater(x[0], 0.25), log(x[0]), square(x[0]));
-     })},
+    {"where, untaken branch",
+     {values()},
+     both([](const auto& x) { return where(greater(x[0], 0.25), log(x[0]), square(x[0])); }),
+     {.makes_nan = true}},
     {"clip", {values(), row(-1, 0), real({3, 1}, 0, 1)}, both([](const auto& x) { return clip(x[0], x[1], x[2]); })},
     {"leaky_relu", {values()}, both([](const auto& x) { return leaky_relu(x[0], 0.2); })},
     {"round", {values(-90, 90)}, both([](const auto& x) {

@@ -1,5 +1,8 @@
 #include "lacuna/autodiff/random.hpp"
 
+#include <optional>
+
+#include "autodiff/src/engine/context.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "lacuna/autodiff/shapes.hpp"
 #include "tests/op_table/row.hpp"
@@ -7,10 +10,17 @@
 namespace lacuna::op_table {
 namespace {
 
+// Each eager call and each recording gets its own, as if it had been made just before and outlived the call.
+Rng fresh_generator() {
+  const detail::Override outside(detail::thread_context.recording, nullptr);
+  static std::optional<Rng> latest;
+  return latest.emplace(1);
+}
+
 // Draws are f64 in every precision, since an f32 draw is another sequence and not the same one rounded.
 template <class Draw> Row random_row(const std::string& name, const Draw& draw) {
   return {name, {real({3, 4}, 0, 1).constant()}, plain([=](const Vars& x) {
-            Rng rng{1};
+            Rng rng = fresh_generator();
             return cast(draw(rng, cast(x[0], DType::f64)), x.precision);
           })};
 }
@@ -24,11 +34,11 @@ const Rows rows({
     random_row("random_integers", [](Rng& rng, const Var& x) { return random_integers(rng, 5, -1, extent(x, 0)); }),
     random_row("permutation", [](Rng& rng, const Var& x) { return permutation(rng, extent(x, 0)); }),
     {"bernoulli", {real({3, 4}, 0, 1)}, both([](const auto& x) {
-       Rng rng{1};
+       Rng rng = fresh_generator();
        return bernoulli(rng, cast(x[0], DType::f64));
      })},
     {"categorical", {real({3, 4})}, both([](const auto& x) {
-       Rng rng{1};
+       Rng rng = fresh_generator();
        return categorical(rng, cast(x[0], DType::f64));
      })},
 });

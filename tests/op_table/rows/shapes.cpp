@@ -103,8 +103,14 @@ const Rows mask_rows({
        return Results{x[0].fill(x.plain(1)), x[0].fill(0.5), x[0].valid()};
      })},
     {"mask", {block(), booleans({3, 1, 4}).plain()}, masked([](const Maskeds& x) { return mask(x[0], x.plain(1)); })},
-    {"mask_nan", {block()}, both([](const auto& x) { return mask_nan(log(where(less(x[0], 0.3), -1, x[0]))); })},
-    {"fix_nan", {block()}, masked([](const Maskeds& x) { return fix_nan(log(where(less(x[0], 0.3), -1, x[0]))); })},
+    {"mask_nan",
+     {block()},
+     both([](const auto& x) { return mask_nan(log(where(less(x[0], 0.3), -1, x[0]))); }),
+     {.makes_nan = true}},
+    {"fix_nan",
+     {block()},
+     masked([](const Maskeds& x) { return fix_nan(log(where(less(x[0], 0.3), -1, x[0]))); }),
+     {.makes_nan = true}},
     {"rename", {block()}, masked([](const Maskeds& x) {
        return flip(x[0].rename({"a", "b", "c"}), "c");
      })},

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lacuna/autodiff/detail/composite.hpp"
 #include "lacuna/autodiff/detail/map.hpp"
 
 // Element-wise ops. Operands broadcast as in NumPy and share one dtype; any but one may be a C++ number. With a Masked
@@ -167,7 +168,7 @@ template <Value X, class Low, class High> Result<X, Low, High> clip(const X& x, 
 
 /// x above 0, and `slope * x` below.
 template <Value X> Result<X> leaky_relu(const X& x, double slope = 0.01) {
-  return where(greater(x, 0), x, mul(x, slope));
+  return detail::composite("leaky_relu", x, [&] { return where(greater(x, 0), x, mul(x, slope)); });
 }
 
 /// Whether x is plus or minus infinity.

@@ -37,12 +37,12 @@ Masked logsumexp(const Masked& x, const Axes& axes = all_axes, ReduceOptions opt
 
 /// -sum(p * log(p)), in nats. A zero adds nothing and has gradient 0.
 template <Value X> Result<X> entropy(const X& p, const Axes& axes = all_axes, ReduceOptions options = {}) {
-  return 0 - sum(p * log(where(equal(p, 0), 1, p)), axes, options);
+  return detail::composite("entropy", p, [&] { return 0 - sum(p * log(where(equal(p, 0), 1, p)), axes, options); });
 }
 
 /// sum(|x|).
 template <Value X> Result<X> norm1(const X& x, const Axes& axes = all_axes, ReduceOptions options = {}) {
-  return sum(abs(x), axes, options);
+  return detail::composite("norm1", x, [&] { return sum(abs(x), axes, options); });
 }
 
 /// sqrt(sum(x * x)), which neither overflows nor underflows on the way.
@@ -51,47 +51,47 @@ Masked norm2(const Masked& x, const Axes& axes = all_axes, ReduceOptions options
 
 /// max(|x|); 0 for no terms.
 template <Value X> Result<X> norm_max(const X& x, const Axes& axes = all_axes, ReduceOptions options = {}) {
-  return maximum(max(abs(x), axes, options), 0);
+  return detail::composite("norm_max", x, [&] { return maximum(max(abs(x), axes, options), 0); });
 }
 
 /// sum(x * x).
 template <Value X> Result<X> squared_norm(const X& x, const Axes& axes = all_axes, ReduceOptions options = {}) {
-  return sum(square(x), axes, options);
+  return detail::composite("squared_norm", x, [&] { return sum(square(x), axes, options); });
 }
 
 /// The same as `norm1`.
 template <Value X> Result<X> abs_sum(const X& x, const Axes& axes = all_axes, ReduceOptions options = {}) {
-  return norm1(x, axes, options);
+  return detail::composite("abs_sum", x, [&] { return norm1(x, axes, options); });
 }
 
 /// mean(|x|).
 template <Value X> Result<X> abs_mean(const X& x, const Axes& axes = all_axes, ReduceOptions options = {}) {
-  return mean(abs(x), axes, options);
+  return detail::composite("abs_mean", x, [&] { return mean(abs(x), axes, options); });
 }
 
 /// min(|x|).
 template <Value X> Result<X> abs_min(const X& x, const Axes& axes = all_axes, ReduceOptions options = {}) {
-  return min(abs(x), axes, options);
+  return detail::composite("abs_min", x, [&] { return min(abs(x), axes, options); });
 }
 
 /// The same as `norm_max`.
 template <Value X> Result<X> abs_max(const X& x, const Axes& axes = all_axes, ReduceOptions options = {}) {
-  return norm_max(x, axes, options);
+  return detail::composite("abs_max", x, [&] { return norm_max(x, axes, options); });
 }
 
 /// The number of terms that are not zero or false, as i64.
 template <Value X> Result<X> count_nonzero(const X& x, const Axes& axes = all_axes, ReduceOptions options = {}) {
-  return sum(cast(not_equal(x, 0), DType::i64), axes, options);
+  return detail::composite("count_nonzero", x, [&] { return sum(cast(not_equal(x, 0), DType::i64), axes, options); });
 }
 
 /// Whether some term is not zero or false; false for no terms.
 template <Value X> Result<X> any(const X& x, const Axes& axes = all_axes, ReduceOptions options = {}) {
-  return max(not_equal(x, 0), axes, options);
+  return detail::composite("any", x, [&] { return max(not_equal(x, 0), axes, options); });
 }
 
 /// Whether no term is zero or false; true for no terms.
 template <Value X> Result<X> all(const X& x, const Axes& axes = all_axes, ReduceOptions options = {}) {
-  return min(not_equal(x, 0), axes, options);
+  return detail::composite("all", x, [&] { return min(not_equal(x, 0), axes, options); });
 }
 
 /// The i64 position along one axis of the first term that is not zero or false, or -1 if there is none.
@@ -116,53 +116,63 @@ template <class X> struct PairStatistics {
 /// sum(a * b).
 template <Value A, Value B>
 Result<A, B> dot(const A& a, const B& b, const Axes& axes = all_axes, ReduceOptions options = {}) {
-  return sum(a * b, axes, options);
+  return detail::composite("dot", a, b, [&] { return sum(a * b, axes, options); });
 }
 
 /// norm2(a - b).
 template <Value A, Value B>
 Result<A, B> euclidean_distance(const A& a, const B& b, const Axes& axes = all_axes, ReduceOptions options = {}) {
-  return norm2(a - b, axes, options);
+  return detail::composite("euclidean_distance", a, b, [&] { return norm2(a - b, axes, options); });
 }
 
 /// norm1(a - b).
 template <Value A, Value B>
 Result<A, B> manhattan_distance(const A& a, const B& b, const Axes& axes = all_axes, ReduceOptions options = {}) {
-  const Result<A, B> difference = a - b;
-  // An unsigned difference would wrap.
-  return norm1(difference.dtype() == DType::u8 ? maximum(a, b) - minimum(a, b) : difference, axes, options);
+  return detail::composite("manhattan_distance", a, b, [&] {
+    const Result<A, B> difference = a - b;
+    // An unsigned difference would wrap.
+    return norm1(difference.dtype() == DType::u8 ? maximum(a, b) - minimum(a, b) : difference, axes, options);
+  });
 }
 
 /// The fraction of the terms that differ. Booleans and integers give f32.
 template <Value A, Value B>
 Result<A, B> hamming_distance(const A& a, const B& b, const Axes& axes = all_axes, ReduceOptions options = {}) {
-  return mean(cast(not_equal(a, b), is_floating(a.dtype()) ? a.dtype() : DType::f32), axes, options);
+  return detail::composite("hamming_distance", a, b, [&] {
+    return mean(cast(not_equal(a, b), is_floating(a.dtype()) ? a.dtype() : DType::f32), axes, options);
+  });
 }
 
 /// 1 - sum(minimum(a, b)) / sum(maximum(a, b)), for terms that are not negative; 0 if all are zero. Booleans, which
 /// stand for sets, and integers give f32.
 template <Value A, Value B, class R = Result<A, B>>
 R jaccard_distance(const A& a, const B& b, const Axes& axes = all_axes, ReduceOptions options = {}) {
-  return detail::PairStatistics<R>::jaccard_distance(detail::as<R>(a), detail::as<R>(b), axes, options);
+  return detail::composite("jaccard_distance", a, b, [&] {
+    return detail::PairStatistics<R>::jaccard_distance(detail::as<R>(a), detail::as<R>(b), axes, options);
+  });
 }
 
 /// dot(a, b) / (norm2(a) * norm2(b)); 0, with gradient 0, if either vector is zero.
 template <Value A, Value B, class R = Result<A, B>>
 R cosine_similarity(const A& a, const B& b, const Axes& axes = all_axes, ReduceOptions options = {}) {
-  return detail::PairStatistics<R>::cosine_similarity(detail::as<R>(a), detail::as<R>(b), axes, options);
+  return detail::composite("cosine_similarity", a, b, [&] {
+    return detail::PairStatistics<R>::cosine_similarity(detail::as<R>(a), detail::as<R>(b), axes, options);
+  });
 }
 
 /// 1 - cosine_similarity(a, b).
 template <Value A, Value B>
 Result<A, B> cosine_distance(const A& a, const B& b, const Axes& axes = all_axes, ReduceOptions options = {}) {
-  return 1 - cosine_similarity(a, b, axes, options);
+  return detail::composite("cosine_distance", a, b, [&] { return 1 - cosine_similarity(a, b, axes, options); });
 }
 
 /// The angle between vectors, in [0, pi]; 0 if either is zero. Vectors that are parallel or opposite but for rounding
 /// give exactly 0 or pi, with gradient 0.
 template <Value A, Value B, class R = Result<A, B>>
 R angle(const A& a, const B& b, const Axes& axes = all_axes, ReduceOptions options = {}) {
-  return detail::PairStatistics<R>::angle(detail::as<R>(a), detail::as<R>(b), axes, options);
+  return detail::composite("angle", a, b, [&] {
+    return detail::PairStatistics<R>::angle(detail::as<R>(a), detail::as<R>(b), axes, options);
+  });
 }
 
 }  // namespace lacuna

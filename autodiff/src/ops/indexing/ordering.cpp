@@ -1,6 +1,5 @@
 #include "lacuna/autodiff/ordering.hpp"
 
-#include "autodiff/src/ops/indexing/composite.hpp"
 #include "autodiff/src/ops/indexing/integer_lists.hpp"
 #include "autodiff/src/ops/indexing/masks.hpp"
 #include "autodiff/src/ops/indexing/ops.hpp"
@@ -53,11 +52,11 @@ Var masked_like(Var positions, const Var& /*entries*/) { return positions; }
 Masked masked_like(Var positions, const Masked& entries) { return with_values(entries, std::move(positions)); }
 
 template <class X> X sorted(const X& x, int axis, SortOptions options) {
-  return composite("sort", [&] { return take_along_axis(x, order_of(x, axis, options.descending), axis); });
+  return with_context("sort", [&] { return take_along_axis(x, order_of(x, axis, options.descending), axis); });
 }
 
 template <class X> TopK<X> extremes(const X& x, const Integers& k, int axis, TopKOptions options) {
-  return composite("top_k", [&] {
+  return with_context("top_k", [&] {
     const Var order = order_of(x, axis, !options.smallest, require_count(k, "k"));
     const X values = take_along_axis(x, order, axis);
     return TopK<X>{values, masked_like(order, values)};

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "autodiff/src/engine/rule.hpp"
-#include "autodiff/src/ops/indexing/composite.hpp"
 #include "autodiff/src/ops/indexing/integer_lists.hpp"
 #include "autodiff/src/ops/indexing/masks.hpp"
 #include "autodiff/src/ops/indexing/ops.hpp"
@@ -109,7 +108,7 @@ Attributes attributes_of(const std::vector<PadWidth>& widths) {
 }
 
 template <class X> X continued(X x, const std::vector<PadWidth>& widths, PadMode mode) {
-  return composite("pad", [&] {
+  return with_context("pad", [&] {
     require_width_count(std::ssize(widths), x.rank());
     int axis = x.rank() - static_cast<int>(widths.size());
     for (const PadWidth& width : widths) {

@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "autodiff/src/engine/cell.hpp"
-#include "autodiff/src/ops/indexing/composite.hpp"
+#include "autodiff/src/engine/context.hpp"
 #include "autodiff/src/ops/indexing/integer_lists.hpp"
 #include "autodiff/src/ops/indexing/masks.hpp"
 #include "autodiff/src/ops/indexing/ops.hpp"
@@ -90,14 +90,14 @@ Var integer_bound(const Operand& bound) {
 }
 
 template <class X> X draw_below(Rng& rng, const X& probabilities) {
-  return composite("bernoulli", [&] {
+  return with_context("bernoulli", [&] {
     return less(uniform(rng, sizes_of(values_of(probabilities)), {.dtype = probabilities.dtype()}), probabilities);
   });
 }
 
 // The largest of the logits plus Gumbel noise falls on each class with the probability that softmax gives it.
 template <class X> X draw_class(Rng& rng, const X& logits) {
-  return composite("categorical", [&] {
+  return with_context("categorical", [&] {
     const NoGrad constant;
     require_floating(logits.dtype());
     // Shifted, or large logits would round the noise away.
@@ -115,7 +115,14 @@ OpList random_ops() { return {&uniform_op, &normal_op}; }
 
 Rng::Rng(std::uint64_t seed, std::string name)
     : state_(detail::CellAccess::state(
-          std::make_shared<detail::Cell>(std::move(name), detail::state_of(seed, 0), detail::CellKind::generator))) {}
+          std::make_shared<detail::Cell>(std::move(name), detail::state_of(seed, 0), detail::CellKind::generator))) {
+  if (detail::thread_context.recording != nullptr) {
+    detail::fail(
+        "Rng: \"{}\" is made while recording, where it would not start again from its seed on each call; make it "
+        "outside",
+        state_.name());
+  }
+}
 
 Rng Rng::derive(std::string_view label) const {
   const Tensor state = detail::with_context("Rng::derive", [&] { return state_.value(); });
@@ -155,7 +162,7 @@ Var bernoulli(Rng& rng, const Var& probabilities) { return detail::draw_below(rn
 Masked bernoulli(Rng& rng, const Masked& probabilities) { return detail::draw_below(rng, probabilities); }
 
 Var random_integers(Rng& rng, const Integers& shape, const Operand& low, const Operand& high) {
-  return detail::composite("random_integers", [&] {
+  return detail::with_context("random_integers", [&] {
     return detail::draw_between(rng, shape, detail::integer_bound(low), detail::integer_bound(high));
   });
 }

@@ -1,8 +1,8 @@
-#include "autodiff/src/ops/indexing/composite.hpp"
 #include "autodiff/src/ops/indexing/integer_lists.hpp"
 #include "autodiff/src/ops/indexing/masks.hpp"
 #include "autodiff/src/ops/indexing/ops.hpp"
 #include "autodiff/src/ops/indexing/places.hpp"
+#include "autodiff/src/ops/views.hpp"
 #include "core/src/shape_rules.hpp"
 #include "lacuna/autodiff/creation.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
@@ -32,22 +32,20 @@ Var condition_for(const Var& x, const Var& condition) {
 }
 
 template <class X> X select_where(const X& x, const Var& condition) {
-  return composite("masked_select", [&] {
+  return with_context("masked_select", [&] {
     return gather_nd(reshape(x, -1), nonzero(reshape(condition_for(values_of(x), condition), -1)));
   });
 }
 
 template <class X> X fill_where(const X& x, const Var& condition, const Operand& value) {
-  return composite("masked_fill", [&] {
-    const Var filling = value.as(x.dtype());
-    require_broadcast(condition.shape(), x.shape());
-    require_broadcast(filling.shape(), x.shape());
-    return where(condition, filling, x);
+  return with_context("masked_fill", [&] {
+    const Var chosen = fitted_to(condition, values_of(x));
+    return where(chosen, fitted_to(value.as(x.dtype()), values_of(x)), x);
   });
 }
 
 Var one_hot_rows(const Var& indices, const Var& valid, const Integers& classes, DType dtype) {
-  return composite("one_hot", [&] {
+  return with_context("one_hot", [&] {
     Var rows = zeros(joined(sizes_of(indices), require_count(classes, "the number of classes")), dtype);
     const Var column = unsqueeze(indices, -1);
     return Places{{IndexForm::elements, -1}, column, valid}.write(std::move(rows), ones({}, dtype), Combine::replace);
@@ -65,11 +63,11 @@ template <class X> X triangle(const X& x, Function keeps, const Integers& diagon
 }
 
 template <class X> X lower_triangle(const X& x, const Integers& diagonal) {
-  return composite("tril", [&] { return triangle(x, Function::less_equal, diagonal); });
+  return with_context("tril", [&] { return triangle(x, Function::less_equal, diagonal); });
 }
 
 template <class X> X upper_triangle(const X& x, const Integers& diagonal) {
-  return composite("triu", [&] { return triangle(x, Function::greater_equal, diagonal); });
+  return with_context("triu", [&] { return triangle(x, Function::greater_equal, diagonal); });
 }
 
 }  // namespace
@@ -100,7 +98,7 @@ Masked one_hot(const Masked& indices, const Integers& classes, DType dtype) {
 }
 
 Var sequence_mask(const Var& lengths, const Integers& steps) {
-  return detail::composite("sequence_mask", [&] {
+  return detail::with_context("sequence_mask", [&] {
     if (!is_integer(lengths.dtype())) detail::fail("lengths must be integers, not {}; use cast", lengths.dtype());
     const Var positions = arange(detail::entry_of(detail::require_count(steps, "the number of steps"), 0));
     return less(positions, unsqueeze(cast(lengths, DType::i64), -1));

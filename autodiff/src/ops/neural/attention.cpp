@@ -1,6 +1,7 @@
 #include "ops/src/neural/attention.hpp"
 
 #include "autodiff/src/ops/neural/fused.hpp"
+#include "autodiff/src/ops/views.hpp"
 #include "core/src/dispatch.hpp"
 #include "core/src/shape_rules.hpp"
 #include "lacuna/autodiff/creation.hpp"
@@ -51,8 +52,9 @@ Var visible_in_time(const Var& query, const Var& key, const Var& visible, bool c
   return both(visible, less_equal(arange(extent(key, -2)), unsqueeze(arange(extent(query, -2)), -1)));
 }
 
-Masked weights_of(const Var& query, const Var& key, const Var& scale, const Var& visible) {
-  const Var scores = matmul(query, transpose(key)) * scale;
+Var scores_of(const Var& query, const Var& key, const Var& scale) { return matmul(query, transpose(key)) * scale; }
+
+Masked weights_of(const Var& scores, const Var& visible) {
   // The mask may have leading axes that only the values have.
   return softmax(MaskedAccess::make(visible.has_value() ? where(visible, scores, 0) : scores, visible));
 }
@@ -76,7 +78,8 @@ constexpr Op attention_op{
       const Var& query = inputs[query_input];
       const Var& key = inputs[key_input];
       const Var visible = visible_in_time(query, key, mask_at(inputs, visible_input), attributes.flag(0));
-      return {matmul(weights_of(query, key, inputs[scale_input], visible).zero_filled(), inputs[value_input])};
+      return {
+          matmul(weights_of(scores_of(query, key, inputs[scale_input]), visible).zero_filled(), inputs[value_input])};
     },
 };
 
@@ -133,8 +136,10 @@ Masked masked_attention_weights(const Masked& query, const Masked& key, const At
   check_operands("attention_weights", raw_values(query), raw_values(key), raw_values(key), options.mask);
   const Var queries = query.zero_filled();
   const Var keys = key.zero_filled();
-  const Var visible = both(options.mask, both(valid_rows(query), valid_columns(key)));
-  return weights_of(queries, keys, scale_of(queries, options), visible_in_time(queries, keys, visible, options.causal));
+  const Var scores = scores_of(queries, keys, scale_of(queries, options));
+  const Var allowed = options.mask.has_value() ? fitted_to(options.mask, scores) : Var();
+  const Var visible = both(allowed, both(valid_rows(query), valid_columns(key)));
+  return weights_of(scores, visible_in_time(queries, keys, visible, options.causal));
 }
 
 }  // namespace detail

@@ -41,6 +41,7 @@ template <bool Centered> constexpr Op norm_op(std::string_view name, void (*grad
   return {
       .name = name,
       .inputs = {mask_input, mask_input + 1},
+      .traits = Traits::masks_first_input,
       .saves = Saves::inputs,
       .infer = infer_norm,
       .kernel = [](const Call& call, Outputs out) { kernels::norm(norm_job(Centered, call), *out[0]); },
@@ -48,7 +49,10 @@ template <bool Centered> constexpr Op norm_op(std::string_view name, void (*grad
       .composed = [](std::span<const Var> inputs, const Attributes&) -> VarList {
         Masked x = MaskedAccess::make(inputs[x_input], mask_at(inputs, mask_input));
         if (Centered) x -= mean(x, -1, {.keep_dims = true});
-        const Masked scale = rsqrt(mean(square(x), -1, {.keep_dims = true}) + inputs[epsilon_input]);
+        // Any constant cancels, and this one keeps the squares from overflowing.
+        const Masked peak = maximum(max(abs(detach(x)), -1, {.keep_dims = true}), 1);
+        x /= peak;
+        const Masked scale = rsqrt(mean(square(x), -1, {.keep_dims = true}) + inputs[epsilon_input] / peak / peak);
         return {(x * scale * inputs[weight_input] + inputs[bias_input]).zero_filled()};
       },
   };

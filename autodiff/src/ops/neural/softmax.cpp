@@ -50,6 +50,7 @@ template <SoftmaxForm Form>
 constexpr Op softmax_op{
     .name = Form == SoftmaxForm::plain ? "softmax" : "log_softmax",
     .inputs = {1, 2},
+    .traits = Traits::masks_first_input,
     .saves = Saves::selectors | Saves::outputs,
     .infer =
         [](const Call& call, Specs& specs) {
@@ -99,6 +100,7 @@ extern const Op cross_entropy_backward_op;
 constexpr Op cross_entropy_op{
     .name = "softmax_cross_entropy",
     .inputs = {2, 3},
+    .traits = Traits::masks_first_input,
     .saves = Saves::inputs,
     .infer =
         [](const Call& call, Specs& specs) {

@@ -3,6 +3,7 @@
 #include "core/src/dispatch.hpp"
 #include "lacuna/autodiff/creation.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
+#include "lacuna/autodiff/indexing.hpp"
 
 namespace lacuna {
 namespace detail {
@@ -32,7 +33,13 @@ Var tent(std::int64_t factor, DType dtype) {
 Var spread(const Var& x, const Dims& factors) {
   const Var weight = unsqueeze(tent(factors[0], x.dtype()), {0, 1, 3}) * tent(factors[1], x.dtype());
   const ConvTransposeOptions options{.stride = factors, .padding = {factors[0] / 2, factors[1] / 2}};
-  return squeeze(conv_transpose2d(unsqueeze(x, -3), weight, {}, options), -3);
+  const auto convolved = [&](const Var& cells) {
+    return squeeze(conv_transpose2d(unsqueeze(cells, -3), weight, {}, options), -3);
+  };
+  const Dims plane = plane_extents(VarAccess::tensor(x));
+  if (plane[0] > 0 && plane[1] > 0) return convolved(x);
+  // A convolution needs a cell, which this plane may lack. A border of zeros adds nothing to the outputs that are kept.
+  return convolved(pad(x, {{0, 1}, {0, 1}}))(ellipsis, Slice{0, -factors[0]}, Slice{0, -factors[1]});
 }
 
 // The weighted mean of the neighbours that are `present`. That leaves out hidden ones, and extends the edges.
