@@ -62,6 +62,7 @@ TEST_CASE("csv: the usual words and the listed values are missing") {
   CHECK(numbers("a;b\n-200;-200,0\n-2e2;-200,5\n", {.missing = {"-200"}}) == Entries{gap, gap, gap, -200.5});
   CHECK(numbers("a,b\n-99.90,-\n1,2\n", {.missing = {"-99,9", "-"}}) == Entries{gap, gap, 1, 2});
   CHECK(numbers("a;b;c\n9,999;9999;0,5\n", {.missing = {"9,999"}}) == Entries{gap, 9999, 0.5});
+  CHECK(numbers("a,b\n -9.0, none\n1,2\n", {.missing = {" -9", " none"}}) == Entries{gap, gap, 1, 2});
   CHECK(numbers("a,b\n1,\n2,\n") == Entries{1, gap, 2, gap});
 }
 
@@ -128,6 +129,15 @@ TEST_CASE("csv: a doubtful decimal mark is an error") {
   CHECK_FAILS("\"1,5\" does not suit the option decimal", read("a;b\n1,5;1\n", {.decimal = '.'}));
 }
 
+TEST_CASE("csv: a column that looks like thousands is in doubt, whatever mark the others have") {
+  const std::string text = "a;b\n2,6;983\n2,2;1,360\n";
+  CHECK_FAILS("line 3, column 2 (\"b\"): \"1,360\" may have three decimals", read(text));
+  CHECK(numbers(text, {.decimal = ','}) == Entries{2.6, 983, 2.2, 1.36});
+  CHECK_FAILS("\"1.360\" may have three decimals", read("a\tb\n2.6\t983\n2.2\t1.360\n"));
+  CHECK(numbers("a,b\n2.6,983\n2.2,1.360\n") == Entries{2.6, 983, 2.2, 1.36});
+  CHECK(numbers("a;b\n1;983\n2;1,360\n3;1,5\n") == Entries{1, 983, 2, 1.36, 3, 1.5});
+}
+
 TEST_CASE("csv: a separator is found among others, and a doubtful one is an error") {
   CHECK(read("height, m;mass, kg\n1,5;60,5\n").columns == Names{"height, m", "mass, kg"});
   CHECK(numbers("id,tags\n1,a;b;c\n2,d;e;f\n") == Entries{1, 2});
@@ -160,6 +170,22 @@ TEST_CASE("csv: rows of units and totals are not taken for data") {
   CHECK(numbers(totals, {.last_line = 3}) == Entries{1, 2});
   CHECK(numbers(totals, {.last_line = 4}) == Entries{1, 2, 3});
   CHECK(numbers("statistic,value\nsum,1\nmean,2\n") == Entries{1, 2});
+  CHECK_FAILS("\"Total\" seems to start a row of totals; set the option last_line to 3 to leave it out, or to 7 to",
+              read(totals + "Average,1.5\n,\nSource: us,\n"));
+}
+
+TEST_CASE("csv: notes below a table are not taken for rows of gaps") {
+  const std::string text = "item,cost\nx,1\ny,2\n,\nSource: us,\nPrices in May,\n";
+  CHECK_FAILS("line 5, column 1 (\"item\"): \"Source: us\" seems to start a note below the table", read(text));
+  CHECK(numbers(text, {.last_line = 4}) == Entries{1, 2});
+  CHECK(numbers(text, {.last_line = 6}) == Entries{1, 2, gap, gap});
+  CHECK(numbers("item,cost\nx,1\n,\ny,\nz,3\nw,\n") == Entries{1, gap, 3, gap});
+}
+
+TEST_CASE("csv: a title above a single column asks for the header's line") {
+  const std::string text = "Rain in May\n\nmm\n1\n2\n";
+  CHECK_FAILS("set header_line or first_line", read(text));
+  CHECK(numbers(text, {.header_line = 3}) == Entries{1, 2});
 }
 
 TEST_CASE("csv: an empty line in a single column may be a gap") {

@@ -150,7 +150,8 @@ std::string_view trimmed(std::string_view text) {
 }
 
 CellReader::CellReader(const CsvOptions& options) : options_(options) {
-  for (const std::string& text : options.missing) {
+  for (const std::string& listed : options.missing) {
+    const std::string_view text = missing_texts_.emplace_back(trimmed(listed));
     const Form form = number_form(text);
     // 9,999 is one of two numbers, so it matches only as text.
     if (!is_number(form) || form == Form::either_comma) continue;
@@ -186,7 +187,7 @@ bool CellReader::is_missing(std::string_view cell, char decimal) const {
 }
 
 bool CellReader::is_missing_text(std::string_view cell) const {
-  return cell.empty() || (!is_digit(cell.back()) && contains(missing_words, cell)) || contains(options_.missing, cell);
+  return cell.empty() || (!is_digit(cell.back()) && contains(missing_words, cell)) || contains(missing_texts_, cell);
 }
 
 bool CellReader::is_missing_number(double value) const { return contains(missing_numbers_, value); }

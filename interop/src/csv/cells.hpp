@@ -47,6 +47,7 @@ class CellReader {
   bool undecorate(std::string_view& cell) const;
 
   const CsvOptions& options_;
+  std::vector<std::string_view> missing_texts_;
   std::vector<double> missing_numbers_;
 };
 

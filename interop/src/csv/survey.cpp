@@ -6,6 +6,7 @@
 #include <set>
 
 #include "interop/src/csv/cells.hpp"
+#include "interop/src/csv/footer.hpp"
 
 namespace lacuna::interop::csv {
 namespace {
@@ -41,23 +42,6 @@ class Tally {
   bool words_vary_ = false;
 };
 
-struct Position {
-  std::int64_t line;
-  std::size_t column;
-};
-
-// The column of a label such as "Total", if that is the first thing in the record.
-std::optional<std::size_t> totals_label(const Records& record) {
-  constexpr std::string_view labels[] = {"total", "totals", "grand total", "sum", "average", "mean"};
-  std::size_t column = 0;
-  while (record[column].empty()) ++column;
-  const std::string_view cell =
-      record[column].substr(0, record[column].size() - (record[column].ends_with(':') ? 1 : 0));
-  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; };
-  const auto matches = [&](std::string_view label) { return std::ranges::equal(cell, label, {}, lower); };
-  return std::ranges::any_of(labels, matches) ? std::optional(column) : std::nullopt;
-}
-
 class Surveyor {
  public:
   Surveyor(const std::filesystem::path& path, const CsvOptions& options) : path_(path), options_(options) {
@@ -68,10 +52,11 @@ class Surveyor {
   Survey run() {
     tally_rows();
     if (survey_.rows == 0) fail("the table has a header, but no rows");
-    refuse_totals();
+    refuse_footer(footer_.totals(), "a row of totals");
     sort_columns();
-    refuse_empty_row_in_single_column();
+    if (column_count() > 1) refuse_footer(footer_.notes(), "a note below the table");
     refuse_words();
+    refuse_empty_row_in_single_column();
     limit_absent_cells();
     survey_.decimal = find_decimal();
     return std::move(survey_);
@@ -79,6 +64,7 @@ class Surveyor {
 
  private:
   const Header& header() const { return survey_.header; }
+  std::size_t column_count() const { return survey_.numeric_columns.size() + survey_.text_columns.size(); }
 
   void tally_rows() {
     const CellReader reader(options_);
@@ -98,9 +84,7 @@ class Surveyor {
         tallies_[column].add(reader.form_of(record[column]), record[column], record.line());
       }
       if (empty_rows > 0 && !first_empty_line_) first_empty_line_ = record.line() - empty_rows;
-      if (!first_total_) {
-        if (const auto column = totals_label(record)) first_total_ = {record.line(), *column};
-      }
+      footer_.add(record, reader, empty_rows > 0);
       if (survey_.rows == 0) first_row_line_ = record.line();
       survey_.rows += 1 + (survey_.keeps_empty_rows ? empty_rows : 0);
       empty_rows = 0;
@@ -124,11 +108,10 @@ class Surveyor {
         header().place(record.line(), std::min(record.size(), header().width)), record.size(), header().width);
   }
 
-  void refuse_totals() const {
-    if (options_.last_line || survey_.rows == 1 || !first_total_ || first_total_->line != header().dialect.last_line)
-      return;
-    fail("{} seems to start a row of totals; set the option last_line to {} to leave it out, or to {} to keep it",
-         describe(*first_total_), first_total_->line - 1, first_total_->line);
+  void refuse_footer(const std::optional<Position>& start, std::string_view kind) const {
+    if (options_.last_line || !start) return;
+    fail("{} seems to start {}; set the option last_line to {} to leave it out, or to {} to keep it", describe(*start),
+         kind, start->line - 1, header().dialect.last_line);
   }
 
   void sort_columns() {
@@ -152,9 +135,7 @@ class Surveyor {
   }
 
   void refuse_empty_row_in_single_column() const {
-    if (options_.keep_empty_rows || !first_empty_line_ ||
-        survey_.numeric_columns.size() + survey_.text_columns.size() > 1)
-      return;
+    if (options_.keep_empty_rows || !first_empty_line_ || column_count() > 1) return;
     fail(
         "line {} is empty, which in a table of one column may be a missing value; set the option keep_empty_rows to "
         "true or false",
@@ -179,7 +160,7 @@ class Surveyor {
 
   // Under a wide header, short or empty rows make a large table from a small file.
   void limit_absent_cells() const {
-    const std::int64_t cells = Shape{survey_.rows, survey_.numeric_columns.size() + survey_.text_columns.size()}.size();
+    const std::int64_t cells = Shape{survey_.rows, column_count()}.size();
     Budget(options_.limits).charge_implied({std::max<std::int64_t>(cells - stored_cells_, 0)}, options_.dtype);
   }
 
@@ -199,12 +180,29 @@ class Surveyor {
           "text_columns",
           describe(*comma), describe(*point));
     }
-    if (point || comma) return point ? '.' : ',';
     // Those who separate cells with commas write decimals with points, so there only a quoted 1,234 is in doubt.
-    auto either = first_of(Form::either_comma);
-    if (!either && header().dialect.separator != ',') either = first_of(Form::either_point);
-    if (!either) return '.';
-    fail("{} may have three decimals or a mark for thousands; set the option decimal", describe(*either));
+    const bool expects_points = header().dialect.separator == ',';
+    std::optional<Position> doubt;
+    if (comma) {
+      doubt = like_thousands(Form::either_comma, Form::comma);
+    } else if (point) {
+      if (!expects_points) doubt = like_thousands(Form::either_point, Form::point);
+    } else {
+      doubt = first_of(Form::either_comma);
+      if (!doubt && !expects_points) doubt = first_of(Form::either_point);
+    }
+    if (doubt) fail("{} may have three decimals or a mark for thousands; set the option decimal", describe(*doubt));
+    return comma ? ',' : '.';
+  }
+
+  // A column of such as 983 and 1,360 looks like thousands, even where other columns have that mark before decimals.
+  std::optional<Position> like_thousands(Form either, Form decimal) const {
+    for (const std::size_t column : survey_.numeric_columns) {
+      const Tally& tally = tallies_[column];
+      if (tally.count(either) > 0 && tally.count(Form::whole) > 0 && tally.count(decimal) == 0)
+        return Position{tally.first_line(either), column};
+    }
+    return std::nullopt;
   }
 
   // The earliest cell of this form in a numeric column.
@@ -232,7 +230,7 @@ class Surveyor {
   std::int64_t stored_cells_ = 0;
   std::int64_t first_row_line_ = 0;
   std::optional<std::int64_t> first_empty_line_;
-  std::optional<Position> first_total_;
+  Footer footer_;
 };
 
 }  // namespace
