@@ -40,9 +40,11 @@ struct InputRecord {
 
 /// What a file tells of where a constant came from.
 enum class Origin : std::uint8_t {
-  literal,   ///< It was written in the model's code.
-  stored,    ///< It is kept with the weights, and may be one.
-  variable,  ///< It was a variable until the model was frozen.
+  literal,    ///< It was written in the model's code.
+  stored,     ///< It is kept with the weights, and may be one.
+  variable,   ///< It was a variable until the model was frozen.
+  parameter,  ///< The file says that it is trained.
+  fixed,      ///< The file says that it is not.
 };
 
 struct ConstantRecord {

@@ -88,6 +88,7 @@ class Analysis {
 bool is_additive_mask(const Tensor& value) { return less_equal(min(value), -1e4).item<bool>(); }
 
 bool is_weight(const ConstantRecord& constant, Use use) {
+  if (constant.origin == Origin::parameter) return true;
   if (use < Use::term) return false;
   if (constant.origin == Origin::variable) return true;
   if (constant.value.rank() == 0 || constant.value.size() == 0) return false;
@@ -110,11 +111,13 @@ std::vector<Keeping> classify_constants(const Model& model, std::span<const Conv
   std::vector<Keeping> keeping(model.constants.size(), Keeping::constant);
   for (std::size_t i = 0; i < keeping.size(); ++i) {
     const ConstantRecord& constant = model.constants[i];
-    if (!is_floating(constant.value.dtype())) continue;
+    if (!is_floating(constant.value.dtype()) || constant.origin == Origin::fixed) continue;
     const Use use = analysis.use_of(constant.name);
-    if (is_weight(constant, use)) keeping[i] = Keeping::parameter;
-    if (use == Use::statistic && constant.origin != Origin::literal && constant.value.rank() > 0)
+    if (is_weight(constant, use)) {
+      keeping[i] = Keeping::parameter;
+    } else if (use == Use::statistic && constant.origin != Origin::literal && constant.value.rank() > 0) {
       keeping[i] = Keeping::state;
+    }
   }
   return keeping;
 }

@@ -32,6 +32,7 @@ class OnnxReader {
   Model read(const onnx::ModelProto& proto) && {
     read_opset(proto);
     is_from_pytorch_ = proto.producer_name() == "pytorch";
+    is_our_own_ = proto.producer_name() == "lacuna";
     const onnx::GraphProto& graph = proto.graph();
     budget_.charge_items(std::int64_t{graph.node_size()} + graph.initializer_size() + graph.input_size(),
                          "nodes, initializers and inputs");
@@ -77,7 +78,8 @@ class OnnxReader {
   void read_initializer(const onnx::TensorProto& tensor) {
     if (!dtype_of_onnx(tensor.data_type())) return refuse_value(describe_onnx_type(tensor.data_type()), tensor.name());
     about("the initializer", tensor.name(), [&] {
-      model_.constants.push_back({tensor.name(), read_onnx_tensor(tensor, folder_, budget_), Origin::stored});
+      const Origin origin = is_our_own_ ? Origin::parameter : Origin::stored;
+      model_.constants.push_back({tensor.name(), read_onnx_tensor(tensor, folder_, budget_), origin});
     });
     ConstantRecord& constant = model_.constants.back();
     // PyTorch's newer exporter stores the numbers in a model's code too, under names that it makes up.
@@ -147,13 +149,14 @@ class OnnxReader {
     const auto& [name, attribute] = *node.attributes.begin();
     const Tensor value = constant_in(name, attribute);
     if (!value.has_value()) return refuse_value("Constant with the attribute " + quote(name), node.outputs[0]);
-    model_.constants.push_back({node.outputs[0], value, Origin::literal});
+    model_.constants.push_back({node.outputs[0], value, is_our_own_ ? Origin::fixed : Origin::literal});
   }
 
   std::filesystem::path folder_;
   Budget& budget_;
   Model model_;
   bool is_from_pytorch_ = false;
+  bool is_our_own_ = false;  // `save_onnx` makes initializers of all the parameters, and of nothing else.
   std::unordered_map<std::string_view, Tensor> initializers_;
 };
 

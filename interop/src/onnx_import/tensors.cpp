@@ -21,11 +21,11 @@ std::uint64_t byte_count(const onnx::StringStringEntryProto& entry) {
   return count;
 }
 
-// Links are followed first, so that none leads out.
+// Links are followed first, so that none leads out. `weakly_canonical` would leave the one in "absent/../link".
 fs::path path_inside(const fs::path& folder, const std::string& location) {
   std::error_code error;
   const fs::path root = fs::canonical(folder.empty() ? "." : folder, error);
-  fs::path path = error ? fs::path() : fs::weakly_canonical(root / location, error);
+  fs::path path = error ? fs::path() : fs::canonical(root / location, error);
   if (error) fail("cannot open the file: {}", error.message());
   const bool is_relative = fs::path(location).is_relative() && location.find('\0') == std::string::npos;
   if (!is_relative || std::ranges::mismatch(root, path).in1 != root.end())
