@@ -15,9 +15,9 @@ NamedTensors load_feeds(const Request& request, const Graph& model) {
   NamedTensors feeds;
   for (const std::string& file : request.inputs) {
     NamedTensors arrays = load_arrays(file, request.reading);
-    // Such a file has no name for its array, and a model with one input needs none.
-    if (placeholders.size() == 1 && (format_of(file) == Format::npy || format_of(file) == Format::idx)) {
-      arrays = {{placeholders[0].name, arrays.begin()->second}};
+    // Such a file has no names for its arrays, and a model with one input needs none.
+    if (const auto format = format_by_name(file); placeholders.size() == 1 && format && format != Format::npz) {
+      arrays = {{placeholders[0].name, arrays.size() == 1 ? arrays.begin()->second : arrays.at("values")}};
     }
     feeds.merge(arrays);
     if (!arrays.empty()) fail("{} feeds {} a second time", file, interop::quote(arrays.begin()->first));
@@ -50,6 +50,18 @@ void convert_table(const Request& request) {
 
 }  // namespace
 
+void require_flags_apply(const Request& request) {
+  const auto reads = [&](Format format) {
+    const auto has_format = [&](const std::string& file) { return format_by_name(file) == format; };
+    return has_format(request.file) || std::ranges::any_of(request.inputs, has_format);
+  };
+  if (reads(Format::table)) return;
+  for (const std::string& flag : request.table_flags) {
+    if (flag != "--missing") fail("{} is for tables, and no file is named as one, such as NAME.csv", flag);
+    if (!reads(Format::pose)) fail("--missing is for tables and poses, and no file is named as one, such as NAME.csv");
+  }
+}
+
 void run(const Request& request) {
   const Graph model = load_model(request.file, request.reading.limits);
   std::vector<std::string> names = request.names;
@@ -73,9 +85,6 @@ void grad(const Request& request) {
 void convert(const Request& request) {
   const Format format = format_of(request.file);
   if (format == Format::table) return convert_table(request);
-  if (format != Format::pose && !request.reading.missing.empty()) {
-    fail("--missing is for tables and poses, and {} is neither", request.file);
-  }
   if (is_model(format)) return save_model(request.destination, load_model(request.file, request.reading.limits));
   save_arrays(request.destination, load_arrays(request.file, request.reading));
 }

@@ -16,9 +16,14 @@ struct Request {
   /// The values to compute, or those to differentiate by.
   std::vector<std::string> names;
   std::string loss;
-  /// Its limits hold for every kind of file.
+  /// Its limits hold for other systems' files of every kind.
   interop::CsvOptions reading;
+  /// Those of the flags for tables that were given.
+  std::vector<std::string> table_flags;
 };
+
+/// Throws for a flag for tables that none of the request's files would heed.
+void require_flags_apply(const Request& request);
 
 void inspect(const Request& request);
 void run(const Request& request);

@@ -25,6 +25,30 @@ constexpr std::pair<std::string_view, Format> endings[] = {
     {".pose", Format::pose},   {".idx", Format::idx},       {".idx.gz", Format::idx}, {"-ubyte", Format::idx},
     {"-ubyte.gz", Format::idx}};
 
+// The format has no signature, but its JSON header follows a length of eight bytes whose last four are zero.
+bool looks_like_safetensors(const Path& path) {
+  detail::InputFile file(path);
+  std::string start(9, '\0');
+  file.read(start.data(), std::min<std::uint64_t>(start.size(), file.size()));
+  return path.extension() == ".safetensors" || start.ends_with(std::string_view("\0\0\0\0{", 5));
+}
+
+// A file with an unknown name is more often another format than damaged safetensors, and the error should say so.
+void require_safetensors(const Path& path) {
+  interop::with_path("loading", path, [&] {
+    if (looks_like_safetensors(path)) return;
+    fail(
+        "it is not a Lacuna or safetensors file, and its name does not end in .onnx, .pb, .npz, .npy, .csv, .tsv, "
+        ".txt, .pose, .idx or -ubyte");
+  });
+}
+
+NamedTensors arrays_of(const Masked& data) {
+  return {{"values", data.fill(NAN).value()}, {"valid", data.valid().value()}};
+}
+
+}  // namespace
+
 std::optional<Format> format_by_name(const Path& path) {
   std::string name = path.filename().string();
   for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
@@ -34,28 +58,9 @@ std::optional<Format> format_by_name(const Path& path) {
   return std::nullopt;
 }
 
-// The format has no signature, but its JSON header follows a length of eight bytes whose last four are zero.
-bool looks_like_safetensors(const Path& path) {
-  detail::InputFile file(path);
-  std::string start(9, '\0');
-  file.read(start.data(), std::min<std::uint64_t>(start.size(), file.size()));
-  return path.extension() == ".safetensors" || start.ends_with(std::string_view("\0\0\0\0{", 5));
-}
-
-NamedTensors arrays_of(const Masked& data) {
-  return {{"values", data.fill(NAN).value()}, {"valid", data.valid().value()}};
-}
-
-}  // namespace
-
 Format format_of(const Path& path) {
   if (const auto format = format_by_name(path)) return *format;
-  interop::with_path("loading", path, [&] {
-    if (looks_like_safetensors(path)) return;
-    fail(
-        "it is not a Lacuna or safetensors file, and its name does not end in .onnx, .pb, .npz, .npy, .csv, .tsv, "
-        ".txt, .pose, .idx or -ubyte");
-  });
+  require_safetensors(path);
   Metadata metadata = load_safetensors(path).metadata;
   return metadata[detail::FileKind::kind_key] == "graph" ? Format::graph : Format::safetensors;
 }
@@ -65,6 +70,7 @@ Graph load_model(const Path& path, const interop::Limits& limits) {
   if (format == Format::onnx) return interop::load_onnx(path, limits);
   if (format == Format::tensorflow) return interop::load_tensorflow(path, limits);
   if (format) fail("{} is a data file; a model is a Lacuna graph, .onnx or .pb", path.string());
+  require_safetensors(path);
   return Graph::load(path);
 }
 
@@ -106,6 +112,7 @@ NamedTensors load_arrays(const Path& path, const interop::CsvOptions& options) {
   if (format == Format::npy) return {{path.stem().string(), interop::load_npy(path, options.limits)}};
   if (format == Format::idx) return {{path.stem().string(), interop::load_idx(path, options.limits)}};
   if (format) fail("{} is a model, not a data file", path.string());
+  require_safetensors(path);
   return load_safetensors(path).tensors;
 }
 

@@ -16,7 +16,9 @@ enum class Format : std::uint8_t { graph, onnx, tensorflow, safetensors, npz, np
 
 constexpr bool is_model(Format format) { return format <= Format::tensorflow; }
 
-/// Other systems' files are known by their names, and safetensors, graphs among them, by their contents.
+/// Other systems' files are known by their names.
+std::optional<Format> format_by_name(const Path& path);
+/// Any other is safetensors, and may be a graph, as its contents show.
 Format format_of(const Path& path);
 
 Graph load_model(const Path& path, const interop::Limits& limits);

@@ -1,7 +1,6 @@
 #include <cmath>
 
 #include "autodiff/src/graph/table_text.hpp"
-#include "core/src/fail.hpp"
 #include "interop/command/actions.hpp"
 #include "interop/command/formats.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
@@ -103,9 +102,6 @@ void inspect(const Request& request) {
   const Format format = format_of(request.file);
   if (format == Format::table) return inspect_table(request.file, request.reading);
   if (format == Format::pose) return inspect_pose(load_pose(request.file, request.reading));
-  if (!request.reading.missing.empty()) {
-    detail::fail("--missing is for tables and poses, and {} is neither", request.file);
-  }
   if (is_model(format)) return inspect_model(load_model(request.file, request.reading.limits));
   if (format == Format::safetensors) return inspect_arrays(load_safetensors(request.file));
   inspect_arrays({load_arrays(request.file, request.reading), {}});

@@ -2,7 +2,9 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <sstream>
 
+#include "autodiff/src/graph/table_text.hpp"
 #include "interop/command/actions.hpp"
 #include "lacuna/interop/unsupported.hpp"
 
@@ -69,28 +71,37 @@ CLI::App& add_model_action(CLI::App& app, Request& request, const std::string& n
   return action;
 }
 
+// The last step in defining an action, since it changes the defaults of the options that follow.
+void set_body(CLI::App& action, Request& request, void (*body)(const Request&)) {
+  add_reading_options(action, request.reading);
+  action.callback([&action, &request, body] {
+    for (const CLI::Option* option : action.parse_order()) {
+      if (option->get_group() == table_group) request.table_flags.push_back(option->get_name());
+    }
+    require_flags_apply(request);
+    body(request);
+  });
+}
+
 void add_actions(CLI::App& app, Request& request) {
   CLI::App& inspecting = *app.add_subcommand("inspect", "Prints a model's summary, or a data file's shapes and gaps");
   inspecting.add_option("FILE", request.file, "A model, a checkpoint or a data file")->required();
-  inspecting.callback([&] { inspect(request); });
+  set_body(inspecting, request, inspect);
 
   CLI::App& running = add_model_action(app, request, "run", "Computes values of a model");
   add_repeatable(running, "--output", request.names, "NAME", "A value to compute; by default the model's outputs");
-  running.callback([&] { run(request); });
+  set_body(running, request, run);
 
   CLI::App& deriving = add_model_action(app, request, "grad", "Computes gradients of the sum of a model's value");
   deriving.add_option("--of", request.loss, "The value to sum; by default the model's one output")->type_name("NAME");
   add_repeatable(deriving, "--wrt", request.names, "NAME", "A value to differentiate by; by default every parameter");
-  deriving.callback([&] { grad(request); });
+  set_body(deriving, request, grad);
 
   CLI::App& converting = *app.add_subcommand("convert", "Saves a model or data in another format");
   converting.add_option("IN", request.file, "A table or a pose becomes the arrays values and valid")->required();
   converting.add_option("OUT", request.destination, ".safetensors; for data .npz or .npy too, for a model .onnx")
       ->required();
-  converting.callback([&] { convert(request); });
-
-  for (CLI::App* action : {&inspecting, &running, &deriving, &converting})
-    add_reading_options(*action, request.reading);
+  set_body(converting, request, convert);
 }
 
 // The readers' errors spell an option as C++ does, such as header_line. These are the flags for those in a message.
@@ -106,6 +117,12 @@ std::string flags_named_in(std::string_view message, const CLI::App& action) {
   return flags;
 }
 
+// A message may hold names from a file, which must not steer the terminal.
+void print_error(const std::string& message) {
+  std::istringstream lines("lacuna: " + message);
+  for (std::string line; std::getline(lines, line);) fmt::print(stderr, "{}\n", detail::printable(line));
+}
+
 int execute(int argc, char** argv) {
   Request request;
   CLI::App app("Inspects, runs, differentiates and converts models, and data with gaps.", "lacuna");
@@ -113,16 +130,18 @@ int execute(int argc, char** argv) {
       "Models: a Lacuna graph, .onnx, .pb. Data: .safetensors, .npz, .npy, .csv, .tsv, .pose, IDX.\n"
       "Exit status 3 means an unsupported op, type or attribute.");
   app.set_version_flag("--version", "lacuna " LACUNA_VERSION);
-  app.require_subcommand(1);
+  // A missing action is caught below, so that a misspelt one is named in its error.
+  app.require_subcommand(0, 1);
   add_actions(app, request);
   try {
     app.parse(argc, argv);
+    if (app.get_subcommands().empty()) throw CLI::RequiredError("One of inspect, run, grad and convert");
     if (std::fflush(stdout) != 0) throw Error("cannot write to the standard output");
     return 0;
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : misuse;
   } catch (const std::exception& error) {
-    fmt::print(stderr, "lacuna: {}\n", error.what());
+    print_error(error.what());
     const std::string flags = flags_named_in(error.what(), *app.get_subcommands().at(0));
     if (!flags.empty()) fmt::print(stderr, "On the command line:{}\n", flags);
     return dynamic_cast<const interop::UnsupportedError*>(&error) != nullptr ? unsupported : failure;

@@ -1,16 +1,14 @@
-"""Runs the `lacuna` command, which the variable LACUNA names, on files that other libraries write and read."""
+"""Runs the `lacuna` command on files that other libraries write and read."""
 
 import gzip
-import os
 import struct
-import subprocess
-import tempfile
-import unittest
 from pathlib import Path
 
+import graph_def
 import numpy as np
 import onnx
-from numpy.testing import assert_allclose, assert_array_equal
+from command_case import CommandCase
+from numpy.testing import assert_array_equal
 from onnx import helper, numpy_helper
 from safetensors.numpy import load_file, save_file
 
@@ -36,17 +34,7 @@ def onnx_model(*ops: str, inputs: tuple[str, ...] = ("x",)) -> bytes:
 
 
 def tensorflow_model() -> bytes:
-    """y = Relu(x), as a GraphDef."""
-
-    def field(number: int, payload: bytes) -> bytes:
-        return bytes([number << 3 | 2, len(payload)]) + payload
-
-    def attribute(name: bytes, value: bytes) -> bytes:
-        return field(5, field(1, name) + field(2, value))
-
-    float_type, shape = b"\x30\x01", field(7, field(2, b"\x08\x02") + field(2, b"\x08\x03"))
-    x = field(1, b"x") + field(2, b"Placeholder") + attribute(b"dtype", float_type) + attribute(b"shape", shape)
-    return field(1, x) + field(1, field(1, b"y") + field(2, b"Relu") + field(3, b"x") + attribute(b"T", float_type))
+    return graph_def.placeholder("x", [2, 3]) + graph_def.node("y", "Relu", "x")
 
 
 def pose_file() -> bytes:
@@ -60,27 +48,18 @@ def pose_file() -> bytes:
     return struct.pack("<f4H", 0.2, 64, 64, 0, 1) + hand + limb + body
 
 
-class CommandTest(unittest.TestCase):
+class CommandTest(CommandCase):
     def setUp(self) -> None:
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        super().setUp()
         self.write("model.onnx", onnx_model("Relu"))
         save_file({"x": X}, self.folder / "x.safetensors")
-
-    def write(self, name: str, contents: bytes | str) -> None:
-        (self.folder / name).write_bytes(contents.encode() if isinstance(contents, str) else contents)
-
-    def lacuna(self, words: str, status: int = 0) -> str:
-        """Its output or, if it is to fail, its errors, with each run of spaces as one."""
-        command = [os.environ["LACUNA"], *words.split()]
-        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, timeout=60, check=False)
-        self.assertEqual(done.returncode, status, done.stderr)
-        return " ".join((done.stderr if status else done.stdout).split())
 
     def test_help_version_and_misuse(self) -> None:
         self.assertRegex(self.lacuna("--help"), "inspect .* run .* grad .* convert ")
         self.assertIn("--wrt", self.lacuna("grad --help"))
         self.assertRegex(self.lacuna("--version"), r"^lacuna \d+\.\d+\.\d+$")
-        self.assertIn("subcommand is required", self.lacuna("", 2))
+        self.assertIn("One of inspect, run, grad and convert is required", self.lacuna("", 2))
+        self.assertIn("not expected: inspct", self.lacuna("inspct", 2))
         self.assertIn("OUT is required", self.lacuna("convert a.csv", 2))
 
     def test_run_saves_the_named_values(self) -> None:
@@ -101,6 +80,17 @@ class CommandTest(unittest.TestCase):
         assert_array_equal(np.load(self.folder / "out.npy"), np.maximum(X @ WEIGHT, 0))
         with np.load(self.folder / "out.npz") as archive:
             assert_array_equal(archive["y"], np.maximum(X @ WEIGHT, 0))
+
+    def test_a_table_feeds_a_model_of_one_input_or_of_values_and_valid(self) -> None:
+        self.write("table.csv", "a,b,c\n1,2,3\n4,1,-9\n")
+        self.write("negate.onnx", onnx_model("Neg"))
+        self.lacuna("run negate.onnx --inputs=table.csv --missing=-9 --save=out.npy")
+        assert_array_equal(np.load(self.folder / "out.npy"), [-X[0] @ WEIGHT, [np.nan, np.nan]])
+        inputs = graph_def.placeholder("values", [-1, 3]) + graph_def.placeholder("valid", [-1, 3], graph_def.BOOL)
+        select = graph_def.floats("zero", [], 0) + graph_def.node("y", "SelectV2", "valid", "values", "zero")
+        self.write("fill.pb", inputs + select)
+        self.lacuna("run fill.pb --inputs=table.csv --missing=-9 --save=out.npy")
+        assert_array_equal(np.load(self.folder / "out.npy"), X)
 
     def test_several_inputs_come_from_files_named_after_them(self) -> None:
         self.write("two.onnx", onnx_model("Neg", inputs=("x", "extra")))
@@ -139,6 +129,7 @@ class CommandTest(unittest.TestCase):
         self.write("cut.onnx", onnx_model("Relu")[:40])
         self.write("table.csv", TABLE)
         self.write("notes.docx", "PK")
+        self.write("clip.pose", pose_file())
         np.save(self.folder / "double.npy", X.astype(np.float64))
         before = set(self.folder.iterdir())
         for words, cause in {
@@ -154,8 +145,12 @@ class CommandTest(unittest.TestCase):
             "run model.onnx --inputs=x.safetensors --save=out.csv": "cannot save arrays as out.csv",
             "convert model.onnx out.pb": "cannot save a model as out.pb",
             "convert x.safetensors out.npz --missing=1": "--missing is for tables and poses",
+            "run model.onnx --inputs=x.safetensors --missing=1": "--missing is for tables and poses",
+            "convert clip.pose out.npz --dtype=f64": "--dtype is for tables",
             "convert table.csv absent/out.npz": "saving absent/out.npz",
             "inspect notes.docx": "its name does not end in",
+            "run notes.docx": "its name does not end in",
+            "run model.onnx --inputs=notes.docx": "its name does not end in",
         }.items():
             with self.subTest(words):
                 self.assertIn(cause, self.lacuna(words, 1))
@@ -203,6 +198,8 @@ class CommandTest(unittest.TestCase):
     def test_names_cannot_steer_the_terminal(self) -> None:
         self.write("table.csv", "a\x1b[2J,b\n1,2\n")
         self.assertIn(r"a\x1b[2J f32[1]", self.lacuna("inspect table.csv"))
+        self.write("odd.onnx", onnx_model("Relu", inputs=("x\x1b[2J",)))
+        self.assertIn(r"x\x1b[2J", self.lacuna("run odd.onnx", 1))
 
     def test_the_flag_that_an_error_names_settles_it(self) -> None:
         for text, flag, wanted in (
@@ -227,14 +224,10 @@ class CommandTest(unittest.TestCase):
                 self.assertIn(flag.partition("=")[0], advice.split())
                 self.lacuna(f"convert table.csv out.npz {flag}")
                 with np.load(self.folder / "out.npz") as archive:
-                    assert_allclose(archive["values"], wanted)
+                    assert_array_equal(archive["values"], np.array(wanted))
 
     def test_limits_can_be_set(self) -> None:
         np.save(self.folder / "large.npy", np.zeros(1000))
         self.assertIn("command line: --max-bytes", self.lacuna("inspect large.npy --max-bytes=7KiB", 1))
         self.lacuna("inspect large.npy --max-bytes=8KiB")
         self.assertIn("command line: --max-items", self.lacuna("inspect model.onnx --max-items=1", 1))
-
-
-if __name__ == "__main__":
-    unittest.main()
