@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 #include <fmt/os.h>
+#include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
 #include <cmath>
@@ -57,7 +58,7 @@ void impute(const Settings& settings) {
   const std::int64_t columns = std::ssize(table.columns);
   fmt::print("{} rows, {} numeric columns, {} missing cells\n", table.values.shape()[0], columns,
              table.values.size() - count(table.values).item<std::int64_t>());
-  for (const interop::TextColumn& column : table.text_columns) fmt::print("left as text: {}\n", column.name);
+  for (const interop::TextColumn& column : table.text_columns) fmt::print("left as text: {:?}\n", column.name);
 
   Rng rng(settings.seed);
   const Masked known = mask(table.values, is_finite(table.values).zero_filled());
@@ -70,7 +71,9 @@ void impute(const Settings& settings) {
   const Imputer model(store.root() / "model", columns);
   nn::Adam adam(store.parameters(), {.learning_rate = 5e-3, .schedule = nn::cosine_decay(settings.steps)});
   const auto guess_hidden_cells = [&](const Masked& rows) {
-    const Var hidden = bernoulli(rng, shape_of(rows), 0.15);
+    // Most rows lose a few cells and some nearly all, since real gaps often come together.
+    const Var share = pow(uniform(rng, {extent(rows, 0), 1}), 4);
+    const Var hidden = less(uniform(rng, shape_of(rows)), share);
     return nn::mse_loss(model(mask(rows, logical_not(hidden))), mask(rows, hidden));
   };
   nn::fit(store, adam, nn::Dataset(standardize(seen)), guess_hidden_cells,
