@@ -1,25 +1,14 @@
 cmake_minimum_required(VERSION 3.21)
 project(lacuna VERSION 1.0.0 DESCRIPTION "Reverse-mode autodiff for data with gaps" LANGUAGES CXX)
 
-option(LACUNA_BUILD_INTEROP "Build lacuna::interop, the readers and writers of other systems' files"
-       ${PROJECT_IS_TOP_LEVEL})
-option(LACUNA_BUILD_MPI "Build lacuna::mpi, for data-parallel training, if MPI is installed" ${PROJECT_IS_TOP_LEVEL})
-option(LACUNA_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
-option(LACUNA_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
-option(LACUNA_BUILD_BENCHMARKS "Build the benchmarks" OFF)
-option(LACUNA_WARNINGS_AS_ERRORS "Fail on a warning in Lacuna's own code" OFF)
-
-if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
-endif()
-
+include(cmake/options.cmake)
 include(GNUInstallDirs)
 include(cmake/targets.cmake)
 
 find_package(Eigen3 REQUIRED NO_MODULE)
-find_package(fmt REQUIRED)
-find_package(hwy REQUIRED)
-find_package(nlohmann_json REQUIRED)
+find_package(fmt 9.1 REQUIRED)
+find_package(hwy 1.0.3 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 add_subdirectory(core)
@@ -51,4 +40,12 @@ if(LACUNA_BUILD_TESTS)
   add_subdirectory(tests)
 endif()
 
-include(cmake/install.cmake)
+if(LACUNA_INSTALL)
+  include(cmake/install.cmake)
+else()
+  # The parent then builds only the targets that it links, and its install skips every rule of ours.
+  set_directory_properties(PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/cpack.cmake)
+endif()

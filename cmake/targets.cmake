@@ -33,6 +33,8 @@ function(lacuna_add_layer layer)
   lacuna_configure_target(${target})
   lacuna_compile_by_folder(${target})
   target_compile_features(${target} PUBLIC cxx_std_20)
+  # A parent project's -ffast-math would remove the handling of NaN, and its hidden visibility every shared symbol.
+  target_compile_options(${target} PRIVATE -fno-fast-math -fvisibility=default)
   target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections
                                            $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
