@@ -6,7 +6,8 @@
 using namespace lacuna;
 
 TEST_CASE("a GAN with a gradient penalty learns a distribution's mean and spread") {
-  constexpr int batch = 64;
+  constexpr int batch = 128;
+  constexpr int rounds = 400;
   nn::ParameterStore store({.seed = 1});
   const nn::Scope generator_scope = store.root() / "generator";
   const nn::Scope critic_scope = store.root() / "critic";
@@ -15,8 +16,10 @@ TEST_CASE("a GAN with a gradient penalty learns a distribution's mean and spread
                               nn::Linear(critic_scope / 2, 32, 1)};
   // An optimizer moves its own parameters alone, so neither network needs freezing.
   nn::Adam generator_adam(generator_scope.parameters(),
-                          {.learning_rate = 0.03, .beta1 = 0, .beta2 = 0.9, .schedule = nn::cosine_decay(300)});
-  nn::Adam critic_adam(critic_scope.parameters(), {.learning_rate = 0.02, .beta1 = 0, .beta2 = 0.9});
+                          {.learning_rate = 0.02, .beta1 = 0, .beta2 = 0.9, .schedule = nn::cosine_decay(rounds)});
+  nn::Adam critic_adam(
+      critic_scope.parameters(),
+      {.learning_rate = 0.02, .beta1 = 0, .beta2 = 0.9, .schedule = nn::cosine_decay(5 * rounds, 0.3)});
   Rng rng = store.root().rng("noise");  // A compiled step draws afresh on every call.
 
   auto train_critic = compile([&](const Var& real) {
@@ -31,7 +34,7 @@ TEST_CASE("a GAN with a gradient penalty learns a distribution's mean and spread
   });
 
   Var slope;
-  for (int round = 0; round < 300; ++round) {
+  for (int round = 0; round < rounds; ++round) {
     for (int turn = 0; turn < 5; ++turn) slope = train_critic(normal(rng, {batch, 2}, {.mean = 2, .stddev = 1}));
     train_generator();
   }
