@@ -78,7 +78,8 @@ def check_log(folder: Path) -> None:
         history = list(csv.DictReader(file))
     points = EventAccumulator(str(folder / "run")).Reload().Scalars("Übung/loss")
     assert [point.step for point in points] == [int(epoch["step"]) for epoch in history] == [4, 8, 12, 16, 20]
-    np.testing.assert_allclose([point.value for point in points], [float(epoch["training_loss"]) for epoch in history], 1e-6)
+    losses = [float(epoch["training_loss"]) for epoch in history]
+    np.testing.assert_allclose([point.value for point in points], losses, 1e-6)
     print(f"TensorBoard read {len(points)} points")
 
 

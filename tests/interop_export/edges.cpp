@@ -72,8 +72,7 @@ Vars recurrence_over_constants(const Var& x) {
 }
 
 // Rounded so coarsely that any generator gives the same. Each bound is over 15 standard errors away.
-Vars moments_of_draws(const Var& x) {
-  Rng rng(0);
+Vars moments_of_draws(Rng& rng, const Var& x) {
   const Integers shape{extent(x, 0) * 100'000};
   const Var spread = uniform(rng, shape, {.low = 2, .high = 8});
   const Var bell = normal(rng, shape, {.mean = -1, .stddev = 2});
@@ -86,6 +85,7 @@ Vars moments_of_draws(const Var& x) {
 }  // namespace
 
 std::vector<ExportCase> edge_cases() {
+  Rng rng(0);
   std::vector<ExportCase> cases{
       edge("bounds beyond the ends", {list({1, 2, 3, 4}), list({5})}, every_slice),
       edge("signs in a division", {list({-7, -2, 3, 6}, DType::i64)}, divisions),
@@ -115,7 +115,7 @@ std::vector<ExportCase> edge_cases() {
              return Vars{grad(sum(leaf * counting({4, 3}, DType::f32)), leaf)};
            }),
       edge("a recurrence over constants", {random_tensor({12}, DType::f32, 3)}, recurrence_over_constants),
-      edge("moments of draws", {list({0, 0})}, moments_of_draws),
+      edge("moments of draws", {list({0, 0})}, [&](const Var& x) { return moments_of_draws(rng, x); }),
   };
   cases.back().has_fixed_results = true;
   return cases;
