@@ -81,6 +81,18 @@ TEST_CASE("convolution and its gradients follow the definition for random window
   }
 }
 
+TEST_CASE("convolution follows the definition where it keeps the width, and so reads shifted planes") {
+  std::minstd_rand engine(2);
+  for (int trial = 0; trial < 40; ++trial) {
+    Axis columns{draw(engine, 1, 35), draw(engine, 1, 4), 1, draw(engine, 1, 3)};
+    columns.before = draw(engine, 0, columns.span() - 1);
+    columns.after = columns.span() - 1 - columns.before;
+    Axis rows = random_axis(engine, 9);
+    rows.stride = 1;
+    check_against_definition({rows, columns, draw(engine, 1, 2), draw(engine, 1, 2), draw(engine, 1, 3), 2});
+  }
+}
+
 TEST_CASE("convolution follows the definition where its work is cut into pieces") {
   const Axis same{14, 3, 1, 1, 1, 1};
   check_against_definition({same, same, 3, 1, 31, 17});                              // Channels.

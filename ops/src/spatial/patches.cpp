@@ -15,7 +15,8 @@ HWY_BEFORE_NAMESPACE();
 namespace lacuna::kernels::HWY_NAMESPACE {
 namespace {
 
-// One vector's width of one copy, from top to bottom. It stands alone so that its loop has all that it needs in registers.
+// One vector's width of one copy, from top to bottom. It stands alone so that its loop has all that it needs in
+// registers.
 template <class T, int Stride>
 HWY_NOINLINE void copy_strip(const Unfolding<T>& job, const TapReader<T, Stride>& shared_reader, std::int64_t plane,
                              std::int64_t column, std::int64_t count, T* to) {
@@ -49,7 +50,44 @@ template <class T, int Stride> void copy_rows_at(const Unfolding<T>& job) {
   }
 }
 
+// Where a copy's rows follow each other in the plane and are as long as the plane's, it is the plane itself, shifted
+// and with its edges cleared. Every store is then whole and aligned, and all channels share the work of finding the
+// edges.
+template <class T> void copy_shifted(const Unfolding<T>& shared_job) {
+  const Unfolding<T> job = shared_job;  // A local copy, which stores cannot be taken to change.
+  const Sweep& columns = job.windows.columns;
+  const TapReader<T, 1> reader(job.images, columns);
+  const std::int64_t cells = job.windows.cells();
+  const std::int64_t size = std::ssize(job.source_lines) * columns.extent;
+  const std::int64_t first = job.band.row * job.windows.rows.stride * columns.extent + job.source_lines[0];
+  const std::int64_t above = std::clamp<std::int64_t>(-first, 0, size);
+  const Positions<T> in_plane = same_position<T>(std::clamp<std::int64_t>(cells - first, above, size) - above);
+
+  hwy::MakeUnsigned<T> first_columns[lanes<T>];
+  for (int lane = 0, column = 0; lane < lanes<T>; ++lane, column = column + 1 < columns.extent ? column + 1 : 0) {
+    first_columns[lane] = column;
+  }
+  Positions<T> lane_columns = hn::LoadU(PositionTag<T>(), first_columns);
+  const Positions<T> advance = same_position<T>(lanes<T> % columns.extent);
+  for (std::int64_t at = 0; at < size; at += lanes<T>) {
+    const Mask<T> on_a_row = hn::RebindMask(Tag<T>(), hn::Lt(reader.columns(at - above), in_plane));
+    for (std::int64_t tap = 0; tap < columns.taps; ++tap) {
+      const std::int64_t shift = columns.position(0, tap);
+      const Mask<T> inside = hn::And(on_a_row, reader.inside(lane_columns + same_position<T>(shift)));
+      std::int64_t source = job.first_plane * cells + first + shift + at;
+      T* to = job.copies + tap * job.copy_size + at;
+      for (std::int64_t left = job.channels; left > 0; --left, source += cells, to += columns.taps * job.copy_size) {
+        store(hn::IfThenElseZero(inside, reader.read(source, lanes<T>)), to);
+      }
+    }
+    lane_columns = lane_columns + advance;
+    const auto stays = hn::RebindMask(PositionTag<T>(), reader.inside(lane_columns));
+    lane_columns = hn::IfThenElse(stays, lane_columns, lane_columns - same_position<T>(columns.extent));
+  }
+}
+
 template <class T> void copy_rows(const Unfolding<T>& job) {
+  if (job.is_shift) return copy_shifted(job);
   if (job.windows.columns.stride == 1) return copy_rows_at<T, 1>(job);
   if (job.windows.columns.stride == 2) return copy_rows_at<T, 2>(job);
   copy_rows_at<T, any_stride>(job);
@@ -132,7 +170,8 @@ template <class T> Patches<T>::Patches(const Tiling& tiling) : tiling_(tiling) {
   offsets_ = detail::Scratch<std::int64_t>(tiling.channels() * tiling.windows().taps());
   for (std::int64_t tap = 0; tap < rows.taps; ++tap) {
     const std::int64_t start = tap % period * run + tap / period * shift;
-    for (std::int64_t row = 0; row < tiling.height(); ++row) source_lines_[start + row] = rows.position(row, tap) * tiling.windows().columns.extent;
+    for (std::int64_t row = 0; row < tiling.height(); ++row)
+      source_lines_[start + row] = rows.position(row, tap) * tiling.windows().columns.extent;
     for (std::int64_t channel = 0; channel < tiling.channels(); ++channel) {
       for (std::int64_t column = 0; column < tap_columns; ++column) {
         offsets_[(channel * rows.taps + tap) * tap_columns + column] =
@@ -140,6 +179,10 @@ template <class T> Patches<T>::Patches(const Tiling& tiling) : tiling_(tiling) {
       }
     }
   }
+
+  const Sweep& columns = tiling.windows().columns;
+  is_shift_ = columns.stride == 1 && columns.count == columns.extent && tiling.width() == columns.extent &&
+              rows.stride == 1 && rows.dilation <= tiling.height();
 }
 
 template <class T>
@@ -152,7 +195,8 @@ void Patches<T>::unfold(std::span<const T> images, std::int64_t first_plane, std
                    .source_lines = std::span(source_lines_.data(), copy_rows_),
                    .copies = copies_.data(),
                    .copy_size = copy_size_,
-                   .pitch = tiling_.width()});
+                   .pitch = tiling_.width(),
+                   .is_shift = is_shift_});
 }
 
 template class Patches<float>;

@@ -45,6 +45,8 @@ template <class T> struct Unfolding {
   std::span<const std::int64_t> source_lines;
   T* copies;
   std::int64_t copy_size, pitch;
+  /// Whether each copy is one run of its plane, but for the padding.
+  bool is_shift;
 };
 
 /// What the windows of a band see in a few channels: a matrix with a row for each channel and tap, and a column for
@@ -71,6 +73,7 @@ template <class T> class Patches {
   const Tiling& tiling_;
   std::int64_t copy_rows_;
   std::int64_t copy_size_;
+  bool is_shift_;
   detail::Scratch<std::int64_t> source_lines_;
   detail::Scratch<std::int64_t> offsets_;
   detail::Scratch<T> copies_;

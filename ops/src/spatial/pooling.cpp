@@ -77,26 +77,37 @@ template <class T, class Fold, int Stride> HWY_NOINLINE void fold_planes(const P
   for (std::int64_t row = 0; row < rows.count; ++row) {
     const Sweep::Range tap_rows = rows.taps_inside(row);
     for (std::int64_t at = 0; at < columns.count; at += lanes<T>) {
-      Fold folds[planes_at_once];
-      for (std::int64_t tap_row = tap_rows.end - 1; tap_row >= tap_rows.begin; --tap_row) {
-        const std::int64_t line = rows.position(row, tap_row) * columns.extent;
-        for (std::int64_t tap = columns.taps - 1; tap >= 0; --tap) {
-          const std::int64_t column = columns.position(at, tap);
-          const Positions<T> lane_columns = reader.columns(column);
+      const auto fold_with = [&](const auto& read) HWY_ATTR {
+        Fold folds[planes_at_once];
+        for (std::int64_t tap_row = tap_rows.end - 1; tap_row >= tap_rows.begin; --tap_row) {
+          const std::int64_t line = rows.position(row, tap_row) * columns.extent;
+          for (std::int64_t tap = columns.taps - 1; tap >= 0; --tap) {
+            const std::int64_t column = columns.position(at, tap);
+            const Positions<T> lane_columns = reader.columns(column);
 #pragma GCC unroll 4
-          for (int i = 0; i < planes_at_once; ++i) {
-            folds[i].take(reader.read(sources[i] + line + column, columns.count - at), reader.inside(lane_columns),
-                          lane_columns + same_position<T>(line));
+            for (int i = 0; i < planes_at_once; ++i) {
+              folds[i].take(read(sources[i] + line + column), reader.inside(lane_columns),
+                            lane_columns + same_position<T>(line));
+            }
           }
+#pragma GCC unroll 4
+          for (Fold& fold : folds) fold.end_row();
         }
+        // A store may run over into the next row, which is written afterwards, but not into the next plane.
+        const std::int64_t window = row * columns.count + at;
 #pragma GCC unroll 4
-        for (Fold& fold : folds) fold.end_row();
-      }
-      // A store may run over into the next row, which is written afterwards, but not into the next plane.
-      const std::int64_t window = row * columns.count + at;
-#pragma GCC unroll 4
-      for (int i = 0; i < planes_at_once; ++i) {
-        folds[i].write(values, positions, targets[i] + window, rows.count * columns.count - window);
+        for (int i = 0; i < planes_at_once; ++i) {
+          folds[i].write(values, positions, targets[i] + window, rows.count * columns.count - window);
+        }
+      };
+      const auto cell = [&](std::int64_t tap_row, std::int64_t tap) {
+        return rows.position(row, tap_row) * columns.extent + columns.position(at, tap);
+      };
+      if (reader.is_whole(sources[0] + cell(tap_rows.begin, 0)) &&
+          reader.is_whole(sources[planes_at_once - 1] + cell(tap_rows.end - 1, columns.taps - 1))) {
+        fold_with([&](std::int64_t source) HWY_ATTR { return reader.read_whole(source); });
+      } else {
+        fold_with([&](std::int64_t source) HWY_ATTR { return reader.read(source, columns.count - at); });
       }
     }
   }

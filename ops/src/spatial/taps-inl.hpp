@@ -28,7 +28,10 @@ inline constexpr int any_stride = 0;
 template <class T, int Stride> class TapReader {
  public:
   TapReader(std::span<const T> images, const Sweep& columns)
-      : width_(same_position<T>(columns.extent)), images_(images), stride_(columns.stride), whole_reads_(std::max<std::int64_t>(std::ssize(images) - Stride * lanes<T> + 1, 0)) {
+      : width_(same_position<T>(columns.extent)),
+        images_(images),
+        stride_(columns.stride),
+        whole_reads_(std::max<std::int64_t>(std::ssize(images) - Stride * lanes<T> + 1, 0)) {
     hwy::MakeUnsigned<T> steps[lanes<T>];
     for (std::int64_t lane = 0; lane < lanes<T>; ++lane) steps[lane] = lane * stride_;
     steps_ = hn::LoadU(PositionTag<T>(), steps);
@@ -41,13 +44,7 @@ template <class T, int Stride> class TapReader {
   /// `count` elements from `at` on. Lanes that are not `inside` hold whatever lies beside the row, which lets all but
   /// the reads at the two ends of the images be whole vectors.
   HWY_INLINE Vec<T> read(std::int64_t at, std::int64_t count) const {
-    if (Stride != any_stride && HWY_LIKELY(static_cast<std::uint64_t>(at) < whole_reads_)) {
-      const Vec<T> low = load(images_.data() + at);
-#if HWY_TARGET != HWY_SCALAR
-      if constexpr (Stride == 2) return hn::ConcatEven(Tag<T>(), load(images_.data() + at + lanes<T>), low);
-#endif
-      return low;
-    }
+    if (HWY_LIKELY(is_whole(at))) return read_whole(at);
     T gathered[lanes<T>] = {};
     count = std::min(count, lanes<T>);
 #pragma GCC unroll 1
@@ -55,6 +52,19 @@ template <class T, int Stride> class TapReader {
       if (static_cast<std::uint64_t>(at) < images_.size()) gathered[lane] = images_[at];
     }
     return load(gathered);
+  }
+
+  HWY_INLINE bool is_whole(std::int64_t at) const {
+    return Stride != any_stride && static_cast<std::uint64_t>(at) < whole_reads_;
+  }
+
+  /// `read`, at a place that `is_whole`.
+  HWY_INLINE Vec<T> read_whole(std::int64_t at) const {
+    const Vec<T> low = load(images_.data() + at);
+#if HWY_TARGET != HWY_SCALAR
+    if constexpr (Stride == 2) return hn::ConcatEven(Tag<T>(), load(images_.data() + at + lanes<T>), low);
+#endif
+    return low;
   }
 
  private:
