@@ -70,6 +70,20 @@ TEST_CASE("random programs on large values give the eager bits, on one thread an
   }
 }
 
+TEST_CASE("relu's gradient is taken on the small side of a max pool, with the eager bits") {
+  const Var gaps = random_tensor({3, 9, 8}, DType::f32, 2);
+  const Var input = where(greater(gaps, 0.9), NAN, round(2 * random_tensor({3, 9, 8}, DType::f32, 1)));
+  for (const int stride : {1, 2, 3}) {
+    const auto program = [stride](const Var& x) {
+      const Var tracked = track(x);
+      return grad(sum(sin(max_pool2d(relu(tracked), 3, {.stride = stride, .padding = 1}))), tracked);
+    };
+    auto compiled = compile(program);
+    CHECK(same_bits(compiled(input).value(), program(input).value()));
+    CHECK(compiled.profile(input).steps.back().op == "add_at_positions");
+  }
+}
+
 TEST_CASE("what passes between the stages of a sweep takes no room in the arena, and nothing from the heap") {
   const Var x = random_tensor(sweep_shape, DType::f32, 1);
   const Var order = shuffled(40);

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "autodiff/src/compile/rewrites.hpp"
 #include "autodiff/src/compile/simplify.hpp"
 #include "autodiff/src/engine/apply.hpp"
 #include "autodiff/src/ops/reducing.hpp"
+#include "lacuna/core/threads.hpp"
 
 namespace lacuna::detail {
 
@@ -16,13 +18,21 @@ Plan::Plan(GraphData graph, std::vector<ValueId> results)
     if (record.assigned != no_value) outliving.push_back(record.assigned);
     if (record.cell->kind == CellKind::parameter) frozen_.emplace_back(record.cell.get(), record.cell->frozen.load());
   }
+  const int rewrites = move_rewrites_last(graph_, schedule_, outliving);
+  first_rewrite_ = static_cast<int>(schedule_.stages.size()) - rewrites;
   storage_ = plan_storage(graph_, schedule_, outliving);
 
   for (const Stage& stage : schedule_.stages) steps_.push_back(make_step(stage));
   for (const ValueId result : results) results_.push_back(export_of(result));
-  for (const CellRecord& record : graph_.cells) {
-    if (record.assigned != no_value) assignments_.emplace_back(record.cell.get(), export_of(record.assigned));
+  std::vector<bool> is_rewritten(graph_.values.size());
+  for (const Step& step : std::span(steps_).last(rewrites)) {
+    for (const ValueId result : step.results) is_rewritten[result] = true;
   }
+  for (const CellRecord& record : graph_.cells) {
+    if (record.assigned == no_value || is_rewritten[record.assigned]) continue;
+    assignments_.emplace_back(record.cell.get(), export_of(record.assigned));
+  }
+  num_threads();  // A bad setting must not first throw in a rewrite.
 }
 
 Plan::Outside& Plan::outside_for(ValueId value) {
@@ -126,6 +136,25 @@ Tensor Plan::exported(const Export& value) const {
                                {value.layout->shape(), value.layout->strides(), start + value.layout->offset()});
 }
 
+// A cell's next value goes over its old one if nothing else holds that, and otherwise to the buffer that `bind` gave
+// it.
+void Plan::run_rewrite(int position) {
+  const Step& step = steps_[position];
+  SmallVector<Cell::Locked, 4> cells;
+  for (int i = 0; i < step.results.size(); ++i) {
+    const ValueId input = schedule_.stages[position].inputs[i].value;
+    const Tensor& current = *cells.emplace_back(graph_.cells[graph_.values[input].index].cell->lock()).value;
+    Tensor& old = outside_for(input).tensor;
+    if (TensorAccess::identity(old) != TensorAccess::identity(current)) continue;
+    old = {};
+    if (!TensorAccess::is_writable(current)) continue;
+    outside_for(step.results[i]).tensor = current;
+    views_[step.results[i]]->rebase(current.view().bytes());
+  }
+  run_step(position, step.inputs, step.outputs, nullptr);
+  for (int i = 0; i < cells.size(); ++i) std::swap(*cells[i].value, outside_for(step.results[i]).tensor);
+}
+
 void Plan::run(std::span<const Var> arguments, std::byte* arena, decltype(Leaves::vars)& results, Profile* profile) {
   // The plan must not keep a caller's tensors alive, or shared, between calls.
   struct Release {
@@ -143,6 +172,7 @@ void Plan::run(std::span<const Var> arguments, std::byte* arena, decltype(Leaves
   for (const Export& result : results_) results.emplace_back(exported(result));
   SmallVector<Tensor, 32> updates;
   for (const auto& assignment : assignments_) updates.push_back(Cell::storable(exported(assignment.second)));
+  for (int position = first_rewrite_; position < std::ssize(steps_); ++position) run_rewrite(position);
   for (int i = 0; i < updates.size(); ++i) assignments_[i].first->store(std::move(updates[i]));
 }
 

@@ -54,6 +54,7 @@ class Plan {
   void run_sweep(const Sweep& sweep, std::int64_t band_bytes, Profile* profile) const;
   void run_band(int position, std::int64_t first_row, std::int64_t rows, std::byte* memory, Profile* profile) const;
   void run_step(int position, std::span<const TensorView* const> inputs, Outputs outputs, Profile* profile) const;
+  void run_rewrite(int position);
   Tensor exported(const Export& value) const;
   std::string label(int step) const;
 
@@ -64,6 +65,7 @@ class Plan {
   std::vector<int> outside_positions_;             // By value.
   std::vector<Outside> outsides_;
   std::vector<Step> steps_;
+  int first_rewrite_ = 0;  // The steps from here on write their cells themselves.
   std::vector<Export> results_;
   std::vector<std::pair<Cell*, Export>> assignments_;
   std::vector<std::pair<const Cell*, bool>> frozen_;

@@ -24,7 +24,7 @@ void Plan::run_steps(Profile* profile) const {
     run_sweep(schedule_.sweeps[i], storage_.band_bytes[i], profile);
     position = schedule_.sweeps[i].end;
   }
-  run_until(std::ssize(steps_));
+  run_until(profile != nullptr ? std::ssize(steps_) : first_rewrite_);
 }
 
 void Plan::run_sweep(const Sweep& sweep, std::int64_t band_bytes, Profile* profile) const {

@@ -2,6 +2,8 @@
 
 #include <unordered_set>
 
+#include "autodiff/src/ops/spatial/pooling.hpp"
+
 namespace lacuna::detail {
 namespace {
 
@@ -34,6 +36,31 @@ bool changes_nothing(const GraphData& graph, const Instruction& instruction) {
   return layout && layout->is_contiguous() && layout->offset() == 0;
 }
 
+const Instruction* maker_of(const GraphData& graph, ValueId value, const Op& op) {
+  const ValueRecord& record = graph.values[value];
+  const bool made_by_op = record.source == Source::result && graph.instructions[record.index].op == &op;
+  return made_by_op ? &graph.instructions[record.index] : nullptr;
+}
+
+// Back through a max pool and the relu before it, only the cells that won have a gradient, and they hold what the pool
+// gave. So relu's rule can go first, on the smaller tensor, and the relu's own result need not be kept for it.
+void gate_before_unpooling(GraphData& graph, Instruction& gate, std::span<const int> uses) {
+  if (gate.op->function != Function::relu_gradient || uses[gate.inputs[0]] != 1) return;
+  if (maker_of(graph, gate.inputs[0], add_at_positions_op) == nullptr) return;
+  ValueRecord& between = graph.values[gate.inputs[0]];
+  Instruction& unpool = graph.instructions[between.index];
+  const ValueId positions = unpool.inputs[1];
+  const Instruction* pool = maker_of(graph, positions, max_pool_op);
+  if (pool == nullptr || pool->inputs[0] != gate.inputs[1]) return;
+  if (between.spec.shape != graph.values[gate.inputs[1]].spec.shape) return;
+
+  std::swap(gate.op, unpool.op);
+  std::swap(gate.attributes, unpool.attributes);
+  unpool.inputs[1] = pool->first_result;
+  gate.inputs[1] = positions;
+  between.spec = graph.values[pool->first_result].spec;
+}
+
 }  // namespace
 
 std::vector<int> simplify(GraphData& graph, std::span<ValueId> results) {
@@ -63,7 +90,9 @@ std::vector<int> simplify(GraphData& graph, std::span<ValueId> results) {
   const std::vector<int> uses = graph.count_uses(roots);
   std::vector<int> live;
   for (int position = 0; position < std::ssize(graph.instructions); ++position) {
-    if (uses[graph.instructions[position].first_result] > 0) live.push_back(position);
+    if (uses[graph.instructions[position].first_result] == 0) continue;
+    gate_before_unpooling(graph, graph.instructions[position], uses);
+    live.push_back(position);
   }
   return live;
 }

@@ -27,6 +27,13 @@ struct Cell {
   /// Trusts that the dtype and shape are right.
   void store(Tensor value);
 
+  /// The value itself, which other threads cannot read or replace meanwhile.
+  struct Locked {
+    std::unique_lock<std::mutex> lock;
+    Tensor* value;
+  };
+  Locked lock() { return {std::unique_lock(mutex_), &value_}; }
+
   /// Throws unless the cell can take the value.
   void require_fit(const Var& value) const;
   /// The value in a form that `store` need not copy.

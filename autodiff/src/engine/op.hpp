@@ -63,6 +63,8 @@ enum class Traits : std::uint8_t {
   shape_depends_on_data = 8,
   /// Its optional last input is a mask, and it reads input 0 only where that is true.
   masks_first_input = 16,
+  /// Each output may be in the very memory of the input in its place, and on contiguous inputs the kernel cannot fail.
+  may_rewrite = 32,
 };
 
 template <class Flags>

@@ -42,23 +42,6 @@ constexpr Op read_positions_op{
         [](Backward& rule) { rule.give(0, add_at_positions(rule.upstream(), rule.input(1), plane_of(rule.sizes()))); },
 };
 
-constexpr Op add_at_positions_op{
-    .name = "add_at_positions",
-    .inputs = {2},
-    .attributes = {"size"},
-    .saves = Saves::selectors,
-    .infer =
-        [](const Call& call, Specs& results) {
-          if (!shapes_agree(call[0].shape(), call[1].shape())) fail("needs one position for each value");
-          if (call.attributes.list(0).size() != 2)
-            fail("the size {} is not a plane's", list_text(call.attributes.list(0)));
-          results.push_back(spec_by_positions(call, call.attributes.list(0)));
-        },
-    .kernel = [](const Call& call, Outputs out) { kernels::add_at_positions(call[0], call[1], *out[0]); },
-    .row_inputs = [](const Call& call) { return call[0].rank() > 2 ? 0b11U : 0U; },
-    .gradient = [](Backward& rule) { rule.give(0, read_positions(rule.upstream(), rule.input(1))); },
-};
-
 Var read_positions(const Var& planes, const Var& positions) { return apply(read_positions_op, {planes, positions}); }
 
 Var add_at_positions(const Var& values, const Var& positions, const Integers& plane) {
@@ -71,26 +54,6 @@ void infer_pool(const Call& call, Specs& results) {
 }
 
 unsigned plane_by_plane(const Call& call) { return call[0].rank() > 2 ? 1 : 0; }
-
-// Gives the largest values and their positions.
-constexpr Op max_pool_op{
-    .name = "max_pool2d",
-    .attributes = motion_and("window"),
-    .saves = Saves::outputs,
-    .infer =
-        [](const Call& call, Specs& results) {
-          infer_pool(call, results);
-          const std::int64_t cells = extent_product(call[0].shape(), call[0].rank() - 2, call[0].rank());
-          if (cells > kernels::longest_axis) {
-            fail("a plane of {} cells is over the limit of {}", cells, kernels::longest_axis);
-          }
-          results.push_back({DType::i32, results[0].shape});
-        },
-    .kernel = [](const Call& call, Outputs out) { kernels::max_pool(pool_windows(call), call[0], *out[0], *out[1]); },
-    .row_inputs = plane_by_plane,
-    .gradient =
-        [](Backward& rule) { rule.give(0, add_at_positions(rule.upstream(), rule.output(1), plane_of(rule.sizes()))); },
-};
 
 constexpr Op sum_pool_op{
     .name = "sum_pool2d",
@@ -170,6 +133,43 @@ X pool_signal(X (*pool)(const X&, const PerAxis&, const PoolOptions&), std::stri
 }
 
 }  // namespace
+
+const Op add_at_positions_op{
+    .name = "add_at_positions",
+    .inputs = {2},
+    .attributes = {"size"},
+    .saves = Saves::selectors,
+    .infer =
+        [](const Call& call, Specs& results) {
+          if (!shapes_agree(call[0].shape(), call[1].shape())) fail("needs one position for each value");
+          if (call.attributes.list(0).size() != 2)
+            fail("the size {} is not a plane's", list_text(call.attributes.list(0)));
+          results.push_back(spec_by_positions(call, call.attributes.list(0)));
+        },
+    .kernel = [](const Call& call, Outputs out) { kernels::add_at_positions(call[0], call[1], *out[0]); },
+    .row_inputs = [](const Call& call) { return call[0].rank() > 2 ? 0b11U : 0U; },
+    .gradient = [](Backward& rule) { rule.give(0, read_positions(rule.upstream(), rule.input(1))); },
+};
+
+// Gives the largest values and their positions.
+const Op max_pool_op{
+    .name = "max_pool2d",
+    .attributes = motion_and("window"),
+    .saves = Saves::outputs,
+    .infer =
+        [](const Call& call, Specs& results) {
+          infer_pool(call, results);
+          const std::int64_t cells = extent_product(call[0].shape(), call[0].rank() - 2, call[0].rank());
+          if (cells > kernels::longest_axis) {
+            fail("a plane of {} cells is over the limit of {}", cells, kernels::longest_axis);
+          }
+          results.push_back({DType::i32, results[0].shape});
+        },
+    .kernel = [](const Call& call, Outputs out) { kernels::max_pool(pool_windows(call), call[0], *out[0], *out[1]); },
+    .row_inputs = plane_by_plane,
+    .gradient =
+        [](Backward& rule) { rule.give(0, add_at_positions(rule.upstream(), rule.output(1), plane_of(rule.sizes()))); },
+};
 
 OpList pooling_ops() {
   return {&read_positions_op, &add_at_positions_op, &max_pool_op, &sum_pool_op, &sum_unpool_op, &window_sizes_op};

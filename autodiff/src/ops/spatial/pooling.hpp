@@ -14,6 +14,9 @@ inline kernels::Windows unpool_windows(const Call& call) {
                         call.attributes);
 }
 
+extern const Op max_pool_op;
+extern const Op add_at_positions_op;
+
 /// The sum of each window, and its transpose.
 Var sum_pool(const Var& x, const Attributes& pool);
 Var sum_unpool(const Var& values, const Attributes& unpool);

@@ -96,6 +96,7 @@ VarList composed_adam(std::span<const Var> inputs, const Attributes& /*attribute
 const Op adam_update_op{
     .name = "adam_update",
     .inputs = {In::count},
+    .traits = Traits::may_rewrite,
     .saves = Saves::inputs,
     .infer = infer_adam,
     .kernel = run_adam,
