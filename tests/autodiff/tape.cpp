@@ -85,6 +85,15 @@ TEST_CASE("an error names the op and the values at fault") {
   CHECK_FAILS("holds no value", x + Var());
 }
 
+TEST_CASE("grad gives zero for a constant, but not for what NoGrad made one") {
+  const Var x = track(scalar(2));
+  const Var before = square(x);
+  CHECK(grad(grad(3 * x, x, {.differentiable = true}), x).item() == 0);
+  const NoGrad no_grad;
+  CHECK_FAILS("grad: f32[] is not tracked, and NoGrad is on", grad(square(x), x));
+  CHECK(grad(before, x).item() == 4);
+}
+
 TEST_CASE("a cell keeps its dtype and shape, and does not follow a borrowed buffer") {
   std::array<float, 2> buffer{1, 2};
   State cell("cell", Tensor::borrow(TensorView(buffer.data(), {2})));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "autodiff/src/engine/cell.hpp"
+#include "autodiff/src/engine/context.hpp"
 #include "autodiff/src/engine/pass.hpp"
 #include "autodiff/src/engine/rule.hpp"
 #include "lacuna/autodiff/creation.hpp"
@@ -117,6 +118,10 @@ std::vector<Var> grad(const Var& y, const std::vector<Var>& xs, BackwardOptions 
   const Var seed = seed_for("grad", y);
   for (const Var& x : xs) {
     if (!x.is_tracked()) fail("grad: {} is not tracked; make it with track", describe(x));
+  }
+  // Elsewhere a constant has a true gradient of zero, as in the second derivative of a linear function.
+  if (!y.is_tracked() && !detail::thread_context.tracking) {
+    fail("grad: {} is not tracked, and NoGrad is on; compute it outside NoGrad", describe(y));
   }
   const detail::VarList found = detail::pull_back({&y, 1}, {&seed, 1}, xs, options);
   std::vector<Var> gradients;

@@ -54,7 +54,8 @@ Gradients backward(const Var& loss, BackwardOptions options = {});
 /// A hidden loss has zero gradients.
 Gradients backward(const Masked& loss, BackwardOptions options = {});
 
-/// The gradient of `y`, which has one element, with respect to `x`: a leaf or any tracked value on the way.
+/// The gradient of `y`, which has one element, with respect to `x`: a leaf or any tracked value on the way. It is zero
+/// if `y` does not depend on `x`, except that under NoGrad a `y` that is not tracked is an error.
 Var grad(const Var& y, const Var& x, BackwardOptions options = {});
 Var grad(const Masked& y, const Var& x, BackwardOptions options = {});
 std::vector<Var> grad(const Var& y, const std::vector<Var>& xs, BackwardOptions options = {});
