@@ -81,7 +81,7 @@ void inspect_pose(const interop::Pose& pose) {
 // An entry is missing if it is NaN, or if the mask that `convert` writes beside its array says so.
 Masked with_gaps(const NamedTensors& arrays, const std::string& name) {
   const Tensor& array = arrays.at(name);
-  const Masked data = is_floating(array.dtype()) ? mask_nan(Var(array)) : Masked(array);
+  Masked data = is_floating(array.dtype()) ? mask_nan(Var(array)) : Masked(array);
   const auto valid = arrays.find(name == "values" ? "valid" : name + "_valid");
   if (valid == arrays.end() || valid->second.dtype() != DType::boolean || valid->second.shape() != array.shape()) {
     return data;

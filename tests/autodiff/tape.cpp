@@ -150,7 +150,7 @@ TEST_CASE("memory is flat over 100,000 steps") {
 
 TEST_CASE("a value that no rule needs dies before backward") {
   Tensor elements = list({1, 2});
-  const float* address = elements.data<float>();
+  const auto* address = elements.data<float>();
   const Var x = track(list({3, 4}));
   const Var y = x + elements;
   CHECK(elements.mutable_ref().data<float>() == address);

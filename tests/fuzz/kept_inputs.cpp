@@ -8,7 +8,8 @@ namespace lacuna::test {
 TEST_CASE("each parser reads its kept inputs that are named valid, and refuses the others") {
   for (const auto& [name, parser] : parsers()) {
     int valid_count = 0;
-    for (const std::filesystem::path path : std::filesystem::directory_iterator("tests/fuzz/inputs/" + name)) {
+    for (const auto& entry : std::filesystem::directory_iterator("tests/fuzz/inputs/" + name)) {
+      const std::filesystem::path& path = entry.path();
       INFO(path.string());
       const std::string bytes = detail::read_file(path);
       const Parser& parse = parser;

@@ -27,7 +27,8 @@ def graph_for_each_output() -> Iterator[bytes]:
     whole = json.loads(load_file("tests/op_table/format_1/graph.safetensors")["__graph__"].tobytes())
     for output in whole["outputs"]:
         name = whole["aliases"].get(output, output)
-        needed, steps = {name}, []
+        needed = {name}
+        steps: list[dict[str, Any]] = []
         for step in reversed(whole["steps"]):
             if needed.intersection(made_by(step)):
                 steps.insert(0, step)

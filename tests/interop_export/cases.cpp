@@ -88,9 +88,8 @@ void visit_loss(const SequenceLoss& entry, const Visit& visit) {
 }  // namespace
 
 bool ExportCase::draws() const {
-  return std::ranges::any_of(detail::GraphAccess::data(graph).cells, [](const auto& record) {
-    return record.cell->kind == detail::CellKind::generator;
-  });
+  return std::ranges::any_of(detail::GraphAccess::data(graph).cells,
+                             [](const auto& record) { return record.cell->kind == detail::CellKind::generator; });
 }
 
 void for_each_export_case(const Visit& visit) {

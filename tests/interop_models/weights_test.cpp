@@ -59,7 +59,7 @@ TEST_CASE("an import learns in a compiled step, and its export keeps what it lea
   for_each_network([&](const Network& network) {
     nn::Adam adam(network.graph.parameters(), {.learning_rate = 2e-3});
     auto step = compile([&](const Var& x, const Var& target) {
-      const Var loss = mean(square(output_of(network.graph, x) - target));
+      Var loss = mean(square(output_of(network.graph, x) - target));
       adam.step(backward(loss));
       return loss;
     });

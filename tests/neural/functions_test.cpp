@@ -189,7 +189,8 @@ TEST_CASE("the norms and their derivatives do not depend on the size of a row") 
   const std::pair<DType, double> sizes[] = {
       {DType::f32, 1e19}, {DType::f32, 1e38}, {DType::f32, 1e-30}, {DType::f64, 5e307}, {DType::f64, 1e-200}};
   for (const Norm norm : norms) {
-    for (const auto& [dtype, size] : sizes) {
+    for (const auto& [dtype, magnitude] : sizes) {
+      const double size = magnitude;  // Clang 14 cannot capture a binding.
       const Var x = cast(reals({3, 3, not_a_number, -3, 1, 2, 0, -1}, {2, 4}), dtype);
       const Var seed = cast(wave({2, 4}, 1), dtype);
       const auto expected = vjp(norm, x, seed);

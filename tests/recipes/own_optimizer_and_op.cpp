@@ -32,7 +32,7 @@ CustomFunction make_asinh() {
           },
       .kernel =
           [](std::span<const TensorView> inputs, const TensorRef& out) {
-            const double* x = inputs[0].data<double>();
+            const auto* x = inputs[0].data<double>();
             std::transform(x, x + out.size(), out.data<double>(), [](double value) { return std::asinh(value); });
           },
       // In Var ops, so that it has derivatives of its own.

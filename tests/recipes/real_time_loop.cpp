@@ -16,7 +16,7 @@ TEST_CASE("a compiled step learns from a host's buffers, and outlives lost and w
   int recordings = 0;
   auto step = compile([&](const Var& inputs, const Var& reading) {
     ++recordings;
-    const Var estimate = dot(taps, inputs);
+    Var estimate = dot(taps, inputs);
     const nn::Loss loss = nn::mse_loss(estimate, mask_nan(reading));
     require_finite(loss);  // A call that throws changes no cell.
     sgd.step(backward(loss));

@@ -41,7 +41,8 @@ int move_rewrites_last(const GraphData& graph, Schedule& schedule, std::span<con
     sweep.begin = staying_before[sweep.begin];
     sweep.end = staying_before[sweep.end];
   }
-  return static_cast<int>(std::ranges::stable_partition(schedule.stages, stays).size());
+  std::vector<Stage>& stages = schedule.stages;
+  return static_cast<int>(stages.end() - std::stable_partition(stages.begin(), stages.end(), stays));
 }
 
 }  // namespace lacuna::detail

@@ -71,6 +71,7 @@ Pass::Pass(std::span<const Var> outputs, std::span<const Var> targets) : buckets
   for (const Var& target : targets) {
     if (target.is_tracked()) oldest = std::min(oldest, VarAccess::node(target)->order);
   }
+  // NOLINTNEXTLINE(modernize-loop-convert): discovering a node adds an entry.
   for (int entry = 0; entry < entries_.size(); ++entry) {
     const Node& node = *entries_[entry].node;
     entries_[entry].first_edge = edges_.size();

@@ -147,7 +147,8 @@ void check(const CsvOptions& options) {
   if (options.decimal && options.decimal != '.' && options.decimal != ',') {
     fail("the option decimal is {}, but must be a point or a comma", quote({&*options.decimal, 1}));
   }
-  if (options.separator == '"' || options.separator == '\n' || options.separator == '\r') {
+  if (const char separator = options.separator.value_or(',');
+      separator == '"' || separator == '\n' || separator == '\r') {
     fail("the option separator cannot be a quote or a line end");
   }
   if (options.header_line.value_or(0) < 0 || options.first_line.value_or(1) < 1 || options.last_line.value_or(1) < 1) {

@@ -18,7 +18,7 @@ Var tiled(const Node& node) {
   return tile(node[0], list_of(repeats));
 }
 
-constexpr Converter converters[] = {
+constexpr Converter common_table[] = {
     {"Abs", unary<Function::abs>, {term}},
     {"Acos", floating_unary<Function::acos>, {term}},
     {"Add", binary<Function::add>, {addend, addend}},
@@ -60,6 +60,6 @@ constexpr Converter converters[] = {
 
 }  // namespace
 
-Family common_converters() { return converters; }
+Family common_converters() { return common_table; }
 
 }  // namespace lacuna::interop::importing

@@ -65,6 +65,7 @@ Var scattered_elements(const Node& node) {
   const Entries extents = sizes_of(node[1]);
   const int rank = node[1].rank();
   std::vector<Var> coordinates;
+  coordinates.reserve(rank);
   for (int i = 0; i < rank; ++i) {
     coordinates.push_back(i == axis ? cast(node[1], DType::i64)
                                     : broadcast_to(along(positions(node, extents[i]), i, rank), list_of(extents)));

@@ -4,4 +4,13 @@
 // the ones that machines in use choose: AVX-512, AVX2, NEON, and plain C++ for the rest.
 #define HWY_DISABLED_TARGETS (~(HWY_AVX3 | HWY_AVX2 | HWY_NEON | HWY_EMU128 | HWY_SCALAR))
 
+#include <hwy/base.h>
 #include <hwy/detect_targets.h>
+
+// With AddressSanitizer's checks in every copy, forced inlining makes one file take many minutes to compile.
+#if HWY_IS_ASAN
+#undef HWY_INLINE
+#define HWY_INLINE inline
+#undef HWY_FLATTEN
+#define HWY_FLATTEN
+#endif

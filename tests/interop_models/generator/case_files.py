@@ -18,4 +18,6 @@ def folder_for(name: str) -> Path:
 def save_values(folder: Path, inputs: Arrays, expected: Arrays, gradients: Arrays, trainable: int) -> None:
     for name, arrays in (("inputs", inputs), ("expected", expected), ("gradients", gradients)):
         metadata = {"trainable": str(trainable)} if name == "gradients" else None
-        save_file({key: np.array(value, order="C") for key, value in arrays.items()}, folder / f"{name}.safetensors", metadata)
+        save_file(
+            {key: np.array(value, order="C") for key, value in arrays.items()}, folder / f"{name}.safetensors", metadata
+        )

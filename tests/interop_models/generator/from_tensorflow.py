@@ -16,7 +16,9 @@ Results = dict[str, tf.Tensor]
 random = np.random.default_rng(0)
 
 
-def write(name: str, function: Callable[[tf.Tensor], Results], sample: list[int], weights: Sequence[tf.Variable]) -> None:
+def write(
+    name: str, function: Callable[[tf.Tensor], Results], sample: list[int], weights: Sequence[tf.Variable]
+) -> None:
     def named(x: tf.Tensor) -> Results:
         return {key: tf.identity(value, name=key) for key, value in function(x).items()}
 
@@ -31,7 +33,9 @@ def write(name: str, function: Callable[[tf.Tensor], Results], sample: list[int]
         tape.watch(x)
         results = function(x)
     # Freezing renames the variables, so each is found by its values.
-    constants = {tf.make_ndarray(node.attr["value"].tensor).tobytes(): node.name for node in graph.node if node.op == "Const"}
+    constants = {
+        tf.make_ndarray(node.attr["value"].tensor).tobytes(): node.name for node in graph.node if node.op == "Const"
+    }
     names = ["x", *(constants[weight.numpy().tobytes()] for weight in weights)]
     gradients = map(tf.convert_to_tensor, tape.gradient(results["output"], [x, *weights]))
     trainable = sum(weight.numpy().size for weight in weights)

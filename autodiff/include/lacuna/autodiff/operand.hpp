@@ -29,6 +29,7 @@ using Result = std::conditional_t<(std::same_as<T, Masked> || ...), Masked, Var>
 /// A parameter that takes a plain value or a C++ number. A number takes the dtype of the values that it meets.
 class Operand {
  public:
+  // NOLINTNEXTLINE(modernize-pass-by-value): a State or a Loss converts, and need not be copied first.
   template <Plain T> Operand(const T& value) : value_(value) {}
   template <class T>
   requires std::is_arithmetic_v<T> Operand(T number) : number_(number), is_number_(true) {}
