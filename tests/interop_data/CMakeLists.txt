@@ -1,3 +1,7 @@
+if(NOT TARGET lacuna::interop)
+  return()
+endif()
+
 find_package(ZLIB REQUIRED)
 lacuna_add_tests(lacuna::interop lacuna::libstb lacuna::libzip ZLIB::ZLIB)
 

@@ -79,7 +79,7 @@ VarList apply_all(const Op& op, const Inputs& inputs, const Attributes& attribut
   return apply_with(op, inputs, attributes, nullptr);
 }
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): owning the target is what lets its buffer be reused.
+// Owning the target is what lets its buffer be reused.
 Var apply_to(Var target, const Op& op, const Inputs& others, const Attributes& attributes) {
   Inputs inputs{target};
   for (int i = 0; i < others.size(); ++i) inputs.push_back(others[i]);
