@@ -58,6 +58,10 @@ const std::vector<SequenceLayer>& sequence_layers() {
        [](S s) {
          return along_time(Sequential{Conv1d(s / 0, 4, 2, 3, {.padding = 1}), Conv1d(s / 1, 2, 2, 3, {.padding = 1})});
        }},
+      {"causal Conv1d",
+       [](S s) {
+         return along_time(Conv1d(s, 4, 2, 3, {.padding = {4, 0}, .dilation = 2}));
+       }},
       {"strided Conv1d", [](S s) { return along_time(Conv1d(s, 4, 2, 2, {.stride = 2})); }, false},
       {"Conv2d", [](S s) { return as_image(Conv2d(s, 1, 2, 3, {.padding = 1})); }},
       {"MaxPool1d", [](S) { return along_time(MaxPool1d(3, sliding)); }},

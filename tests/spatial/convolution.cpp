@@ -166,6 +166,18 @@ TEST_CASE("validity does not creep into the hidden end of a signal") {
   CHECK(listed(smooth(x, ValidWhere::all)) == List{3, 6, gap, gap, gap});
 }
 
+TEST_CASE("padding that keeps the length keeps the mask, however it is shared between the ends") {
+  const Masked x = with_gaps(signal({gap, 1, 2, gap, 3, gap, gap}));
+  const Var three = ones({1, 1, 3}, DType::f64);
+  const Var two = ones({1, 1, 2}, DType::f64);
+  CHECK(listed(conv1d(x, three, {}, {.padding = {2, 0}})) == List{gap, 1, 3, gap, 5, gap, gap});
+  CHECK(listed(conv1d(x, three, {}, {.stride = 2, .padding = {2, 0}})) == List{gap, 3, 5, gap});
+  CHECK(listed(conv1d(x, two, {}, {.padding = Padding::same_lower})) == List{gap, 1, 3, gap, 3, gap, gap});
+  CHECK(listed(conv1d(x, two, {}, {.padding = Padding::same, .dilation = 2})) == List{gap, 2, 1, gap, 0, gap, gap});
+  CHECK(listed(conv_transpose1d(x, three, {}, {.padding = {0, 2}})) == List{gap, 1, 3, gap, 5, gap, gap});
+  CHECK(listed(max_pool1d(x, 3, {.stride = 1, .padding = {2, 0}})) == List{gap, 1, 2, gap, 3, gap, gap});
+}
+
 TEST_CASE("the centre is the earlier of two, and the nearest entry stands in for padding") {
   const Masked x = with_gaps(signal({1, 2, gap, 4}));
   CHECK(listed(conv1d(x, ones({1, 1, 2}, DType::f64))) == List{3, 2, gap});

@@ -151,13 +151,17 @@ Var resampled(const Var& x, const Windows& windows, Var (*pick)(const Sweep&)) {
   return take(rows, clip(pick(windows.columns), 0, extent(x, -1) - 1), -1);
 }
 
+Var keeps_places(const Sweep& sweep) { return equal(sweep.before + sweep.after, sweep.span() - 1); }
+
 Var centre_cells(const Sweep& sweep) {
-  return arange(sweep.count) * sweep.stride + (sweep.taps - 1) / 2 * sweep.dilation - sweep.before;
+  const Var first = where(keeps_places(sweep), 0, (sweep.taps - 1) / 2 * sweep.dilation - sweep.before);
+  return arange(sweep.count) * sweep.stride + first;
 }
 
 // In half cells, since the middle of an even window lies between two. A tie goes to the earlier window.
 Var nearest_windows(const Sweep& sweep) {
-  return -floor_div(sweep.stride + sweep.span() - 1 - 2 * (arange(sweep.extent) + sweep.before), 2 * sweep.stride);
+  const Var first_middle = where(keeps_places(sweep), 0, sweep.span() - 1 - 2 * sweep.before);
+  return -floor_div(sweep.stride + first_middle - 2 * arange(sweep.extent), 2 * sweep.stride);
 }
 
 Var image_at(const Var& images, std::span<const std::int64_t> coordinates) {

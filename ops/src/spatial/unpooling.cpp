@@ -139,15 +139,16 @@ void window_sizes(const Windows& windows, bool count_padding, const TensorRef& s
 }
 
 void window_centres(const Windows& windows, const TensorView& planes, const TensorRef& values) {
-  resample(windows, planes, values,
-           [](const Sweep& sweep, std::int64_t window) { return sweep.position(window, (sweep.taps - 1) / 2); });
+  resample(windows, planes, values, [](const Sweep& sweep, std::int64_t window) {
+    return sweep.keeps_places() ? window * sweep.stride : sweep.position(window, (sweep.taps - 1) / 2);
+  });
 }
 
 void nearest_windows(const Windows& windows, const TensorView& values, const TensorRef& planes) {
   resample(windows, values, planes, [](const Sweep& sweep, std::int64_t cell) {
     // In half cells, since the middle of an even window lies between two. A tie goes to the earlier window.
-    const std::int64_t past_first_middle = 2 * (cell + sweep.before) - (sweep.span() - 1);
-    return detail::ceil_div(past_first_middle - sweep.stride, 2 * sweep.stride);
+    const std::int64_t first_middle = sweep.keeps_places() ? 0 : sweep.span() - 1 - 2 * sweep.before;
+    return detail::ceil_div(2 * cell - first_middle - sweep.stride, 2 * sweep.stride);
   });
 }
 

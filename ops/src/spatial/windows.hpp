@@ -27,6 +27,9 @@ struct Sweep {
   std::int64_t after = 0;
 
   std::int64_t span() const { return (taps - 1) * dilation + 1; }
+  /// Whether the padding makes up for the window, however it is shared between the ends. An output then stands for the
+  /// cell at its own place, as in a causal convolution.
+  bool keeps_places() const { return before + after == span() - 1; }
   std::int64_t position(std::int64_t window, std::int64_t tap) const {
     return window * stride + tap * dilation - before;
   }

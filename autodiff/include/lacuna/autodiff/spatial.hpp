@@ -49,7 +49,8 @@ class Padding {
 /// Which outputs of a window over a Masked are valid. Padding is neither valid nor hidden.
 enum class ValidWhere : std::uint8_t {
   /// The window's centre is: the earlier of two, or the nearest entry if it lies in the padding. In a convolution, one
-  /// valid channel there is enough.
+  /// valid channel there is enough. Where the padding adds up to the window's span less one, as a causal convolution's
+  /// does, the centre is the entry at the output's own place.
   centre,
   any,  ///< Any entry of the window is.
   all,  ///< Every entry of the window is.
