@@ -128,6 +128,7 @@ TEST_CASE("losses refuse bad input, and name themselves") {
   CHECK_FAILS("the labels are i64[3, 1]", accuracy(x, labels.reshape({3, 1})));
   CHECK_FAILS("accuracy: ", accuracy(x, labels));
   CHECK_FAILS("-100", accuracy(x, list({0, -100, 1}, DType::i64)));
+  CHECK_FAILS("the label -1 is out of range for 2 classes", accuracy(x, list({1, -1, 1}, DType::i64)));
   CHECK_FAILS("label_smoothing must be from 0 to 1, not -0.5", cross_entropy(x, x, {.label_smoothing = -0.5}));
   CHECK_FAILS("the class weights are [1], but logits [3, 2] need [2]",
               cross_entropy(x, x, {.class_weights = list({1})}));

@@ -263,6 +263,18 @@ TEST_CASE("L-BFGS backs away from where the loss is not finite, and leaves froze
   CHECK_THROWS_AS(nn::lbfgs({x}, [&] { return log(-x); }), NonFiniteError);
 }
 
+TEST_CASE("L-BFGS lengthens a step that is too short to change the loss") {
+  const Parameter p("p", Tensor::zeros({}));
+  CHECK(nn::lbfgs({p}, [&] { return square(p - 1e9); }).converged);
+  CHECK(p.value().item() == doctest::Approx(1e9));
+}
+
+TEST_CASE("L-BFGS has not converged when the loss rises where its gradient says that it falls") {
+  const Parameter p("p", Tensor::full({}, 1));
+  CHECK(!nn::lbfgs({p}, [&] { return 2 * detach(square(p)) - square(p); }).converged);
+  CHECK(p.value().item() == 1);
+}
+
 TEST_CASE("L-BFGS does not claim to have fitted parameters that the loss never reads") {
   const Parameter given("given", Tensor::zeros({}));
   const Parameter read("read", Tensor::zeros({}));

@@ -121,9 +121,9 @@ Loss accuracy(const LossInput& scores, const LossInput& labels, const LossOption
   return named_loss("accuracy", options, [&] {
     const Masked& x = scores.masked();
     require_labels_for(x, labels.masked());
-    // Looked up, so that a label that is no class is an error and not a miss.
-    const Masked classes = take(arange(extent(x, -1)), labels.masked());
-    return cast(equal(argmax(x, -1), classes), x.dtype());
+    // Cross-entropy refuses a label that is no class, which would otherwise pass for a miss.
+    const Masked is_class = is_finite(softmax_cross_entropy(zeros_like(detail::raw_values(x)), labels.masked()));
+    return cast(logical_and(is_class, equal(argmax(x, -1), cast(labels.masked(), DType::i64))), x.dtype());
   });
 }
 

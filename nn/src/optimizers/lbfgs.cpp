@@ -98,15 +98,18 @@ LbfgsResult minimize(Objective& objective, Var& position, const LbfgsOptions& op
     const Var direction = descent_direction(secants, here.gradient);
     here = {0, here.loss, inner(here.gradient, direction), here.gradient};
     bool met_finite_loss = false;
+    bool met_upward_curve = false;
     const auto along = [&](double step) {
       LinePoint point = objective.evaluate(position, direction, step);
       met_finite_loss |= std::isfinite(point.loss);
+      met_upward_curve |= point.slope > here.slope;
       return point;
     };
     // Until a secant gives the direction a scale, the step is kept short.
     const double unit = iterations == 0 ? std::min(1.0, 1 / sum(abs(here.gradient)).item()) : 1;
     const LinePoint next = options.fixed_step ? along(unit * *options.fixed_step) : search_line(along, here, unit);
-    if (!met_finite_loss) break;
+    // A search that finds nothing lower has reached the floor of rounding only if the gradient shows a minimum too.
+    if (!met_finite_loss || (next.step == 0 && !met_upward_curve)) break;
 
     Secant secant{next.step * direction, next.gradient - here.gradient, 0};
     secant.curvature = inner(secant.move, secant.change);

@@ -29,7 +29,9 @@ LinePoint search_line(const std::function<LinePoint(double)>& evaluate, const Li
   double step = first_step;
   for (int evaluation = 0; evaluation < most_evaluations; ++evaluation) {
     LinePoint trial = evaluate(step);
-    if (trial.loss > start.loss + least_decrease * step * start.slope || trial.loss >= best.loss) {
+    if (!bound && trial.loss == best.loss && trial.slope < most_slope * start.slope) {
+      step *= 10;  // The slope is as steep as before, so the step was too short for the loss's precision.
+    } else if (trial.loss > start.loss + least_decrease * step * start.slope || trial.loss >= best.loss) {
       bound = trial;
     } else if (std::abs(trial.slope) <= -most_slope * start.slope) {
       return trial;

@@ -27,7 +27,7 @@ struct LbfgsResult {
   double loss;      ///< At the parameters as they are left.
   int iterations;   ///< The steps taken.
   int evaluations;  ///< The calls of the loss.
-  /// False if the iterations ran out, or if a step led only to losses that are not finite.
+  /// False if the iterations ran out, or if no step led to a lower finite loss where the gradient promised one.
   bool converged;
 };
 
