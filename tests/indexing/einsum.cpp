@@ -122,6 +122,10 @@ TEST_CASE("a term with a hidden factor is left out, or hides the result") {
   const Var b = reals({10, 100});
   CHECK(listed(einsum("ij,j", a, b)) == List{10, gap, 430});
   CHECK(listed(einsum("ij,j", {a, Masked(b)}, {.missing = Missing::propagate})) == List{gap, gap, 430});
+  const Masked empty(Tensor::zeros({1, 0}, DType::f64));
+  for (const Missing missing : {Missing::skip, Missing::propagate}) {
+    CHECK(listed(einsum("ij->i", {empty}, {.missing = missing})) == List{gap});
+  }
   CHECK(listed(einsum("ij,j", a, with_gaps(reals({gap, 2})))) == List{gap, gap, 8});
 }
 

@@ -118,6 +118,8 @@ TEST_CASE("errors print axis names") {
   CHECK_FAILS("(batch, time)", sum(named_table(), 2));
   CHECK_FAILS("(batch, time)", named_table() + list({1, 2}));
   CHECK_FAILS("do not line up", named_table() + table().rename({"time", "batch"}));
+  CHECK_FAILS("concat: the axes", concat({named_table(), table().rename({"time", "batch"})}, 0));
+  CHECK(sum(stack({table(), named_table()}, 0), "time").shape() == Shape{2, table().shape()[0]});
   CHECK_FAILS("has 2 axes", table().rename({"batch"}));
   CHECK_FAILS("\"a\" names more than one axis", table().rename({"a", "a"}));
 }

@@ -35,6 +35,10 @@ Var mask_after(const Masked& x, const Integers& axes, bool keep_dims, Missing mi
 /// The names of x without those of `axes`.
 AxisNames names_without(const Masked& x, const Integers& axes);
 
+/// Adds the names of x to those of `op`'s other operands, lined up from the last of `rank` axes, or throws if they
+/// differ.
+void merge_names(AxisNames& joint, const Masked& x, int rank, std::string_view op);
+
 /// Where both masks are true. One with no value is true everywhere.
 Var both(const Var& a, const Var& b);
 

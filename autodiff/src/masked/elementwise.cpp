@@ -11,23 +11,10 @@ namespace lacuna {
 namespace detail {
 namespace {
 
-// Names line up from the last axis, as shapes do.
 AxisNames joint_names(std::span<const Argument> arguments, int rank, std::string_view op) {
   AxisNames joint;
   for (const Argument& operand : arguments) {
-    if (operand.masked == nullptr) continue;
-    const AxisNames& names = MaskedAccess::names(*operand.masked);
-    if (!names || names == joint) continue;
-    std::vector<std::string> merged = joint ? *joint : std::vector<std::string>(rank);
-    auto slot = merged.end() - std::ssize(*names);
-    for (const std::string& name : *names) {
-      if (!name.empty() && !slot->empty() && *slot != name) {
-        fail("{}: the axes {} do not line up with {}", op, names_text(*names), names_text(*joint));
-      }
-      if (!name.empty()) *slot = name;
-      ++slot;
-    }
-    joint = std::make_shared<const std::vector<std::string>>(std::move(merged));
+    if (operand.masked != nullptr) merge_names(joint, *operand.masked, rank, op);
   }
   return joint;
 }

@@ -40,6 +40,13 @@ Integers resolved(const Axes& axes, const Masked& x) {
   return IntegersAccess::resolve(axes, x.rank(), MaskedAccess::names(x).get());
 }
 
+// For parts of one rank.
+AxisNames names_of_parts(const std::vector<Masked>& parts, std::string_view op) {
+  AxisNames joint;
+  for (const Masked& part : parts) merge_names(joint, part, part.rank(), op);
+  return joint;
+}
+
 template <class Join> Masked join(const std::vector<Masked>& parts, const Join& join_plain) {
   std::vector<Var> values;
   std::vector<Var> masks;
@@ -62,6 +69,21 @@ AxisNames names_with_gaps(const Masked& x, const Integers& axes, int rank) {
 }
 
 }  // namespace
+
+void merge_names(AxisNames& joint, const Masked& x, int rank, std::string_view op) {
+  const AxisNames& names = MaskedAccess::names(x);
+  if (!names || names == joint) return;
+  Names merged = joint ? *joint : Names(rank);
+  auto slot = merged.end() - std::ssize(*names);
+  for (const std::string& name : *names) {
+    if (!name.empty() && !slot->empty() && *slot != name) {
+      fail("{}: the axes {} do not line up with {}", op, names_text(*names), names_text(*joint));
+    }
+    if (!name.empty()) *slot = name;
+    ++slot;
+  }
+  joint = std::make_shared<const Names>(std::move(merged));
+}
 
 AxisNames names_without(const Masked& x, const Integers& axes) {
   if (!names_can_follow(x, axes)) return nullptr;
@@ -179,12 +201,13 @@ Masked tile(const Masked& x, const Integers& repeats) {
 
 Masked concat(const std::vector<Masked>& parts, int axis) {
   const Masked joined = detail::join(parts, [&](const std::vector<Var>& plain) { return concat(plain, axis); });
-  return named(joined, MaskedAccess::names(parts[0]));
+  return named(joined, detail::names_of_parts(parts, "concat"));
 }
 
 Masked stack(const std::vector<Masked>& parts, int axis) {
   const Masked joined = detail::join(parts, [&](const std::vector<Var>& plain) { return stack(plain, axis); });
-  return named(joined, detail::names_with_gaps(parts[0], axis, joined.rank()));
+  const Masked first = named(parts[0], detail::names_of_parts(parts, "stack"));
+  return named(joined, detail::names_with_gaps(first, axis, joined.rank()));
 }
 
 std::vector<Masked> split(const Masked& x, const Integers& sizes, int axis) {

@@ -209,7 +209,9 @@ Masked einsum(std::string_view equation, const std::vector<Masked>& operands, Ma
     return einsum(equation, parts);
   };
   Var values = einsum_of([](const Masked& x) { return x.zero_filled(); });
-  if (std::ranges::none_of(operands, detail::has_mask)) return Masked(std::move(values));
+  // Even without masks, a sum of no terms is hidden.
+  const auto is_whole = [](const Masked& x) { return !detail::has_mask(x) && x.shape().is_fixed() && x.size() > 0; };
+  if (std::ranges::all_of(operands, is_whole)) return Masked(std::move(values));
 
   // The same sum over the masks counts the valid terms. Comparing two counts needs them exact.
   const bool skips = options.missing == Missing::skip;
@@ -218,7 +220,7 @@ Masked einsum(std::string_view equation, const std::vector<Masked>& operands, Ma
   if (skips) return detail::MaskedAccess::make(std::move(values), greater(valid_terms, 0));
   const Var all_terms =
       einsum_of([&](const Masked& x) { return ones(detail::sizes_of(detail::raw_values(x)), dtype); });
-  return detail::MaskedAccess::make(std::move(values), equal(valid_terms, all_terms));
+  return detail::MaskedAccess::make(std::move(values), equal(valid_terms, maximum(all_terms, 1)));
 }
 
 }  // namespace lacuna
