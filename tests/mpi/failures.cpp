@@ -117,6 +117,18 @@ TEST_CASE("nobody waits for a rank that has ended") {
   CHECK_FAILS("rank 1 has ended", ranks.sum(zeros({})));
 }
 
+TEST_CASE("an exception that destroys a communicator reaches its handler while the others are busy elsewhere") {
+  try {
+    const mpi::Communicator ranks(MPI_COMM_WORLD);
+    if (ranks.rank() == 1) throw std::runtime_error("the data is unreadable");
+    MPI_Barrier(MPI_COMM_WORLD);
+    CHECK_FAILS("rank 1 has ended", ranks.sum(ones({})));
+  } catch (const std::runtime_error&) {
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
+  MPI_Barrier(MPI_COMM_WORLD);
+}
+
 TEST_CASE("a null communicator is refused") { CHECK_FAILS("is MPI_COMM_NULL", mpi::Communicator(MPI_COMM_NULL)); }
 
 }  // namespace

@@ -1,4 +1,8 @@
 #include <algorithm>
+#include <exception>
+#include <memory>
+#include <utility>
+#include <vector>
 
 #include "core/src/fail.hpp"
 #include "lacuna/mpi.hpp"
@@ -35,6 +39,36 @@ template <class Transfer> void in_pieces(std::byte* start, std::int64_t count, i
   }
 }
 
+// MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF, which calls `close`. Gives the attribute's key.
+int close_at_finalize(MPI_Comm_delete_attr_function* close, void* attribute) {
+  int key = MPI_KEYVAL_INVALID;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, close, &key, nullptr);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, attribute);
+  return key;
+}
+
+/// A rank's last answer to a roll call, which it posts and does not wait for.
+struct Farewell {
+  std::vector<double> rows;
+  MPI_Comm processes;
+  MPI_Request request = MPI_REQUEST_NULL;
+};
+
+// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): the request outlives the function that starts it.
+void post_farewell(const TensorView& rows, MPI_Comm processes) {
+  auto* farewell = new Farewell{{rows.data<double>(), rows.data<double>() + rows.size()}, processes};
+  MPI_Iallreduce(MPI_IN_PLACE, farewell->rows.data(), static_cast<int>(rows.size()), MPI_DOUBLE, MPI_SUM, processes,
+                 &farewell->request);
+  const auto finish = [](MPI_Comm /*self*/, int /*key*/, void* attribute, void* /*state*/) -> int {
+    const std::unique_ptr<Farewell> posted(static_cast<Farewell*>(attribute));
+    MPI_Wait(&posted->request, MPI_STATUS_IGNORE);
+    return MPI_Comm_free(&posted->processes);
+  };
+  int key = close_at_finalize(finish, farewell);
+  MPI_Comm_free_keyval(&key);
+}
+// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
+
 }  // namespace
 
 Communicator::Communicator(MPI_Comm processes) : Ranks(ask(processes, MPI_Comm_rank), ask(processes, MPI_Comm_size)) {
@@ -42,24 +76,32 @@ Communicator::Communicator(MPI_Comm processes) : Ranks(ask(processes, MPI_Comm_r
   // Nobody can be told of a failure of the transport itself, so only ending the job keeps the others from hanging.
   MPI_Comm_set_errhandler(duplicate_, MPI_ERRORS_ARE_FATAL);
 
-  // MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF, so this runs then if the destructor has not.
   const auto close = [](MPI_Comm /*self*/, int /*key*/, void* attribute, void* /*state*/) -> int {
     auto& closing = *static_cast<Communicator*>(attribute);
-    closing.leave();
-    return MPI_Comm_free(&closing.duplicate_);
+    if (!closing.is_unwinding_) closing.leave();
+    return closing.duplicate_ == MPI_COMM_NULL ? MPI_SUCCESS : MPI_Comm_free(&closing.duplicate_);
   };
-  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, close, &closing_key_, nullptr);
-  MPI_Comm_set_attr(MPI_COMM_SELF, closing_key_, this);
+  closing_key_ = close_at_finalize(close, this);
 }
 
 Communicator::~Communicator() {
   if (duplicate_ == MPI_COMM_NULL) return;
+  // The others may be waiting in a call of the host's, and only its handler can end that.
+  is_unwinding_ = std::uncaught_exceptions() > 0;
+  if (is_unwinding_) leave();
   MPI_Comm_delete_attr(MPI_COMM_SELF, closing_key_);
   MPI_Comm_free_keyval(&closing_key_);
 }
 
 void Communicator::add_up(const TensorRef& values) const {
+  if (is_unwinding_) return post_farewell(values, std::exchange(duplicate_, MPI_COMM_NULL));
   MPI_Datatype type = values.dtype() == DType::f32 ? MPI_FLOAT : MPI_DOUBLE;
+  // Whatever has the size of a roll call may meet a farewell, which a blocking all-reduce would not match.
+  if (values.size() == 2 * std::int64_t{count()}) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Iallreduce(MPI_IN_PLACE, values.bytes(), 2 * count(), type, MPI_SUM, duplicate_, &request);
+    return void(MPI_Wait(&request, MPI_STATUS_IGNORE));
+  }
   in_pieces(values.bytes(), values.size(), size_of(values.dtype()),
             [&](void* piece, int size) { MPI_Allreduce(MPI_IN_PLACE, piece, size, type, MPI_SUM, duplicate_); });
 }

@@ -76,7 +76,8 @@ RollCall::Roll RollCall::take(Answer own, std::string_view message) const {
     return found == roll.answers.end() ? -1 : static_cast<int>(found - roll.answers.begin());
   };
   ranks_.ended_rank_ = first_to(Purpose::leave);
-  if (const int failed = first_to(Purpose::fail); failed >= 0) {
+  // A rank that has left takes part in nothing more, not even in hearing of a failure.
+  if (const int failed = first_to(Purpose::fail); failed >= 0 && ranks_.ended_rank_ < 0) {
     std::string text(message);
     text.resize(roll.answers[failed].number);
     ranks_.copy_from(failed, bytes_of(text));

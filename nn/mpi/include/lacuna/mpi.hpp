@@ -9,7 +9,8 @@ namespace lacuna::mpi {
 
 /// The processes of a communicator that the host program owns, for `FitOptions::ranks`. It works on a duplicate, so
 /// its messages never meet the host's. Every process of the communicator makes one, at the same point. It ends when it
-/// is destroyed or when MPI does, and waits there until the others end or hear that it has.
+/// is destroyed or when MPI does, and waits there until the others end or hear that it has. One that an exception
+/// destroys does not wait until `MPI_Finalize`, so the host's handler always runs.
 class Communicator final : public nn::Ranks {
  public:
   /// MPI must have started. The caller may free `processes` afterwards.
@@ -22,6 +23,7 @@ class Communicator final : public nn::Ranks {
 
   mutable MPI_Comm duplicate_ = MPI_COMM_NULL;  // MPI_Finalize frees it, even in a const object.
   int closing_key_ = MPI_KEYVAL_INVALID;
+  bool is_unwinding_ = false;
 };
 
 /// All the processes that `mpirun` started, or without it this one alone. Unless the host has started MPI, the first
