@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <new>
 #include <span>
 #include <string>
 
@@ -23,15 +24,21 @@ template <class... Arguments>
 [[noreturn]] void rethrow_about(std::string_view subject);
 
 /// Runs `body`, and puts `context`, or the result of calling it, in front of the message of any Error that it throws.
+/// Running out of memory becomes such an Error.
 template <class Context, class Body> decltype(auto) with_context(const Context& context, const Body& body) {
+  const auto subject = [&]() -> std::string {
+    if constexpr (std::is_invocable_v<Context>) {
+      return std::string(context());
+    } else {
+      return std::string(context);
+    }
+  };
   try {
     return body();
   } catch (const Error&) {
-    if constexpr (std::is_invocable_v<Context>) {
-      rethrow_about(context());
-    } else {
-      rethrow_about(context);
-    }
+    rethrow_about(subject());
+  } catch (const std::bad_alloc&) {
+    throw_error(subject() + ": out of memory");
   }
 }
 

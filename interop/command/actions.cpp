@@ -1,6 +1,6 @@
 #include "interop/command/actions.hpp"
 
-#include "autodiff/src/graph/table_text.hpp"
+#include "core/src/printable.hpp"
 #include "interop/command/formats.hpp"
 #include "interop/src/reading.hpp"
 

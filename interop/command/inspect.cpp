@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "autodiff/src/graph/table_text.hpp"
+#include "core/src/printable.hpp"
 #include "interop/command/actions.hpp"
 #include "interop/command/formats.hpp"
 #include "lacuna/autodiff/elementwise.hpp"

@@ -4,9 +4,9 @@
 #include <CLI/CLI.hpp>
 #include <sstream>
 
-#include "autodiff/src/graph/table_text.hpp"
+#include "core/src/printable.hpp"
 #include "interop/command/actions.hpp"
-#include "lacuna/interop/unsupported.hpp"
+#include "lacuna/core/error.hpp"
 
 namespace lacuna::command {
 namespace {
@@ -144,7 +144,7 @@ int execute(int argc, char** argv) {
     print_error(error.what());
     const std::string flags = flags_named_in(error.what(), *app.get_subcommands().at(0));
     if (!flags.empty()) fmt::print(stderr, "On the command line:{}\n", flags);
-    return dynamic_cast<const interop::UnsupportedError*>(&error) != nullptr ? unsupported : failure;
+    return dynamic_cast<const UnsupportedError*>(&error) != nullptr ? unsupported : failure;
   }
 }
 

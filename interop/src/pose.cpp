@@ -112,7 +112,13 @@ class PoseReader {
   std::int64_t frames_despite_overflow(std::int64_t declared, int people) const {
     const std::int64_t frame_bytes = people * points() * (dims_ + 1) * size_of(DType::f32);
     const std::int64_t stored = frame_bytes == 0 ? 0 : cursor_.left() / frame_bytes;
-    return stored > std::numeric_limits<std::uint16_t>::max() ? stored : declared;
+    constexpr std::int64_t wrap = 1 << 16;
+    if (stored < wrap) return declared;
+    // A writer either lets the count wrap round or gives 0.
+    if (declared != 0 && declared != stored % wrap) {
+      fail("the file is truncated: it holds {} frames, and its 16-bit count of them is {}", stored, declared);
+    }
+    return stored;
   }
 
   void read_arrays(std::int64_t frames, int people) {

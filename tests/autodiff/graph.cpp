@@ -300,7 +300,7 @@ TEST_CASE_FIXTURE(Line, "a summary and a drawing show ops, shapes and parameters
 
 TEST_CASE("names stay text in a drawing") {
   const Parameter odd("a\"]; \\N &lt;\n", scalar(1));
-  CHECK(to_dot(odd).find(R"(label="a\"]; \\N &amp;lt;\\x0a\nparameter)") != std::string::npos);
+  CHECK(to_dot(odd).find(R"(label="a\"]; \\N &amp;lt;\\n\nparameter)") != std::string::npos);
 }
 
 }  // namespace

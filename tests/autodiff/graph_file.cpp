@@ -73,6 +73,7 @@ TEST_CASE_FIXTURE(Saved, "an inconsistent file is an error that names the fault"
                 file.tensors["w"] = list({1, 2, 3});
               }));
   CHECK_FAILS("unknown op \"fold\"", load_replacing("\"sum\"", "\"fold\""));
+  CHECK_THROWS_AS(load_replacing("\"sum\"", "\"fold\""), UnsupportedError);
   CHECK_FAILS("unknown attribute \"keep\"", load_replacing("keep_dims", "keep"));
   CHECK_FAILS("no earlier step makes \"y\"", load_replacing(R"(["x","w"])", R"(["x","y"])"));
   CHECK_FAILS("needs at least 2 inputs, not 1", load_replacing(R"(["x","w"])", R"(["x"])"));

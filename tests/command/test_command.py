@@ -111,14 +111,19 @@ class CommandTest(CommandCase):
     def test_models_convert_to_our_file_and_to_onnx(self) -> None:
         self.write("frozen.pb", tensorflow_model())
         for source, wanted in (("model.onnx", np.maximum(X @ WEIGHT, 0)), ("frozen.pb", X)):
-            self.lacuna(f"convert {source} ours.graph")
-            self.lacuna("convert ours.graph again.onnx")
+            self.lacuna(f"convert {source} ours.safetensors")
+            self.lacuna("convert ours.safetensors again.onnx")
             onnx.checker.check_model(self.folder / "again.onnx", full_check=True)
-            for model in (source, "ours.graph", "again.onnx"):
+            for model in (source, "ours.safetensors", "again.onnx"):
                 self.assertIn("output y: f32", self.lacuna(f"inspect {model}"))
                 self.lacuna(f"run {model} --inputs=x.safetensors --output=y --save=out.npy")
                 assert_array_equal(np.load(self.folder / "out.npy"), wanted)
         self.assertIn("6 parameters (6 trainable, 0 frozen) input x: f32[?, 3]", self.lacuna("inspect model.onnx"))
+
+    def test_nothing_is_saved_under_the_ending_of_another_format(self) -> None:
+        for source, name in (("model.onnx", "model.tflite"), ("x.safetensors", "x.parquet")):
+            self.assertIn(f"as {name}; end its name in", self.lacuna(f"convert {source} {name}", 1))
+            self.assertFalse((self.folder / name).exists())
 
     def test_unsupported_ops_give_status_3(self) -> None:
         self.write("odd.onnx", onnx_model("Det", "StringNormalizer"))

@@ -100,6 +100,8 @@ class SizeTest(CommandCase):
                 (f"{op}.onnx", onnx_model([make_node(op, ["w", "s"], ["y"])], declared([1, 1], b"1234"), shape), limit)
                 for op, shape in (("Expand", stored("s", *LARGE)), ("Tile", stored("s", *LARGE)))
             ),
+            ("initializers.onnx", tf.field(7, tf.field(5, b"") * 10_000_000), limit),
+            ("attributes.pb", tf.field(1, tf.field(5, b"") * 20_000_000), limit),
             ("repeated.pb", tf.floats("y", LARGE, 1), limit),
             ("zeros.pb", tf.floats("y", LARGE), limit),
             ("vast.pb", tf.floats("y", VAST, 1), 'the node "y"'),

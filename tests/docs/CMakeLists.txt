@@ -6,7 +6,7 @@ foreach(page IN LISTS pages)
   lacuna_extract_blocks(${page} cpp ${name}.inc)
   file(SIZE ${CMAKE_CURRENT_BINARY_DIR}/${name}.inc size)
   if(size GREATER 1 AND NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cpp)
-    message(AUTHOR_WARNING "No test compiles the code of ${page}. Add tests/docs/${name}.cpp.")
+    message(FATAL_ERROR "No test compiles the code of ${page}. Add tests/docs/${name}.cpp.")
   endif()
 endforeach()
 

@@ -169,6 +169,12 @@ TEST_CASE("csv: rows of units and totals are not taken for data") {
               read(totals));
   CHECK(numbers(totals, {.last_line = 3}) == Entries{1, 2});
   CHECK(numbers(totals, {.last_line = 4}) == Entries{1, 2, 3});
+  for (const char* rest : {"Source: us,\n", "Count,2\n", ",\nYear,2024\n"}) {
+    CHECK_FAILS("\"Total\" seems to start a row of totals", read(totals + rest));
+  }
+  std::string words = totals;
+  for (int row = 0; row < 10; ++row) words += "word,1\n";
+  CHECK(numbers(words).size() == 13);
   CHECK(numbers("statistic,value\nsum,1\nmean,2\n") == Entries{1, 2});
   CHECK_FAILS("\"Total\" seems to start a row of totals; set the option last_line to 3 to leave it out, or to 7 to",
               read(totals + "Average,1.5\n,\nSource: us,\n"));

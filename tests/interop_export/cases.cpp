@@ -116,7 +116,7 @@ bool save_if_expressible(const std::filesystem::path& path, const Graph& graph) 
   try {
     interop::save_onnx(path, graph);
     return true;
-  } catch (const interop::UnsupportedError& error) {
+  } catch (const UnsupportedError& error) {
     if (std::regex_match(error.what(), known)) return false;
     throw;
   }

@@ -97,7 +97,7 @@ TEST_CASE("all that ONNX cannot express is refused at once, and an older file st
   });
   CHECK_THROWS_WITH_AS(interop::save_onnx(folder / "model.onnx", graph),
                        doctest::Contains("ops: cholesky; inverse; permute with an order found at run time"),
-                       interop::UnsupportedError);
+                       UnsupportedError);
   CHECK(detail::read_file(folder / "model.onnx") == "older");
   CHECK_FAILS("no outputs", exported([](Recorder& recorder) { recorder.placeholder("x", DType::f32, {}); }));
 }

@@ -4,6 +4,7 @@
 #include "autodiff/src/engine/node.hpp"
 #include "autodiff/src/graph/graph_data.hpp"
 #include "autodiff/src/graph/table_text.hpp"
+#include "core/src/printable.hpp"
 #include "lacuna/autodiff/graph.hpp"
 
 namespace lacuna {

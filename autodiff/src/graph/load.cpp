@@ -100,9 +100,13 @@ class Reader {
     return Tensor::copy_of(TensorView(&bits, dtype, Shape{}));
   }
 
+  [[noreturn]] static void refuse_unknown(std::string_view kind, std::string_view name) {
+    throw UnsupportedError(fmt::format("unknown {} \"{}\"; a newer Lacuna may have written it", kind, name));
+  }
+
   void read_op(const Json& step) {
     const Op* op = find_op(text_of(step["op"]));
-    if (op == nullptr) fail("unknown op \"{}\"; a newer Lacuna may have written it", text_of(step["op"]));
+    if (op == nullptr) refuse_unknown("op", text_of(step["op"]));
     Instruction instruction{.op = op, .inputs = {}, .attributes = {}, .tracking = !step.value("no_grad", false)};
     for (const Json& input : list_of(step.at("inputs"))) instruction.inputs.push_back(earlier(text_of(input)));
     const Instruction& added = with_context(op->name, [&]() -> const Instruction& {
@@ -123,7 +127,7 @@ class Reader {
     for (const Json* names : {&given, &late}) {
       for (const auto& entry : object_of(*names)) {
         if (entry.first.empty() || std::ranges::count(op.attributes, entry.first) == 0) {
-          fail("unknown attribute \"{}\"; a newer Lacuna may have written it", entry.first);
+          refuse_unknown("attribute", entry.first);
         }
       }
     }

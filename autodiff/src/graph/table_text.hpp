@@ -8,14 +8,6 @@
 
 namespace lacuna::detail {
 
-/// A name on one line, which cannot steer a terminal.
-inline std::string printable(std::string_view name) {
-  std::string text;
-  for (const char c : name)
-    text += static_cast<unsigned char>(c) < ' ' || c == '\x7f' ? fmt::format("\\x{:02x}", +c) : std::string(1, c);
-  return text;
-}
-
 /// Rows of text in aligned columns.
 class TableText {
  public:

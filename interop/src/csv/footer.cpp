@@ -38,10 +38,10 @@ void Footer::add(const Records& record, const CellReader& reader, bool follows_e
     return;
   }
   notes_.reset();
-  if (const auto label = totals_label(record); !label) {
-    totals_.reset();
-  } else if (!std::exchange(has_labels_, true) && has_rows_) {
-    // Labels that start at the top, or recur among the rows, are the table's own.
+  // Totals may be followed by a count, a date or a source. Further up, or from the top, the labels are the table's own.
+  constexpr int most_footer_rows = 10;
+  if (totals_ && ++rows_from_totals_ >= most_footer_rows) totals_.reset();
+  if (const auto label = totals_label(record); label && !std::exchange(has_labels_, true) && has_rows_) {
     totals_ = {record.line(), *label};
   }
   has_rows_ = true;

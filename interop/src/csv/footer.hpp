@@ -25,6 +25,7 @@ class Footer {
  private:
   std::optional<Position> totals_;
   std::optional<Position> notes_;
+  int rows_from_totals_ = 0;
   bool has_rows_ = false;
   bool has_labels_ = false;
 };

@@ -7,7 +7,7 @@
 #include "autodiff/src/ops/views.hpp"
 #include "interop/src/import/folding.hpp"
 #include "interop/src/import/weights.hpp"
-#include "lacuna/interop/unsupported.hpp"
+#include "lacuna/core/error.hpp"
 
 namespace lacuna::interop::importing {
 namespace {

@@ -1,7 +1,6 @@
 #include "interop/src/import/message.hpp"
 
-#include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/wire_format_lite.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
 #include <climits>
 #include <cstring>
@@ -12,37 +11,50 @@
 namespace lacuna::interop::importing {
 namespace {
 
-using google::protobuf::internal::WireFormatLite;
-using google::protobuf::io::CodedInputStream;
+/// Hands the parser a piece at a time, until what it has built outgrows what it has read. Two bytes of a file can stand
+/// for an empty message that takes hundreds.
+class MeteredInput final : public google::protobuf::io::ZeroCopyInputStream {
+ public:
+  MeteredInput(std::string_view bytes, const google::protobuf::Arena& arena, std::int64_t allowance)
+      : pieces_(bytes.data(), static_cast<int>(bytes.size()), piece_bytes), arena_(arena), allowance_(allowance) {}
 
-// It stops at a fault, which parsing then reports.
-std::int64_t count_fields(CodedInputStream& input, std::span<const int> path) {
-  const std::uint32_t wanted = WireFormatLite::MakeTag(path[0], WireFormatLite::WIRETYPE_LENGTH_DELIMITED);
-  std::int64_t count = 0;
-  while (const std::uint32_t tag = input.ReadTag()) {
-    if (tag == wanted && path.size() > 1) {
-      const CodedInputStream::Limit outer = input.ReadLengthAndPushLimit();
-      count += count_fields(input, path.subspan(1));
-      if (!input.CheckEntireMessageConsumedAndPopLimit(outer)) break;
-    } else {
-      if (!WireFormatLite::SkipField(&input, tag)) break;
-      if (tag == wanted) ++count;
-    }
+  bool Next(const void** data, int* size) override {
+    const auto built = static_cast<std::int64_t>(arena_.SpaceUsed());
+    is_over_limit_ = is_over_limit_ || built - usual_growth * (ByteCount() + piece_bytes) > allowance_;
+    return !is_over_limit_ && pieces_.Next(data, size);
   }
-  return count;
-}
+  void BackUp(int count) override { pieces_.BackUp(count); }
+  bool Skip(int count) override { return pieces_.Skip(count); }
+  std::int64_t ByteCount() const override { return pieces_.ByteCount(); }
+
+  bool is_over_limit() const { return is_over_limit_; }
+
+ private:
+  static constexpr int piece_bytes = 1 << 18;
+  // A list of floats doubles as it grows, and the arena keeps its earlier copies.
+  static constexpr int usual_growth = 4;
+
+  google::protobuf::io::ArrayInputStream pieces_;
+  const google::protobuf::Arena& arena_;
+  std::int64_t allowance_;
+  bool is_over_limit_ = false;
+};
 
 }  // namespace
 
 void read_message(const std::filesystem::path& path, const Limits& limits, std::string_view kind,
-                  std::initializer_list<int> node_fields, google::protobuf::MessageLite& message) {
+                  google::protobuf::MessageLite& message) {
   std::error_code unreadable;
   if (std::filesystem::file_size(path, unreadable) > INT_MAX && !unreadable)
     fail("it is not {}: protobuf files are smaller than 2 GiB", kind);
   const std::string bytes = read_whole_file(path, limits);
-  CodedInputStream input(reinterpret_cast<const std::uint8_t*>(bytes.data()), static_cast<int>(bytes.size()));
-  Budget(limits).require_items(count_fields(input, node_fields), "nodes");
-  if (!message.ParseFromString(bytes)) fail("the file is truncated, or is not {}", kind);
+  MeteredInput input(bytes, *message.GetArena(), limits.max_implied_bytes);
+  const bool is_whole = message.ParseFromZeroCopyStream(&input);
+  if (input.is_over_limit()) {
+    fail("its nodes and lists would take over {} bytes more than the file stores; raise Limits::max_implied_bytes",
+         limits.max_implied_bytes);
+  }
+  if (!is_whole) fail("the file is truncated, or is not {}", kind);
 }
 
 Shape stored_shape(std::span<const std::int64_t> extents) {

@@ -10,11 +10,10 @@
 // What the readers of protobuf files share.
 namespace lacuna::interop::importing {
 
-/// Parses a file. `node_fields` are the field numbers that lead from the message to its nodes, which are counted
-/// first, since a parsed one takes a hundred times the bytes that the file needs for it. `kind` is such as "an ONNX
+/// Parses a file into a message that lies in an arena, by which its memory is measured. `kind` is such as "an ONNX
 /// model".
 void read_message(const std::filesystem::path& path, const Limits& limits, std::string_view kind,
-                  std::initializer_list<int> node_fields, google::protobuf::MessageLite& message);
+                  google::protobuf::MessageLite& message);
 
 /// The shape of a tensor whose elements the file gives.
 Shape stored_shape(std::span<const std::int64_t> extents);

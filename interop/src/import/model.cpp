@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "interop/src/reading.hpp"
-#include "lacuna/interop/unsupported.hpp"
+#include "lacuna/core/error.hpp"
 
 namespace lacuna::interop::importing {
 namespace {

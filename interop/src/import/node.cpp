@@ -1,7 +1,7 @@
 #include "interop/src/import/node.hpp"
 
 #include "interop/src/import/entries.hpp"
-#include "lacuna/interop/unsupported.hpp"
+#include "lacuna/core/error.hpp"
 
 namespace lacuna::interop::importing {
 namespace {

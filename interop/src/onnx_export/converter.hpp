@@ -12,7 +12,7 @@
 #include "lacuna/autodiff/indexing.hpp"
 #include "lacuna/autodiff/reductions.hpp"
 #include "lacuna/autodiff/shapes.hpp"
-#include "lacuna/interop/unsupported.hpp"
+#include "lacuna/core/error.hpp"
 
 // A converter writes one of our ops as ONNX nodes and simpler ops, which are converted in their turn. It runs inside a
 // recording, so its arithmetic on sizes is folded where they are fixed, and is left to the runtime where they are not.

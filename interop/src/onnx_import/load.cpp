@@ -161,9 +161,9 @@ class OnnxReader {
 };
 
 Model read_onnx(const std::filesystem::path& path, const Limits& limits, Budget& budget) {
-  onnx::ModelProto proto;
-  read_message(path, limits, "an ONNX model", {onnx::ModelProto::kGraphFieldNumber, onnx::GraphProto::kNodeFieldNumber},
-               proto);
+  google::protobuf::Arena arena;
+  auto& proto = *google::protobuf::Arena::CreateMessage<onnx::ModelProto>(&arena);
+  read_message(path, limits, "an ONNX model", proto);
   return OnnxReader(path.parent_path(), budget).read(proto);
 }
 

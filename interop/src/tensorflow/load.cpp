@@ -237,8 +237,10 @@ class GraphDefReader {
 };
 
 Model read_graph_def(const std::filesystem::path& path, const Limits& limits, Budget& budget) {
-  graph_def::Graph graph;
-  read_message(path, limits, "a TensorFlow GraphDef", {graph_def::Graph::kNodesFieldNumber}, graph);
+  google::protobuf::Arena arena;
+  auto& graph = *google::protobuf::Arena::CreateMessage<graph_def::Graph>(&arena);
+  read_message(path, limits, "a TensorFlow GraphDef", graph);
+  budget.require_items(graph.nodes_size(), "nodes");
   return GraphDefReader(budget).read(graph);
 }
 

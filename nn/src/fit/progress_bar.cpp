@@ -8,7 +8,7 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "nn/src/fit/reports.hpp"
+#include "core/src/printable.hpp"
 
 namespace lacuna::detail {
 namespace {

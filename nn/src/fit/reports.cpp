@@ -8,6 +8,8 @@
 #include <limits>
 #include <set>
 
+#include "core/src/printable.hpp"
+
 namespace lacuna::detail {
 namespace {
 
@@ -150,11 +152,6 @@ std::string draw_panel(const nn::History& history, std::string_view name) {
 }
 
 }  // namespace
-
-std::string printable(std::string_view name) {
-  const std::string quoted = fmt::format("{:?}", name);
-  return replace_all(std::string_view(quoted).substr(1, quoted.size() - 2), {{"\\\"", "\""}, {"\\\\", "\\"}});
-}
 
 std::string csv_header(const nn::Epoch& model) {
   std::string line = "epoch,step,seconds,learning_rate";

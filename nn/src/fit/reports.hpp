@@ -1,15 +1,11 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
 #include "lacuna/nn/listeners.hpp"
 
 // The history as text.
 namespace lacuna::detail {
-
-/// A user's name with escapes such as `\n` and `\xff` for what is not printable UTF-8.
-std::string printable(std::string_view name);
 
 /// The first line of a CSV file whose columns are the metrics of `model`.
 std::string csv_header(const nn::Epoch& model);

@@ -54,7 +54,7 @@ struct ValueInfo {
 /// with the code that was recorded, and with its own copies. Threads may run one at the same time.
 class Graph {
  public:
-  /// Runs ordinary Lacuna code and keeps its ops. Nothing is computed and no cell changes.
+  /// Runs ordinary Lacuna code and keeps its ops. Only ops on constants are computed, and no cell changes.
   static Graph record(const std::function<void(Recorder&)>& body);
 
   /// Reads a file that `save` wrote, with cells of its own.

@@ -3,8 +3,8 @@
 #include <filesystem>
 
 #include "lacuna/autodiff/graph.hpp"
+#include "lacuna/core/error.hpp"
 #include "lacuna/interop/limits.hpp"
-#include "lacuna/interop/unsupported.hpp"
 
 namespace lacuna::interop {
 
