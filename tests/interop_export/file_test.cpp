@@ -45,7 +45,9 @@ TEST_CASE("plain layers become the usual nodes, and parameters keep their names"
     recorder.output("classes", softmax(head(reshape(max_pool2d(relu(convolution(x)), 2), {-1, 8}))));
   });
   CHECK(computing_nodes(graph) == Names{"Conv", "Relu", "MaxPool", "Reshape", "Gemm", "Softmax"});
-  CHECK(names_in(graph.initializer()) == Names{"features.bias", "features.weight", "head.bias", "head.weight"});
+  Names parameters = names_in(graph.initializer());
+  std::ranges::sort(parameters);  // A compiler may evaluate a layer's arguments in any order.
+  CHECK(parameters == Names{"features.bias", "features.weight", "head.bias", "head.weight"});
   CHECK(names_in(graph.output()) == Names{"classes"});
   CHECK(graph.input(0).type().tensor_type().shape().dim(0).dim_param() == "image_0");
   CHECK(graph.input(0).type().tensor_type().shape().dim(3).dim_value() == 4);

@@ -6,10 +6,11 @@ endif()
 
 set(mpirun ${PROJECT_SOURCE_DIR}/scripts/mpirun-local)
 
-# A hang is the usual way for these to fail, so each has a time limit.
+# A hang is the usual way for these to fail, so each has a time limit. Open MPI leaks, from plug-ins that it has unloaded
+# by the time that LeakSanitizer could name them; tests/training/ranks.cpp has it watch the same code on threads.
 function(lacuna_add_mpi_test name)
   add_test(NAME ${name} COMMAND ${ARGN})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 300 PROCESSORS 3)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300 PROCESSORS 3 ENVIRONMENT LSAN_OPTIONS=detect_leaks=0)
 endfunction()
 
 # Every rank runs every case.

@@ -141,14 +141,15 @@ template <class V> HWY_INLINE V sigmoid(V x) {
 template <class V> HWY_INLINE V relu(V x) { return at_least(x, 0); }
 
 // Highway's argument reduction holds only so far. Each lane's result depends on that lane alone.
-template <class V> HWY_INLINE V periodic(V x, V near_zero, double (*far_out)(double)) {
+template <class V, class Formula> HWY_INLINE V periodic(V x, const Formula& formula, double (*far_out)(double)) {
   const auto in_range = hn::Abs(x) < splat<V>(39000);
+  const V near_zero = formula(hn::DFromV<V>(), hn::IfThenElseZero(in_range, x));
   return hn::AllTrue(hn::DFromV<V>(), in_range) ? near_zero
                                                 : hn::IfThenElse(in_range, near_zero, each_lane(x, far_out));
 }
 
-template <class V> HWY_INLINE V sin(V x) { return periodic(x, hn::Sin(hn::DFromV<V>(), x), std::sin); }
-template <class V> HWY_INLINE V cos(V x) { return periodic(x, hn::Cos(hn::DFromV<V>(), x), std::cos); }
+template <class V> HWY_INLINE V sin(V x) { return periodic(x, hn::Sin<hn::DFromV<V>, V>, std::sin); }
+template <class V> HWY_INLINE V cos(V x) { return periodic(x, hn::Cos<hn::DFromV<V>, V>, std::cos); }
 
 // The Chebyshev interpolant of erf(x) / x as a function of x^2, for |x| <= 1.
 template <class V> HWY_INLINE V erf_near_zero(V x) {
