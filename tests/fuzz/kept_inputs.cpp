@@ -4,7 +4,7 @@
 
 namespace lacuna::test {
 
-// The valid ones start the fuzzer off. The others each once crashed, hung or filled the memory.
+// They all start the fuzzer off. The refused ones are the smallest that it found for each of several errors.
 TEST_CASE("each parser reads its kept inputs that are named valid, and refuses the others") {
   for (const auto& [name, parser] : parsers()) {
     int valid_count = 0;

@@ -69,8 +69,13 @@ void exercise(const Graph& graph) {
     if (is_floating(input.dtype)) floating.push_back(input.name);
   }
   for (const ValueInfo& output : graph.outputs()) {
-    look_at(graph.run(feeds, {output.name}));
-    if (is_floating(output.dtype) && !floating.empty()) look_at(graph.gradients(feeds, output.name, floating));
+    try {
+      look_at(graph.run(feeds, {output.name}));
+      if (is_floating(output.dtype) && !floating.empty()) look_at(graph.gradients(feeds, output.name, floating));
+    } catch (const Error& error) {
+      // No reader's limit bounds a size that is found at run time.
+      if (!speaks_of_memory(error.what())) throw;
+    }
   }
 }
 
@@ -107,6 +112,8 @@ void read_table(std::string_view bytes) {
 }
 
 }  // namespace
+
+bool speaks_of_memory(std::string_view text) { return text.find("out of memory") != std::string_view::npos; }
 
 const std::map<std::string, Parser>& parsers() {
   using namespace interop;
