@@ -2,7 +2,8 @@ lacuna_add_tests(lacuna::lacuna)
 
 set(tutorial ${PROJECT_SOURCE_DIR}/docs/training.md)
 lacuna_test_example(sequence_regression "test RMSE: 0\\.00[0-9]+ \\(mean rate: 0\\.05[0-9]+\\)" --epochs 5)
-lacuna_test_example(char_model "validation loss: [23]\\.[0-9]+" ${tutorial} --layers 1 --width 32 --context 16 --steps 200)
+# The frequencies of that page's characters alone give 3.4.
+lacuna_test_example(char_model "validation loss: 2\\.[0-9]+" ${tutorial} --layers 1 --width 32 --context 16 --steps 1500)
 if(EXISTS /usr/share/datasets/fashion-mnist)
   lacuna_test_example(inpaint "hidden-pixel RMSE: 0\\.1[0-4][0-9]+ \\(per-pixel mean: 0\\.29[0-9]+\\)" --steps 100)
   lacuna_test_example(classify "test accuracy: (8[89]|9.)\\.[0-9]+%" --epochs 1)
