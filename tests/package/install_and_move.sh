@@ -4,6 +4,7 @@
 set -euo pipefail
 source=$1 build=$2 prefix=$3
 
+rm -rf "$prefix" "$prefix-before-moving"
 cmake --install "$build" --prefix "$prefix-before-moving" >/dev/null
 mv "$prefix-before-moving" "$prefix"
 
