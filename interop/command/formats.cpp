@@ -44,7 +44,9 @@ void require_safetensors(const Path& path) {
 }
 
 // Under any other ending, the file would pass for a format that it is not.
-bool names_safetensors(const Path& path) { return !path.has_extension() || path.extension() == ".safetensors"; }
+bool names_safetensors(const Path& path) {
+  return !format_by_name(path) && (!path.has_extension() || path.extension() == ".safetensors");
+}
 
 NamedTensors arrays_of(const Masked& data) {
   return {{"values", data.fill(NAN).value()}, {"valid", data.valid().value()}};
@@ -121,7 +123,7 @@ NamedTensors load_arrays(const Path& path, const interop::CsvOptions& options) {
 
 void save_arrays(const Path& path, const NamedTensors& arrays) {
   const std::optional<Format> format = format_by_name(path);
-  if (!format && names_safetensors(path)) return save_safetensors(path, arrays);
+  if (names_safetensors(path)) return save_safetensors(path, arrays);
   if (format == Format::npz) return interop::save_npz(path, arrays);
   if (format != Format::npy)
     fail("cannot save arrays as {}; end its name in .safetensors, .npz or .npy", path.string());

@@ -121,7 +121,7 @@ class CommandTest(CommandCase):
         self.assertIn("6 parameters (6 trainable, 0 frozen) input x: f32[?, 3]", self.lacuna("inspect model.onnx"))
 
     def test_nothing_is_saved_under_the_ending_of_another_format(self) -> None:
-        for source, name in (("model.onnx", "model.tflite"), ("x.safetensors", "x.parquet")):
+        for source, name in (("model.onnx", "m.tflite"), ("model.onnx", "m-ubyte"), ("x.safetensors", "x.parquet")):
             self.assertIn(f"as {name}; end its name in", self.lacuna(f"convert {source} {name}", 1))
             self.assertFalse((self.folder / name).exists())
 

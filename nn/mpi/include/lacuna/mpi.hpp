@@ -10,7 +10,7 @@ namespace lacuna::mpi {
 /// The processes of a communicator that the host program owns, for `FitOptions::ranks`. It works on a duplicate, so
 /// its messages never meet the host's. Every process of the communicator makes one, at the same point. It ends when it
 /// is destroyed or when MPI does, and waits there until the others end or hear that it has. One that an exception
-/// destroys does not wait until `MPI_Finalize`, so the host's handler always runs.
+/// destroys puts off waiting until `MPI_Finalize`, so the host's handler always runs.
 class Communicator final : public nn::Ranks {
  public:
   /// MPI must have started. The caller may free `processes` afterwards.
