@@ -113,8 +113,8 @@ class PoseReader {
     const std::int64_t frame_bytes = people * points() * (dims_ + 1) * size_of(DType::f32);
     const std::int64_t stored = frame_bytes == 0 ? 0 : cursor_.left() / frame_bytes;
     constexpr std::int64_t wrap = 1 << 16;
-    if (stored < wrap) return declared;
-    // A writer either lets the count wrap round or gives 0.
+    if (stored < wrap - 1) return declared;
+    // A writer lets the count wrap round or, as pose-format does from 65,535 frames on, gives 0.
     if (declared != 0 && declared != stored % wrap) {
       fail("the file is truncated: it holds {} frames, and its 16-bit count of them is {}", stored, declared);
     }

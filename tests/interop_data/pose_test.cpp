@@ -61,6 +61,7 @@ TEST_CASE("pose: people and coordinates that version 0.0 leaves out are hidden")
 TEST_CASE("pose: a long clip of version 0.1 has overflowed its count of frames") {
   const int frames = 65536 + 3;
   CHECK(read(header(0.1) + u16(25, 3, 1) + std::string(frames * arrays.size(), '\0')).points.shape()[0] == frames);
+  CHECK(read(header(0.1) + u16(25, 0, 1) + std::string(65535 * arrays.size(), '\0')).points.shape()[0] == 65535);
   CHECK_FAILS("truncated", read(header(0.1) + u16(25, 4, 1) + std::string(frames * arrays.size(), '\0')));
 }
 
