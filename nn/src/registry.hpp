@@ -9,6 +9,12 @@
 
 namespace lacuna::detail {
 
+/// A batch norm's running statistics, which are held while the cell of their mean is frozen.
+struct RunningStatistics {
+  State mean;
+  bool is_in_frozen_scope = false;
+};
+
 /// What a store and its scopes share.
 struct Registry {
   explicit Registry(nn::StoreOptions store_options) : options(store_options) {}
@@ -28,7 +34,8 @@ struct Registry {
   Tensor first_value(const std::string& name, const Shape& shape, const nn::Initializer& initializer) const;
 
   const nn::StoreOptions options;
-  std::vector<NamedCell> cells;  // In the order in which they were named.
+  std::vector<NamedCell> cells;                         // In the order in which they were named.
+  std::map<std::string, RunningStatistics> statistics;  // By the name of the layer's scope.
   SumAcrossRanks sum_across_ranks;
 
  private:

@@ -90,9 +90,16 @@ std::vector<Parameter> Scope::parameters() const {
   return found;
 }
 
-void Scope::set_frozen(bool frozen) const {
+void Scope::set_frozen(bool frozen, FreezeOptions options) const {
   std::vector<Parameter> within = parameters();
-  if (within.empty()) fail("set_frozen: the scope {:?} has no parameters", name_);
+  bool has_statistics = false;
+  for (auto& [name, statistics] : registry_->statistics) {
+    if (!lies_within(name, name_)) continue;
+    has_statistics = true;
+    statistics.is_in_frozen_scope = frozen;
+    if (options.statistics || !frozen) CellAccess::cell(statistics.mean)->frozen = frozen;
+  }
+  if (within.empty() && !has_statistics) fail("set_frozen: the scope {:?} has no parameters", name_);
   for (Parameter& parameter : within) parameter.set_frozen(frozen);
 }
 

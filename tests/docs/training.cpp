@@ -12,6 +12,10 @@ TEST_CASE("the code of docs/training.md runs and learns") {
 
   CHECK(history.back().validation.at("loss") < 0.25 * history.front().validation.at("loss"));
   CHECK(scores.at("mae") < 0.25);
+  CHECK(history.front().notices.empty());
+  CHECK(in_ones == doctest::Approx(at_once));
+  const Masked gaps(sensors, logical_not(inputs.valid()));
+  CHECK(nn::mse_loss(filled, gaps).item() < 0.15 * nn::mse_loss(full_like(sensors, 50), gaps).item());
   CHECK(longer.size() >= history.size());
   CHECK(std::filesystem::exists(folder / "curves.svg"));
   CHECK(sequences.shape() == Shape{2, 5, 3});

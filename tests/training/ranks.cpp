@@ -1,47 +1,11 @@
-#include <barrier>
 #include <deque>
-#include <future>
 
-#include "lacuna/ops/buffers.hpp"
 #include "tests/support/scratch_folder.hpp"
 #include "tests/training/experiment_checks.hpp"
+#include "tests/training/thread_ranks.hpp"
 
 namespace lacuna::test {
 namespace {
-
-/// What the threads that stand for ranks share.
-struct Meeting {
-  explicit Meeting(int count) : barrier(count), offers(count) {}
-
-  std::barrier<> barrier;
-  std::vector<Tensor> offers;
-  std::span<std::byte> news;
-};
-
-/// A transport of a user's own, which needs no MPI.
-class ThreadRanks final : public nn::Ranks {
- public:
-  ThreadRanks(Meeting& meeting, int rank) : Ranks(rank, static_cast<int>(meeting.offers.size())), meeting_(meeting) {}
-  ~ThreadRanks() override { leave(); }
-
- private:
-  void add_up(const TensorRef& values) const override {
-    meeting_.offers[rank()] = Tensor::copy_of(values);
-    meeting_.barrier.arrive_and_wait();
-    ops::fill(0, values);
-    for (const Tensor& offer : meeting_.offers) ops::add(values, offer, values);
-    meeting_.barrier.arrive_and_wait();
-  }
-
-  void copy_from(int source, std::span<std::byte> bytes) const override {
-    if (rank() == source) meeting_.news = bytes;
-    meeting_.barrier.arrive_and_wait();
-    if (rank() != source) std::ranges::copy(meeting_.news, bytes.begin());
-    meeting_.barrier.arrive_and_wait();
-  }
-
-  Meeting& meeting_;
-};
 
 /// One model for each rank, of which only the first has the seed that is asked for.
 struct Team {
@@ -51,19 +15,14 @@ struct Team {
 
   /// The history, which every rank must agree on, as on the weights.
   nn::History fit(const nn::FitOptions& options) {
-    Meeting meeting(static_cast<int>(models.size()));
-    const auto work = [&](int rank) {
-      const ThreadRanks ranks(meeting, rank);
+    const auto histories = on_thread_ranks(static_cast<int>(models.size()), [&](const nn::Ranks& ranks) {
       nn::FitOptions own = options;
       own.ranks = &ranks;
-      return models[rank].fit(own);
-    };
-    std::vector<std::future<nn::History>> others;
-    for (int rank = 1; rank < std::ssize(models); ++rank) others.push_back(std::async(std::launch::async, work, rank));
-    nn::History history = work(0);
-    for (auto& other : others) CHECK(same_history(other.get(), history));
+      return models[ranks.rank()].fit(own);
+    });
+    for (const nn::History& history : histories) CHECK(same_history(history, histories[0]));
     for (const Experiment& model : models) CHECK(same_bits(model.snapshot(), models[0].snapshot()));
-    return history;
+    return histories[0];
   }
 
   std::deque<Experiment> models;

@@ -16,7 +16,7 @@ Plan::Plan(GraphData graph, std::vector<ValueId> results)
   std::vector<ValueId> outliving = results;
   for (const CellRecord& record : graph_.cells) {
     if (record.assigned != no_value) outliving.push_back(record.assigned);
-    if (record.cell->kind == CellKind::parameter) frozen_.emplace_back(record.cell.get(), record.cell->frozen.load());
+    frozen_.emplace_back(record.cell.get(), record.cell->frozen.load());
   }
   const int rewrites = move_rewrites_last(graph_, schedule_, outliving);
   first_rewrite_ = static_cast<int>(schedule_.stages.size()) - rewrites;

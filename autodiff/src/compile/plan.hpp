@@ -19,7 +19,7 @@ class Plan {
 
   std::int64_t arena_bytes() const { return storage_.arena_bytes; }
 
-  /// False once a parameter has been frozen or thawed, which changes what would be recorded.
+  /// False once a cell has been frozen or thawed, which changes what would be recorded.
   bool is_current() const;
 
   /// Runs the steps and then writes the cells. With a profile, it times the steps and writes no cell.

@@ -5,6 +5,7 @@
 #include "autodiff/src/compile/plan.hpp"
 #include "autodiff/src/engine/journal.hpp"
 #include "autodiff/src/engine/node.hpp"
+#include "autodiff/src/engine/origin.hpp"
 #include "autodiff/src/graph/recording.hpp"
 #include "core/src/pool.hpp"
 #include "lacuna/autodiff/compile.hpp"
@@ -37,6 +38,8 @@ struct CachedPlan {
   Signature signature;
   Nesting result_nesting;
   std::unique_ptr<Plan> plan;
+  // By result. The plan gives the values that these hold after the results themselves.
+  std::vector<OriginHandle> origins = {};
 };
 
 namespace {
@@ -63,9 +66,26 @@ CachedPlan record(const std::function<Leaves(Leaves)>& function, const Leaves& a
   refuse_local_cells(recording.data());
   std::vector<ValueId> values;
   for (const Var& result : results.vars) values.push_back(recording.value_of(result));
+  for (const Var& result : results.vars) {
+    OriginHandle& origin = entry.origins.emplace_back(VarAccess::origin(result));
+    if (!origin) continue;
+    origin = map_origin(origin, [&](const Var& part) {
+      values.push_back(recording.value_of(part));
+      return Var(VarAccess::tensor(part));
+    });
+  }
   entry.result_nesting = results.nesting;
   entry.plan = std::make_unique<Plan>(std::move(recording.data()), std::move(values));
   return entry;
+}
+
+void restore_origins(std::span<const OriginHandle> origins, Leaves& results) {
+  int next = static_cast<int>(origins.size());
+  for (std::size_t i = 0; i < origins.size(); ++i) {
+    if (!origins[i]) continue;
+    VarAccess::origin(results.vars[i]) =
+        map_origin(origins[i], [&](const Var&) { return std::move(results.vars[next++]); });
+  }
 }
 
 Profile measure(Plan& plan, const Leaves& arguments, std::byte* arena) {
@@ -138,6 +158,7 @@ Leaves PlanCache::call(Leaves arguments, Profile* profile) {
     *profile = measure(*entry.plan, arguments, plans_->arena.data());
   } else {
     entry.plan->run(arguments.vars, plans_->arena.data(), results.vars, nullptr);
+    restore_origins(entry.origins, results);
   }
   return results;
 }

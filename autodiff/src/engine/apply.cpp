@@ -4,6 +4,7 @@
 #include "autodiff/src/engine/errors.hpp"
 #include "autodiff/src/engine/node.hpp"
 #include "autodiff/src/engine/observer.hpp"
+#include "autodiff/src/engine/origin.hpp"
 #include "autodiff/src/graph/recording.hpp"
 #include "core/src/walk.hpp"
 
@@ -47,6 +48,7 @@ void compute(const Op& op, const Inputs& inputs, const Call& call, const Var* do
 VarList apply_with(const Op& op, const Inputs& inputs, const Attributes& attributes, const Var* donated) {
   VarList results;
   bool any_tracked = false;
+  bool any_from_loss = false;
   const bool recorded = must_record(op, inputs, attributes);
   try {
     if (inputs.size() < op.inputs.least || inputs.size() > op.inputs.most) require_arity(op, inputs.size(), 0);
@@ -54,6 +56,7 @@ VarList apply_with(const Op& op, const Inputs& inputs, const Attributes& attribu
     for (int i = 0; i < inputs.size(); ++i) {
       views.push_back(&VarAccess::tensor(inputs[i]).view());
       any_tracked = any_tracked || inputs[i].is_tracked();
+      any_from_loss = any_from_loss || VarAccess::origin(inputs[i]);
     }
     if (recorded) {
       results = Recording::current().add(op, inputs, attributes);
@@ -66,6 +69,7 @@ VarList apply_with(const Op& op, const Inputs& inputs, const Attributes& attribu
   if (any_tracked && thread_context.tracking && (op.gradient != nullptr || op.composed != nullptr)) {
     add_to_tape(op, inputs, attributes, results);
   }
+  if (any_from_loss) pass_on_origins(op, inputs, attributes, results);
   if (Observer* observer = thread_context.observer; observer != nullptr && !recorded) {
     const Override unobserved(thread_context.observer, nullptr);
     observer->ran(op, inputs, attributes, results);

@@ -49,6 +49,8 @@ struct VarAccess {
   static Tensor& tensor(Var& x) { return x.tensor_; }
   static const NodeHandle& node(const Var& x) { return x.node_; }
   static NodeHandle& node(Var& x) { return x.node_; }
+  static const OriginHandle& origin(const Var& x) { return x.origin_; }
+  static OriginHandle& origin(Var& x) { return x.origin_; }
   static int output(const Var& x) { return x.output_; }
   static Var make(Tensor tensor, NodeHandle node, int output) {
     Var x(std::move(tensor));

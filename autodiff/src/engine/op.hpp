@@ -65,6 +65,8 @@ enum class Traits : std::uint8_t {
   masks_first_input = 16,
   /// Each output may be in the very memory of the input in its place, and on contiguous inputs the kernel cannot fail.
   may_rewrite = 32,
+  /// It is linear in all of its inputs together, as a sum or a join is.
+  linear = 64,
 };
 
 template <class Flags>

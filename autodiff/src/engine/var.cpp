@@ -1,6 +1,7 @@
 #include "lacuna/autodiff/var.hpp"
 
 #include "autodiff/src/engine/node.hpp"
+#include "autodiff/src/engine/origin.hpp"
 #include "autodiff/src/engine/rule.hpp"
 #include "autodiff/src/ops/views.hpp"
 
@@ -31,7 +32,11 @@ Var track(const Var& x) {
   return as_leaf(detach(x));
 }
 
-Var detach(const Var& x) { return detail::is_symbolic(x) ? detail::apply(detail::detach_op, {x}) : Var(x.value()); }
+Var detach(const Var& x) {
+  Var constant = detail::is_symbolic(x) ? detail::apply(detail::detach_op, {x}) : Var(x.value());
+  if (VarAccess::origin(x)) VarAccess::origin(constant) = detail::untracked(VarAccess::origin(x));
+  return constant;
+}
 
 Var detail::fresh_alias(const Var& x) {
   if (!x.is_tracked()) return is_floating(x.dtype()) ? as_leaf(x) : x;

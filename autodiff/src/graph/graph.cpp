@@ -4,6 +4,7 @@
 #include "autodiff/src/graph/naming.hpp"
 #include "autodiff/src/graph/recording.hpp"
 #include "autodiff/src/graph/replay.hpp"
+#include "core/src/shape_rules.hpp"
 #include "lacuna/autodiff/creation.hpp"
 
 namespace lacuna {
@@ -27,6 +28,32 @@ std::vector<ValueId> values_named(const GraphData& graph, const std::vector<std:
 ValueInfo info(const GraphData& graph, const std::string& name) {
   const detail::Spec& spec = graph.values[detail::value_named(graph, name)].spec;
   return {name, spec.dtype, spec.shape};
+}
+
+std::string placeholder_list(const GraphData& graph) {
+  std::string list;
+  for (const ValueId value : graph.placeholders)
+    list += fmt::format("{}\"{}\"", list.empty() ? "" : ", ", graph.names[value]);
+  return list.empty() ? "there are none" : "they are " + list;
+}
+
+// The feeds in the order of the placeholders.
+template <class Feeds> std::vector<Var> arguments_of(const GraphData& graph, const Feeds& feeds) {
+  std::vector<Var> arguments(graph.placeholders.size());
+  for (const auto& [name, feed] : feeds) {
+    const auto found = graph.by_name.find(name);
+    if (found == graph.by_name.end() || graph.values[found->second].source != detail::Source::placeholder) {
+      fail("Graph: the feed \"{}\" is not one of the placeholders; {}", name, placeholder_list(graph));
+    }
+    const detail::ValueRecord& record = graph.values[found->second];
+    const detail::Spec& spec = record.spec;
+    const Var& value = arguments[record.index] = feed;
+    if (!value.has_value() || value.dtype() != spec.dtype || !detail::shapes_agree(value.shape(), spec.shape)) {
+      fail("Graph: the placeholder \"{}\" is {}{} and was fed {}", name, spec.dtype, spec.shape,
+           detail::describe(value));
+    }
+  }
+  return arguments;
 }
 
 void require_no_recording(std::string_view call) {
@@ -65,7 +92,7 @@ Graph Graph::record(const std::function<void(Recorder&)>& body) {
 NamedTensors Graph::run(const NamedTensors& feeds, const std::vector<std::string>& names) const {
   require_no_recording("run");
   const NoGrad constant;
-  const auto values = detail::replay(*data_, {feeds.begin(), feeds.end()}, values_named(*data_, names), Effects::draws);
+  const auto values = detail::replay(*data_, arguments_of(*data_, feeds), values_named(*data_, names), Effects::draws);
   NamedTensors results;
   for (std::size_t i = 0; i < names.size(); ++i) results.emplace(names[i], values[i].value());
   return results;
@@ -83,7 +110,7 @@ NamedTensors Graph::gradients(const NamedTensors& feeds, const std::string& loss
       fail("Graph::gradients: \"{}\" is {}, and only f32 and f64 have gradients", all_names[i], dtype);
   }
   const detail::TrackingScope tracking(true);
-  const auto values = detail::replay(*data_, {feeds.begin(), feeds.end()}, wanted, Effects::draws,
+  const auto values = detail::replay(*data_, arguments_of(*data_, feeds), wanted, Effects::draws,
                                      std::span(wanted).first(names.size()));
   const Var seed = ones_like(values.back());
   const detail::VarList found =
@@ -95,7 +122,7 @@ NamedTensors Graph::gradients(const NamedTensors& feeds, const std::string& loss
 }
 
 NamedVars Graph::operator()(const NamedVars& feeds, const std::vector<std::string>& names) const {
-  const auto values = detail::replay(*data_, feeds, values_named(*data_, names), Effects::all);
+  const auto values = detail::replay(*data_, arguments_of(*data_, feeds), values_named(*data_, names), Effects::all);
   NamedVars results;
   for (std::size_t i = 0; i < names.size(); ++i) results.emplace(names[i], values[i]);
   return results;
@@ -107,7 +134,7 @@ std::vector<Var> Graph::operator()(const std::vector<Var>& inputs) const {
   }
   NamedVars feeds;
   for (std::size_t i = 0; i < inputs.size(); ++i) feeds.emplace(data_->names[data_->placeholders[i]], inputs[i]);
-  return detail::replay(*data_, feeds, values_named(*data_, data_->outputs), Effects::all);
+  return detail::replay(*data_, arguments_of(*data_, feeds), values_named(*data_, data_->outputs), Effects::all);
 }
 
 Var Graph::only_output(const std::vector<Var>& inputs) const {

@@ -7,30 +7,13 @@
 namespace lacuna::detail {
 namespace {
 
-std::string placeholder_list(const GraphData& graph) {
-  std::string list;
-  for (const ValueId value : graph.placeholders)
-    list += fmt::format("{}\"{}\"", list.empty() ? "" : ", ", graph.names[value]);
-  return list.empty() ? "there are none" : "they are " + list;
-}
-
 class Replay {
  public:
   Replay(const GraphData& graph, std::span<const ValueId> roots)
       : graph_(graph), uses_(graph.count_uses(roots)), values_(graph.values.size()), gets_node_(graph.values.size()) {}
 
-  void feed(const NamedVars& feeds) {
-    for (const auto& [name, value] : feeds) {
-      const auto found = graph_.by_name.find(name);
-      if (found == graph_.by_name.end() || graph_.values[found->second].source != Source::placeholder) {
-        fail("Graph: the feed \"{}\" is not one of the placeholders; {}", name, placeholder_list(graph_));
-      }
-      const Spec& spec = graph_.values[found->second].spec;
-      if (!value.has_value() || value.dtype() != spec.dtype || !shapes_agree(value.shape(), spec.shape)) {
-        fail("Graph: the placeholder \"{}\" is {}{} and was fed {}", name, spec.dtype, spec.shape, describe(value));
-      }
-      values_[found->second] = value;
-    }
+  void feed(std::span<const Var> arguments) {
+    for (std::size_t i = 0; i < arguments.size(); ++i) values_[graph_.placeholders[i]] = arguments[i];
     for (const ValueId value : graph_.placeholders) {
       const Spec& spec = graph_.values[value].spec;
       if (uses_[value] > 0 && !values_[value].has_value()) {
@@ -67,6 +50,7 @@ class Replay {
         if (uses_[value + i] > 0) values_[value + i] = std::move(results[i]);
       }
     } catch (const Error&) {
+      if (graph_.names.empty()) throw;
       rethrow_about(fmt::format("Graph: computing \"{}\"", graph_.names[value]));
     }
   }
@@ -111,7 +95,7 @@ std::vector<const CellRecord*> cells_to_write(const GraphData& graph, std::span<
   std::vector<const CellRecord*> cells;
   std::vector<int> uses;
   for (const CellRecord& record : graph.cells) {
-    if (record.assigned == no_value) continue;
+    if (record.assigned == no_value || effects == Effects::none) continue;
     if (effects == Effects::draws) {
       if (record.cell->kind != CellKind::generator) continue;
       if (uses.empty()) uses = graph.count_uses(wanted);
@@ -124,7 +108,7 @@ std::vector<const CellRecord*> cells_to_write(const GraphData& graph, std::span<
 
 }  // namespace
 
-std::vector<Var> replay(const GraphData& graph, const NamedVars& feeds, std::span<const ValueId> wanted,
+std::vector<Var> replay(const GraphData& graph, std::span<const Var> arguments, std::span<const ValueId> wanted,
                         Effects effects, std::span<const ValueId> differentiated) {
   const std::vector<const CellRecord*> written = cells_to_write(graph, wanted, effects);
   std::vector<ValueId> roots = effects == Effects::all ? graph.effects() : std::vector<ValueId>();
@@ -132,7 +116,7 @@ std::vector<Var> replay(const GraphData& graph, const NamedVars& feeds, std::spa
   for (const CellRecord* record : written) roots.push_back(record->assigned);
 
   Replay values(graph, roots);
-  values.feed(feeds);
+  values.feed(arguments);
   values.run(differentiated);
 
   std::vector<Var> results;

@@ -14,14 +14,16 @@ struct GraphAccess {
 
 /// Which of a graph's assignments and checks a replay carries out.
 enum class Effects : std::uint8_t {
+  none,
   /// Only those that advance a generator that was drawn from.
   draws,
   all,
 };
 
-/// Applies the ops that `wanted` need, through `apply`, and gives those values. Each of `differentiated` gets a node
-/// of its own, at which a gradient can be taken.
-std::vector<Var> replay(const GraphData& graph, const NamedVars& feeds, std::span<const ValueId> wanted,
+/// Applies the ops that `wanted` need, through `apply`, and gives those values. There is an argument for each
+/// placeholder, which may have no value if it is not needed. Each of `differentiated` gets a node of its own, at which
+/// a gradient can be taken.
+std::vector<Var> replay(const GraphData& graph, std::span<const Var> arguments, std::span<const ValueId> wanted,
                         Effects effects, std::span<const ValueId> differentiated = {});
 
 }  // namespace lacuna::detail

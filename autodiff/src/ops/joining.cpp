@@ -54,6 +54,7 @@ void concat_gradient(Backward& rule) {
 constexpr Op concat_op{.name = "concat",
                        .inputs = {1, Arity::unlimited},
                        .attributes = {"axis"},
+                       .traits = Traits::linear,
                        .infer = infer_concat,
                        .kernel = concat_kernel,
                        .gradient = concat_gradient};

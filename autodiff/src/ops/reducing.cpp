@@ -49,6 +49,7 @@ template <Fold Kind, void (*Require)(DType)>
 constexpr Op folding(std::string_view name, Saves saves, void (*gradient)(Backward&)) {
   return {.name = name,
           .attributes = axes_and_keep_dims,
+          .traits = Kind == Fold::sum ? Traits::linear : Traits::none,
           .saves = saves,
           .view = view_if_single_terms<Require>,
           .infer =

@@ -10,6 +10,7 @@
 #include "nn/src/fit/interrupts.hpp"
 #include "nn/src/fit/position.hpp"
 #include "nn/src/fit/progress_bar.hpp"
+#include "nn/src/fit/steps.hpp"
 #include "nn/src/option_ranges.hpp"
 #include "nn/src/ranks/roll_call.hpp"
 #include "nn/src/ranks/sharing.hpp"
@@ -91,8 +92,7 @@ class Trainer final : public nn::Training {
         batches_per_pass_(batches_per_pass(data, options.batches)),
         order_{data.size(), options.batches, options.steps_per_epoch.value_or(batches_per_pass_)},
         last_step_(count_steps(options, order_.steps_per_epoch)),
-        train_(objective, &optimizer, options.micro_batches, options.ranks),
-        validate_(objective, nullptr, options.micro_batches, options.ranks) {
+        train_(objective, &optimizer, {data.size(), options.batches, options.micro_batches, options.ranks}, notices_) {
     if (options.micro_batches < 1 || options.micro_batches > options.batches.size) {
       fail("fit: micro_batches must be from 1 to the batch size, {}, not {}", options.batches.size,
            options.micro_batches);
@@ -100,6 +100,9 @@ class Trainer final : public nn::Training {
     if (options.validation) {
       require_same_columns(*options.validation, data);
       validation_ = in_order(*options.validation, options.batches.size, "fit: the validation data");
+      const Split split{
+          options.validation->size(), {.size = options.batches.size}, options.micro_batches, options.ranks};
+      validate_.emplace(objective, nullptr, split, notices_);
     }
   }
 
@@ -118,6 +121,8 @@ class Trainer final : public nn::Training {
       if (step() % order_.steps_per_epoch == 0 || step() == last_step_) end_epoch();
       write_checkpoints();
     }
+    train_.report_unscored();
+    show_notices();
     notify(&nn::Listener::on_end);
     const std::string saved = saves_.empty() ? "" : "; it can resume from " + saves_.begin()->string();
     write_checkpoints();
@@ -175,16 +180,26 @@ class Trainer final : public nn::Training {
           step() + 1, error.what()));
     }
     ++position_.step;
+    show_notices();
     if (bar_) bar_->show_step();
   }
 
   void end_epoch() {
-    nn::Metrics validation = validation_ ? validate_.run_all(*validation_) : nn::Metrics();
-    position_.history.push_back(
-        {step(), update_seconds(), optimizer_.scheduled_learning_rate(), metrics(), std::move(validation)});
+    train_.report_unscored();
+    nn::Metrics validation = validation_ ? validate_->run_all(*validation_) : nn::Metrics();
+    show_notices();
+    position_.history.push_back({step(), update_seconds(), optimizer_.scheduled_learning_rate(), metrics(),
+                                 std::move(validation), std::exchange(epoch_notices_, {})});
     position_.tallies.clear();
     if (bar_) bar_->show_epoch();
     notify(&nn::Listener::on_epoch);
+  }
+
+  void show_notices() {
+    for (std::string& notice : notices_.take_new()) {
+      if (bar_) bar_->show_notice(notice);
+      epoch_notices_.push_back(std::move(notice));
+    }
   }
 
   void notify(nn::Listener::Hook nn::Listener::*hook) {
@@ -220,8 +235,10 @@ class Trainer final : public nn::Training {
   const std::int64_t batches_per_pass_;
   const DataOrder order_;
   const std::int64_t last_step_;
+  Notices notices_;
+  std::vector<std::string> epoch_notices_;
   BatchStep train_;
-  BatchStep validate_;
+  std::optional<BatchStep> validate_;
   std::optional<nn::Batches> pass_;
   std::optional<nn::Batches> validation_;
 
@@ -246,8 +263,15 @@ History fit(ParameterStore& store, Optimizer& optimizer, const Dataset& data, co
 
 Metrics evaluate(const Dataset& data, const Objective& objective, const EvaluateOptions& options) {
   return detail::on_every_rank(options.ranks, [&] {
-    return detail::BatchStep(objective, nullptr, 1, options.ranks)
-        .run_all(detail::in_order(data, options.batch_size, "evaluate: the data"));
+    const Batches batches = detail::in_order(data, options.batch_size, "evaluate: the data");
+    detail::Notices notices;
+    const detail::Split split{data.size(), {.size = options.batch_size}, 1, options.ranks};
+    Metrics metrics = detail::BatchStep(objective, nullptr, split, notices).run_all(batches);
+    if (options.progress == nullptr || (options.ranks && options.ranks->rank() != 0)) return metrics;
+    for (const std::string& notice : notices.take_new()) {
+      std::fputs(detail::notice_line(notice).c_str(), options.progress);
+    }
+    return metrics;
   });
 }
 

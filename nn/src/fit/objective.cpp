@@ -1,7 +1,7 @@
 #include "lacuna/nn/objective.hpp"
 
 #include "core/src/fail.hpp"
-#include "lacuna/autodiff/elementwise.hpp"
+#include "nn/src/losses/access.hpp"
 
 namespace lacuna::nn {
 
@@ -15,9 +15,7 @@ Outcome Objective::outcome_of(const Var& mean_loss, const Dataset& batch) {
     detail::fail("the objective must give a floating-point scalar, not {}{}; nn::reduce_loss makes a loss of terms",
                  mean_loss.dtype(), mean_loss.shape());
   }
-  const Var samples = Tensor::full({}, batch.size(), mean_loss.dtype());
-  // The mean of an empty shard is NaN, and must count for nothing.
-  return {Loss(chain(samples, mean_loss), samples)};
+  return {detail::LossAccess::combination(mean_loss, Tensor::full({}, batch.size(), mean_loss.dtype()))};
 }
 
 }  // namespace lacuna::nn

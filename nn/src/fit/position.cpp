@@ -52,6 +52,27 @@ std::vector<T> values_at(const NamedTensors& checkpoint, const std::string& name
   return tensor.to_vector<T>();
 }
 
+Shape tally_shape(std::int64_t sums) { return sums > 1 ? Shape{sums, 3} : Shape{3}; }
+
+Tensor tensor_of(const Tally& tally) {
+  std::vector<double> rows;
+  for (const Sum& sum : tally) rows.insert(rows.end(), {sum.total, sum.weight, static_cast<double>(sum.kind)});
+  return Tensor::from(rows, tally_shape(tally.size()));
+}
+
+Tally read_tally(const NamedTensors& checkpoint, const std::string& name) {
+  const auto rows = values_at<double>(checkpoint, name, tally_shape(tensor_at(checkpoint, name).size() / 3));
+  Tally tally;
+  for (std::size_t at = 0; at < rows.size(); at += 3) {
+    const double kind = rows[at + 2];
+    tally.push_back({rows[at], rows[at + 1],
+                     kind == 0   ? Sum::Kind::sum
+                     : kind == 2 ? Sum::Kind::rest
+                                 : Sum::Kind::mean});
+  }
+  return tally;
+}
+
 nn::History read_history(const NamedTensors& checkpoint) {
   const Shape shape{tensor_at(checkpoint, "fit/history/step").size()};
   const auto steps = values_at<std::int64_t>(checkpoint, "fit/history/step", shape);
@@ -85,9 +106,7 @@ void write_position(const Position& position, const DataOrder& order, NamedTenso
   checkpoint["fit/step"] = scalar(position.step);
   checkpoint["fit/seconds"] = scalar(position.seconds);
   for (const auto& [name, value] : entries_of(order)) checkpoint[fmt::format("fit/order/{}", name)] = scalar(value);
-  for (const auto& [name, tally] : position.tallies) {
-    checkpoint["fit/sums/" + name] = Tensor::from<double>({tally.total, tally.weight, tally.is_mean ? 1.0 : 0.0}, {3});
-  }
+  for (const auto& [name, tally] : position.tallies) checkpoint["fit/sums/" + name] = tensor_of(tally);
   checkpoint["fit/history/step"] = column_of(position.history, &nn::Epoch::step);
   checkpoint["fit/history/seconds"] = column_of(position.history, &nn::Epoch::seconds);
   checkpoint["fit/history/learning_rate"] = column_of(position.history, &nn::Epoch::learning_rate);
@@ -112,9 +131,8 @@ Position read_position(const NamedTensors& checkpoint, const DataOrder& order) {
   position.step = values_at<std::int64_t>(checkpoint, "fit/step")[0];
   if (position.step < 0) fail("\"fit/step\" must be 0 or more, not {}", position.step);
   position.seconds = values_at<double>(checkpoint, "fit/seconds")[0];
-  for (const auto& [name, tensor] : section_of(checkpoint, "fit/sums/")) {
-    const auto sums = values_at<double>(checkpoint, "fit/sums/" + name, {3});
-    position.tallies[name] = {sums[0], sums[1], sums[2] != 0};
+  for (const auto& entry : section_of(checkpoint, "fit/sums/")) {
+    position.tallies[entry.first] = read_tally(checkpoint, "fit/sums/" + entry.first);
   }
   position.history = read_history(checkpoint);
   position.notes = section_of(checkpoint, "fit/notes/");

@@ -2,7 +2,8 @@
 
 #include <array>
 
-#include "nn/src/fit/steps.hpp"
+#include "lacuna/nn/fit.hpp"
+#include "nn/src/fit/tallies.hpp"
 
 namespace lacuna::detail {
 

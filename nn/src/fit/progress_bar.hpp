@@ -5,6 +5,7 @@
 #include <string>
 
 #include "lacuna/nn/listeners.hpp"
+#include "nn/src/fit/notices.hpp"
 
 namespace lacuna::detail {
 
@@ -19,6 +20,7 @@ class ProgressBar {
 
   void show_step();
   void show_epoch();
+  void show_notice(const std::string& notice) const { write(notice_line(notice)); }
 
  private:
   using Clock = std::chrono::steady_clock;

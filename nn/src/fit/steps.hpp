@@ -2,24 +2,25 @@
 
 #include "lacuna/autodiff/compile.hpp"
 #include "lacuna/nn/fit.hpp"
+#include "nn/src/fit/notices.hpp"
+#include "nn/src/fit/survey.hpp"
+#include "nn/src/fit/tallies.hpp"
 
 namespace lacuna::detail {
 
-/// What one metric has added up to over the batches so far.
-struct Tally {
-  double total = 0;
-  double weight = 0;
-  bool is_mean = true;
+/// How the samples are cut up on their way to the objective.
+struct Split {
+  std::int64_t samples;
+  nn::BatchOptions batches;
+  int micro_batches;
+  const nn::Ranks* ranks;
 };
-using Tallies = std::map<std::string, Tally, std::less<>>;
-
-nn::Metrics metrics_of(const Tallies& tallies);
 
 /// The compiled work on one batch: the objective on this rank's shard, the sum over the ranks, and any update.
 class BatchStep {
  public:
   /// With no optimizer it evaluates.
-  BatchStep(const nn::Objective& objective, nn::Optimizer* optimizer, int micro_batches, const nn::Ranks* ranks);
+  BatchStep(const nn::Objective& objective, nn::Optimizer* optimizer, Split split, Notices& notices);
   BatchStep(const BatchStep&) = delete;
   BatchStep& operator=(const BatchStep&) = delete;
 
@@ -27,19 +28,37 @@ class BatchStep {
   void run(const nn::Batches& batches, std::int64_t index, Tallies& tallies);
   /// The metrics of all the batches.
   nn::Metrics run_all(const nn::Batches& batches);
+  /// Gives notice of any targets that were left unscored since the last call.
+  void report_unscored();
 
  private:
-  using Scores = std::vector<nn::Loss>;  // The loss, and then the metrics.
+  using SummandList = decltype(Summands::list);
+  /// What the objective gave for one part.
+  struct Scored {
+    SummandList loss;
+    /// The total and the weight of each summand of each score, and then the numbers of unscored and of valid targets.
+    std::vector<Var> sums;
+  };
 
-  Scores record(const nn::Dataset& shard);
-  Scores scores_of(const nn::Outcome& outcome);
+  /// Gives the sums of the whole batch.
+  std::vector<Var> record(const nn::Dataset& shard);
+  Scored score(const nn::Dataset& part);
+  void note_names(const nn::Outcome& outcome);
+  std::vector<Var> whole_divisors(const SummandList& first, const std::vector<nn::Dataset>& later_parts) const;
+  std::vector<Parameter> parameters_reached(const Gradients& gradients);
+  void update(const std::vector<Var>& sums, Gradients gradients, const std::vector<Parameter>& parameters);
 
   const nn::Objective& objective_;
   nn::Optimizer* optimizer_;
-  int micro_batches_;
-  const nn::Ranks* ranks_;
-  std::vector<std::string> names_;  // Of the scores, once the objective has run.
-  Compiled<Scores(std::vector<Masked>)> compiled_;
+  Split split_;
+  Notices& notices_;
+  // These three are by score, the loss first, once the objective has run.
+  std::vector<std::string> names_;
+  std::vector<Verdict> verdicts_;
+  std::vector<Tally> layouts_;  // With the latest batch's sums.
+  double unscored_ = 0;
+  double valid_targets_ = 0;
+  Compiled<std::vector<Var>(std::vector<Masked>)> compiled_;
 };
 
 }  // namespace lacuna::detail

@@ -3,6 +3,7 @@
 #include "lacuna/autodiff/reductions.hpp"
 #include "lacuna/autodiff/shapes.hpp"
 #include "lacuna/nn/layers/normalization.hpp"
+#include "nn/src/findings.hpp"
 #include "nn/src/layers/building.hpp"
 #include "nn/src/registry.hpp"
 
@@ -76,7 +77,9 @@ BatchNorm::BatchNorm(const Scope& scope, std::int64_t channels, BatchNormOptions
       running_var(scope.buffer("running_var", Tensor::full({channels}, 1, scope.dtype()))),
       num_batches_tracked(scope.buffer("num_batches_tracked", Tensor::zeros({}, DType::i64))),
       options_(options),
-      scope_(scope) {}
+      scope_(scope) {
+  detail::StoreAccess::registry(scope).statistics.emplace(scope.name(), detail::RunningStatistics{running_mean});
+}
 
 Var BatchNorm::operator()(const Var& x, Mode mode) const { return (*this)(Masked(x), mode).zero_filled(); }
 
@@ -84,10 +87,15 @@ Masked BatchNorm::operator()(const Masked& x, Mode mode) const {
   const auto context = [&] { return fmt::format("BatchNorm {:?}", scope_.name()); };
   return detail::with_context(context, [&] {
     const ChannelLayout layout(x.shape(), running_mean.shape()[0], options_.channel_axis);
-    const Centred centred = mode == Mode::training
-                                ? centre_by_batch(*this, x, layout, options_.momentum,
-                                                  detail::StoreAccess::registry(scope_).sum_across_ranks)
-                                : Centred{x - layout.spread(running_mean), running_var};
+    const detail::Registry& registry = detail::StoreAccess::registry(scope_);
+    const bool moves = mode == Mode::training && !detail::CellAccess::cell(running_mean)->frozen;
+    if (detail::Findings* findings = detail::Findings::current(); findings != nullptr && moves) {
+      const bool is_frozen = weight ? weight->is_frozen() && (!bias || bias->is_frozen())
+                                    : registry.statistics.at(scope_.name()).is_in_frozen_scope;
+      if (is_frozen) findings->moving_statistics.push_back(scope_.name());
+    }
+    const Centred centred = moves ? centre_by_batch(*this, x, layout, options_.momentum, registry.sum_across_ranks)
+                                  : Centred{x - layout.spread(running_mean), running_var};
     const Var scale = rsqrt(centred.variance + options_.epsilon);
     const Masked scaled = centred.deviations * layout.spread(weight ? scale * *weight : scale);
     return bias ? scaled + layout.spread(*bias) : scaled;

@@ -64,7 +64,7 @@ void require_labels_for(const Masked& scores, const Masked& labels) {
 }  // namespace
 
 Loss cross_entropy(const LossInput& logits, const LossInput& target, const CrossEntropyOptions& options) {
-  return named_loss("cross_entropy", options, [&] {
+  return named_loss("cross_entropy", {&logits, &target}, options, [&] {
     const Masked& x = logits.masked();
     detail::require_share("label_smoothing", options.label_smoothing);
     if (x.rank() == 0) fail("the logits are a scalar, not [..., classes]");
@@ -82,7 +82,7 @@ Loss cross_entropy(const LossInput& logits, const LossInput& target, const Cross
 
 Loss binary_cross_entropy_with_logits(const LossInput& logits, const LossInput& target,
                                       const BinaryCrossEntropyOptions& options) {
-  return named_loss("binary_cross_entropy_with_logits", options, [&] {
+  return named_loss("binary_cross_entropy_with_logits", {&logits, &target}, options, [&] {
     const Masked& x = logits.masked();
     const Masked y = detail::as_floating(matching(target, logits), x.dtype());
     // The shorter softplus(x) - x * y would lose every digit of a confident, correct prediction's loss.
@@ -96,7 +96,7 @@ Loss binary_cross_entropy_with_logits(const LossInput& logits, const LossInput& 
 }
 
 Loss hinge_loss(const LossInput& scores, const LossInput& labels, const LossOptions& options) {
-  return named_loss("hinge_loss", options, [&] {
+  return named_loss("hinge_loss", {&scores, &labels}, options, [&] {
     const Masked& x = scores.masked();
     const Masked y = cast(matching(labels, scores), x.dtype());
     // A NaN label is neither positive nor not, and stays NaN.
@@ -105,7 +105,7 @@ Loss hinge_loss(const LossInput& scores, const LossInput& labels, const LossOpti
 }
 
 Loss kl_div_loss(const LossInput& log_probabilities, const LossInput& target, const LossOptions& options) {
-  return named_loss("kl_div_loss", options, [&] {
+  return named_loss("kl_div_loss", {&log_probabilities, &target}, options, [&] {
     const Masked& p = matching(target, log_probabilities);
     // A zero adds nothing, and taking its logarithm would give it an infinite gradient.
     return sum(chain(p, log(where(equal(p, 0), 1, p)) - log_probabilities.masked()), -1);
@@ -113,12 +113,12 @@ Loss kl_div_loss(const LossInput& log_probabilities, const LossInput& target, co
 }
 
 Loss cosine_loss(const LossInput& prediction, const LossInput& target, const LossOptions& options) {
-  return named_loss("cosine_loss", options,
+  return named_loss("cosine_loss", {&prediction, &target}, options,
                     [&] { return cosine_distance(prediction.masked(), matching(target, prediction), -1); });
 }
 
 Loss accuracy(const LossInput& scores, const LossInput& labels, const LossOptions& options) {
-  return named_loss("accuracy", options, [&] {
+  return named_loss("accuracy", {&scores, &labels}, options, [&] {
     const Masked& x = scores.masked();
     require_labels_for(x, labels.masked());
     // Cross-entropy refuses a label that is no class, which would otherwise pass for a miss.

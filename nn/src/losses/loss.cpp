@@ -1,94 +1,115 @@
 #include "lacuna/nn/loss.hpp"
 
-#include "autodiff/src/engine/apply.hpp"
+#include "autodiff/src/engine/origin.hpp"
 #include "core/src/fail.hpp"
 #include "lacuna/autodiff/creation.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "nn/src/losses/access.hpp"
 
 namespace lacuna {
+namespace detail {
 namespace {
 
-using detail::is_mean;
+const Var& checked_combination(const Var& value) {
+  if (value.rank() == 0 && is_floating(value.dtype())) return value;
+  fail("a loss must be a floating-point scalar, not {}; nn::reduce_loss makes a loss of terms", describe(value));
+}
 
-/// With no weight the total is 0 too, and dividing that by 1 keeps the loss and its gradient at 0.
-Var divisor(const Var& weight) { return where(equal(weight, 0), 1, weight); }
+Var unscored_within(const Origin* origin) {
+  if (origin == nullptr) return {};
+  if (origin->kind == Origin::Kind::loss) return origin->parts[2];
+  Var count;
+  for (const Var& part : origin->parts) count = sum_of_present(count, unscored_within(VarAccess::origin(part).get()));
+  return count;
+}
 
 }  // namespace
 
+nn::Loss LossAccess::make(Var value, Var total, Var weight, Var unscored, nn::Reduction reduction) {
+  nn::Loss loss;
+  loss.value_ = reduction == nn::Reduction::none
+                    ? std::move(value)
+                    : marked_as_loss(std::move(value), weight, unscored, static_cast<std::uint8_t>(reduction));
+  loss.total_ = std::move(total);
+  loss.weight_ = std::move(weight);
+  loss.unscored_ = std::move(unscored);
+  loss.reduction_ = reduction;
+  return loss;
+}
+
+nn::Loss LossAccess::combination(const Var& value, const Var& samples) {
+  nn::Loss loss;
+  loss.value_ = value;
+  // The mean of an empty shard is NaN, and must count for nothing.
+  loss.total_ = chain(samples, without_origin(value));
+  loss.weight_ = samples;
+  loss.is_combination_ = true;
+  return loss;
+}
+
+Var LossAccess::unscored(const nn::Loss& loss) {
+  return loss.is_combination_ ? unscored_within(VarAccess::origin(loss.value_).get()) : loss.unscored_;
+}
+
+// With no weight the total is 0 too, and dividing that by 1 keeps the loss and its gradient at 0.
+Var divisor_of(const Var& weight, nn::Reduction reduction) {
+  return is_mean(reduction) ? where(equal(weight, 0), 1, weight) : ones_like(weight);
+}
+
+Var value_of_sums(const Var& total, const Var& weight, nn::Reduction reduction) {
+  return is_mean(reduction) ? total / divisor_of(weight, reduction) : total;
+}
+
+void require_untracked_weight(const nn::Loss& loss) {
+  if (!is_mean(loss.reduction()) || !loss.weight().is_tracked()) return;
+  fail("the gradients of a mean whose weights are tracked do not add up over batches: `detach` the weights");
+}
+
+Var sum_of_present(const Var& a, const Var& b) { return !a.has_value() ? b : b.has_value() ? a + b : a; }
+
+void Nested<nn::Loss>::put(const nn::Loss& loss, Leaves& leaves) {
+  const bool is_combination = LossAccess::is_combination(loss);
+  leaves.nesting.counts.push_back(is_combination ? -1 : static_cast<std::int64_t>(loss.reduction()));
+  Nested<Var>::put(is_combination ? Var(loss) : without_origin(loss), leaves);
+  Nested<Var>::put(loss.weight(), leaves);
+  if (is_combination) return;
+  Nested<Var>::put(without_origin(loss.total()), leaves);
+  Nested<Var>::put(LossAccess::unscored(loss), leaves);
+}
+
+nn::Loss Nested<nn::Loss>::take(LeafReader& reader) {
+  const std::int64_t kind = reader.leaves.nesting.counts[reader.count++];
+  auto [value, weight] = Nested<std::pair<Var, Var>>::take(reader);
+  if (kind < 0) return LossAccess::combination(value, weight);
+  auto [total, unscored] = Nested<std::pair<Var, Var>>::take(reader);
+  return LossAccess::make(std::move(value), std::move(total), std::move(weight), std::move(unscored),
+                          static_cast<nn::Reduction>(kind));
+}
+
+}  // namespace detail
+
 namespace nn {
 
-Loss::Loss(Var total, Var weight, Reduction reduction)
-    : total_(std::move(total)), weight_(std::move(weight)), reduction_(reduction) {
-  if (total_.rank() != 0 || weight_.rank() != 0 || !is_floating(total_.dtype()) || weight_.dtype() != total_.dtype()) {
+using detail::LossAccess;
+
+Loss::Loss(Var total, Var weight, Reduction reduction) {
+  if (total.rank() != 0 || weight.rank() != 0 || !is_floating(total.dtype()) || weight.dtype() != total.dtype()) {
     detail::fail("a Loss's total and weight are scalars of one floating-point dtype, not {} and {}",
-                 detail::describe(total_), detail::describe(weight_));
+                 detail::describe(total), detail::describe(weight));
   }
-  value_ = is_mean(reduction) ? total_ / divisor(weight_) : total_;
+  Var value = detail::value_of_sums(total, weight, reduction);
+  *this = LossAccess::make(std::move(value), std::move(total), std::move(weight), {}, reduction);
+}
+
+Loss::Loss(const Var& combination)
+    : Loss(LossAccess::combination(combination, ones_like(detail::checked_combination(combination)))) {}
+
+Var Loss::unscored() const {
+  const Var count = LossAccess::unscored(*this);
+  return count.has_value() ? count : Var(Tensor::zeros({}, DType::i64));
 }
 
 std::string to_string(const Loss& loss) { return lacuna::to_string(Var(loss)); }
 
-void Accumulator::add(const Loss& loss) {
-  Var total = cast(detach(loss.total()), DType::f64);
-  Var weight = cast(detach(loss.weight()), DType::f64);
-  if (total_.has_value()) {
-    if (loss.reduction() != reduction_) detail::fail("an Accumulator cannot add losses with different reductions");
-    total += total_;
-    weight += weight_;
-  }
-  total_ = std::move(total);
-  weight_ = std::move(weight);
-  dtype_ = loss.total().dtype();
-  reduction_ = loss.reduction();
-  ++batches_without_gradients_;
-}
-
-void Accumulator::backward(const Loss& loss) {
-  if (is_mean(loss.reduction()) && loss.weight().is_tracked()) {
-    detail::fail("the gradients of a mean whose weights are tracked do not add up over batches: `detach` the weights");
-  }
-  // On a copy, so that a pass that throws leaves the sums in step with the gradients.
-  Accumulator next = *this;
-  next.add(loss);
-  next.gradients_ += lacuna::backward(loss.total());
-  --next.batches_without_gradients_;
-  *this = std::move(next);
-}
-
-Loss Accumulator::loss() const {
-  if (!total_.has_value()) detail::fail("the Accumulator has had no batch");
-  return {cast(total_, dtype_), cast(weight_, dtype_), reduction_};
-}
-
-Gradients Accumulator::gradients() const {
-  if (batches_without_gradients_ > 0) {
-    detail::fail("the Accumulator has no gradients for {} of its batches: use `backward` in place of `add`",
-                 batches_without_gradients_);
-  }
-  Gradients scaled = gradients_;
-  scaled *= detail::gradient_scale(loss());
-  return scaled;
-}
-
 }  // namespace nn
-
-namespace detail {
-
-Var gradient_scale(const nn::Loss& loss) {
-  return is_mean(loss.reduction()) ? reciprocal(divisor(detach(loss.weight()))) : ones_like(loss.weight());
-}
-
-void Nested<nn::Loss>::put(const nn::Loss& loss, Leaves& leaves) {
-  leaves.nesting.counts.push_back(static_cast<std::int64_t>(loss.reduction()));
-  for (const Var& part : {Var(loss), loss.total(), loss.weight()}) Nested<Var>::put(part, leaves);
-}
-
-nn::Loss Nested<nn::Loss>::take(LeafReader& reader) {
-  const auto reduction = static_cast<nn::Reduction>(reader.leaves.nesting.counts[reader.count++]);
-  auto [value, total, weight] = Nested<std::tuple<Var, Var, Var>>::take(reader);
-  return LossAccess::make(std::move(value), std::move(total), std::move(weight), reduction);
-}
-
-}  // namespace detail
 }  // namespace lacuna

@@ -5,6 +5,7 @@
 #include "lacuna/autodiff/elementwise.hpp"
 #include "lacuna/autodiff/reductions.hpp"
 #include "lacuna/autodiff/shapes.hpp"
+#include "nn/src/findings.hpp"
 #include "nn/src/losses/access.hpp"
 
 namespace lacuna::detail {
@@ -21,9 +22,25 @@ Var total_weight(const Terms& terms, const Var& weights, nn::Reduction reduction
   return sum(broadcast_to(each, shape_of(values)));
 }
 
+/// It has no value if there can be none.
+Var count_unscored(const Masked& terms, Compared compared) {
+  if (compared.target == nullptr || !LossAccess::is_masked(*compared.target)) return {};
+  const Masked& target = compared.target->masked();
+  const Masked& prediction = compared.prediction->masked();
+  const auto mask_of = [](const Masked& x) { return TensorAccess::identity(VarAccess::tensor(small_mask(x))); };
+  const auto hides_more = [&](const Masked& x) { return has_mask(x) && mask_of(x) != mask_of(target); };
+  // A term is of one entry of the target or of one row.
+  const bool by_entry = terms.rank() == target.rank();
+  if (!hides_more(by_entry ? terms : prediction)) return {};
+  const Var valid = count(target);
+  Var unscored = valid - count(by_entry ? terms : mask(target, small_mask(prediction)));
+  if (Findings* findings = Findings::current()) findings->unscored.push_back({unscored, valid});
+  return unscored;
+}
+
 }  // namespace
 
-nn::Loss reduce_terms(const Terms& terms, const Var& weights, nn::Reduction reduction) {
+nn::Loss reduce_terms(const Terms& terms, Compared compared, const Var& weights, nn::Reduction reduction) {
   if (!is_floating(terms.values.dtype())) fail("the inputs are {}; `cast` them to f32 or f64", terms.values.dtype());
   if (weights.has_value()) {
     if (weights.dtype() != terms.values.dtype()) {
@@ -34,8 +51,9 @@ nn::Loss reduce_terms(const Terms& terms, const Var& weights, nn::Reduction redu
   Var weighted = (weights.has_value() ? chain(weights, terms.values) : terms.values).zero_filled();
   Var total = sum(weighted);
   Var weight = total_weight(terms, weights, reduction);
-  if (reduction != nn::Reduction::none) return {std::move(total), std::move(weight), reduction};
-  return LossAccess::make(std::move(weighted), std::move(total), std::move(weight), reduction);
+  Var value = reduction == nn::Reduction::none ? std::move(weighted) : value_of_sums(total, weight, reduction);
+  return LossAccess::make(std::move(value), std::move(total), std::move(weight), count_unscored(terms.values, compared),
+                          reduction);
 }
 
 const Masked& matching(const nn::LossInput& target, const nn::LossInput& prediction) {
@@ -59,7 +77,7 @@ void require_repeats_to(std::string_view name, const Shape& part, const Shape& w
 namespace lacuna::nn {
 
 Loss reduce_loss(const LossInput& terms, const LossOptions& options) {
-  return detail::named_loss("reduce_loss", options, [&] { return terms.masked(); });
+  return detail::named_loss("reduce_loss", {}, options, [&] { return terms.masked(); });
 }
 
 }  // namespace lacuna::nn

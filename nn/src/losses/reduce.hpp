@@ -14,12 +14,19 @@ struct Terms {
   Var shares = {};
 };
 
-nn::Loss reduce_terms(const Terms& terms, const Var& weights, nn::Reduction reduction);
+/// What a loss compares. One of a user's own terms has neither.
+struct Compared {
+  const nn::LossInput* prediction = nullptr;
+  const nn::LossInput* target = nullptr;
+};
+
+nn::Loss reduce_terms(const Terms& terms, Compared compared, const Var& weights, nn::Reduction reduction);
 
 /// Reduces what `make_terms()` gives as `options` say. Any error names the loss.
 template <class Options, class MakeTerms>
-nn::Loss named_loss(std::string_view name, const Options& options, const MakeTerms& make_terms) {
-  return with_context(name, [&] { return reduce_terms(Terms{make_terms()}, options.weights, options.reduction); });
+nn::Loss named_loss(std::string_view name, Compared compared, const Options& options, const MakeTerms& make_terms) {
+  return with_context(name,
+                      [&] { return reduce_terms(Terms{make_terms()}, compared, options.weights, options.reduction); });
 }
 
 /// The target, once it is seen to have the prediction's shape.

@@ -26,15 +26,15 @@ Masked log_factorial(const Masked& count) {
 }  // namespace
 
 Loss mse_loss(const LossInput& prediction, const LossInput& target, const LossOptions& options) {
-  return named_loss("mse_loss", options, [&] { return square(error_of(prediction, target)); });
+  return named_loss("mse_loss", {&prediction, &target}, options, [&] { return square(error_of(prediction, target)); });
 }
 
 Loss l1_loss(const LossInput& prediction, const LossInput& target, const LossOptions& options) {
-  return named_loss("l1_loss", options, [&] { return abs(error_of(prediction, target)); });
+  return named_loss("l1_loss", {&prediction, &target}, options, [&] { return abs(error_of(prediction, target)); });
 }
 
 Loss huber_loss(const LossInput& prediction, const LossInput& target, const HuberOptions& options) {
-  return named_loss("huber_loss", options, [&] {
+  return named_loss("huber_loss", {&prediction, &target}, options, [&] {
     require_positive("delta", options.delta);
     const Masked error = error_of(prediction, target);
     const Masked slope = clip(error, -options.delta, options.delta);
@@ -44,7 +44,7 @@ Loss huber_loss(const LossInput& prediction, const LossInput& target, const Hube
 
 Loss gaussian_nll_loss(const LossInput& mean, const LossInput& target, const LossInput& variance,
                        const GaussianOptions& options) {
-  return named_loss("gaussian_nll_loss", options, [&] {
+  return named_loss("gaussian_nll_loss", {&mean, &target}, options, [&] {
     require_positive("epsilon", options.epsilon);
     const Masked& given = variance.masked();
     detail::require_repeats_to("variance", given.shape(), mean.masked().shape());
@@ -56,7 +56,7 @@ Loss gaussian_nll_loss(const LossInput& mean, const LossInput& target, const Los
 }
 
 Loss poisson_nll_loss(const LossInput& prediction, const LossInput& counts, const PoissonOptions& options) {
-  return named_loss("poisson_nll_loss", options, [&] {
+  return named_loss("poisson_nll_loss", {&prediction, &counts}, options, [&] {
     detail::require_not_negative("epsilon", options.epsilon);
     const Masked& x = prediction.masked();
     const Masked k = detail::as_floating(matching(counts, prediction), x.dtype());

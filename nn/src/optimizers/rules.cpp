@@ -2,6 +2,7 @@
 #include "lacuna/autodiff/elementwise.hpp"
 #include "lacuna/nn/optimizers.hpp"
 #include "nn/src/option_ranges.hpp"
+#include "ops/src/updates/adam.hpp"
 
 namespace lacuna::nn {
 namespace {
@@ -67,7 +68,7 @@ Update rms_prop_rule(const RmsPropOptions& options, Slot& slot) {
   State second = slot.moment("second_moment");
   std::optional<State> velocity = moment_if(options.momentum != 0, slot, "velocity");
   return [=, alpha = options.alpha](const Var& gradient, const Var& rate) mutable {
-    const Var slope = with_decay(gradient, slot);
+    const Var slope = detail::squarable(with_decay(gradient, slot));
     Var spread = accumulate(second, alpha, (1 - alpha) * square(slope));
     // Rounding can take the variance of a steady gradient below zero.
     if (first) spread = relu(spread - square(accumulate(*first, alpha, (1 - alpha) * slope)));
@@ -81,8 +82,11 @@ Update ada_grad_rule(const AdaGradOptions& options, Slot& slot) {
   detail::require_positive("AdaGrad: epsilon", options.epsilon);
   State squares = slot.moment("squares", options.initial_sum);
   return [=](const Var& gradient, const Var& rate) mutable {
-    const Var slope = with_decay(gradient, slot);
-    descend(slot.parameter(), rate, slope / (sqrt(accumulate(squares, 1, square(slope))) + options.epsilon));
+    const Var slope = detail::squarable(with_decay(gradient, slot));
+    // Finite squares can still add up to infinity.
+    const double most = 2 * std::pow(kernels::largest_gradient(slope.dtype()), 2);
+    squares.assign(without_subnormals(minimum(squares + square(slope), most)));
+    descend(slot.parameter(), rate, slope / (sqrt(squares) + options.epsilon));
   };
 }
 

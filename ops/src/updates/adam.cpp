@@ -39,12 +39,15 @@ template <class T> void update_as(const AdamJob& job, std::int64_t begin, std::i
   const V share1 = splat<V>(1 - job.beta1);
   const V share2 = splat<V>(1 - job.beta2);
   const V decay = splat<V>(job.coupled_decay);
+  const V limit = splat<V>(largest_gradient(job.dtype));
   const V kept = splat<V>(1 - job.rate * job.decoupled_decay);
 
   for (std::int64_t at = begin; at < end; at += lanes<T>) {
     const std::int64_t left = end - at;
     const V w = load(weights + at, left);
-    const V g = hn::MulAdd(decay, w, load(gradient + at, left));
+    const V given = hn::MulAdd(decay, w, load(gradient + at, left));
+    // The difference is NaN for a gradient that is not finite, which must not pass for a large one.
+    const V g = hn::Min(hn::Max(given, hn::Neg(limit)), limit) + hn::Sub(given, given);
     const V m = without_subnormals(hn::MulAdd(beta1, load(first_moment + at, left), share1 * g));
     const V v = without_subnormals(hn::MulAdd(beta2, load(second_moment + at, left), share2 * g * g));
     store(m, new_first_moment + at, left);

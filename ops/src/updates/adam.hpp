@@ -7,6 +7,10 @@
 
 namespace lacuna::kernels {
 
+/// An optimizer that squares its gradients takes a finite one as at most this. An infinite moment would freeze its
+/// weight for good.
+constexpr double largest_gradient(DType dtype) { return dtype == DType::f32 ? 0x1p63 : 0x1p511; }
+
 /// One step of Adam on `count` contiguous f32 or f64 elements. A result that would be subnormal is zero.
 struct AdamJob {
   DType dtype;

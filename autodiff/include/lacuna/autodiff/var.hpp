@@ -10,9 +10,12 @@ namespace lacuna {
 namespace detail {
 
 struct Node;
+struct Origin;
 struct VarAccess;
 void destroy_node(Counted* counted) noexcept;
 using NodeHandle = Handle<Node, destroy_node>;
+void destroy_origin(Counted* counted) noexcept;
+using OriginHandle = Handle<Origin, destroy_origin>;
 
 }  // namespace detail
 
@@ -56,6 +59,7 @@ class Var {
 
   Tensor tensor_;
   detail::NodeHandle node_;
+  detail::OriginHandle origin_;  // Null unless it was computed from a loss.
   int output_ = 0;
 };
 

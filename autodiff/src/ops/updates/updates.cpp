@@ -82,7 +82,7 @@ VarList composed_adam(std::span<const Var> inputs, const Attributes& /*attribute
     return moment / narrow(1 - pow(beta, cast(steps, DType::f64)));
   };
 
-  const Var gradient = inputs[In::gradient] + narrow(setting(Setting::coupled_decay)) * weights;
+  const Var gradient = squarable(inputs[In::gradient] + narrow(setting(Setting::coupled_decay)) * weights);
   const Var first = average(inputs[In::first_moment], gradient, setting(Setting::beta1));
   const Var second = average(inputs[In::second_moment], square(gradient), setting(Setting::beta2));
   const Var direction = unbiased(first, setting(Setting::beta1)) /
@@ -106,6 +106,11 @@ const Op adam_update_op{
 Var without_subnormals(const Var& x) {
   const double least = dispatch_floating(x.dtype(), []<class T>() -> double { return std::numeric_limits<T>::min(); });
   return where(less(abs(x), least), 0, x);
+}
+
+Var squarable(const Var& gradient) {
+  const double limit = kernels::largest_gradient(gradient.dtype());
+  return where(is_finite(gradient), clip(gradient, -limit, limit), gradient);
 }
 
 Var to_var(const AdamSettings& settings) {

@@ -8,6 +8,9 @@ namespace lacuna::detail {
 /// x with zero for each subnormal. A value that decays passes through them, and many processors are slow there.
 Var without_subnormals(const Var& x);
 
+/// The gradient, with each finite entry held to a size whose square is finite too.
+Var squarable(const Var& gradient);
+
 /// One parameter, and what Adam remembers of it.
 struct AdamState {
   Var weights;

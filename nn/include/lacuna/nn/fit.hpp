@@ -38,7 +38,7 @@ struct FitOptions {
   std::filesystem::path resume_from = {};
   /// Take SIGINT and SIGTERM, while it runs, as a request to finish the step and throw Interrupted.
   bool catch_interrupts = false;
-  /// Where to show progress: a bar on a terminal, and plain lines elsewhere. Null for nowhere.
+  /// Where to show notices and progress: a bar on a terminal, and plain lines elsewhere. Null for nowhere.
   std::FILE* progress = stderr;
   /// Share each batch among these, such as `&mpi::world()`. All start from rank 0's cells or checkpoint and see the
   /// same metrics, and an exception on one is thrown on all.
@@ -56,6 +56,8 @@ struct EvaluateOptions {
   std::int64_t batch_size = 128;
   /// Share each batch among these. All get the same metrics.
   const Ranks* ranks = nullptr;
+  /// Where to give the notices that `fit` would. Null for nowhere.
+  std::FILE* progress = stderr;
 };
 
 /// The objective's loss and metrics over all the data, in evaluation mode.

@@ -16,7 +16,7 @@ class Trainer;
 namespace lacuna::nn {
 
 /// "loss" and the objective's metrics, by name. Each is summed over the batches and divided once.
-/// With nothing valid it is 0.
+/// With nothing valid it is NaN.
 using Metrics = std::map<std::string, double, std::less<>>;
 
 /// What `fit` notes at the end of an epoch.
@@ -26,6 +26,8 @@ struct Epoch {
   double learning_rate = 0;  ///< That of the next step.
   Metrics training = {};     ///< Over the epoch's batches, each before its own update.
   Metrics validation = {};   ///< Empty without validation data.
+  /// What `fit` found amiss in this epoch, such as weights that no gradient reaches. A call says each thing once.
+  std::vector<std::string> notices = {};
 };
 
 /// An entry for each epoch that has ended.

@@ -22,12 +22,18 @@ enum class Reduction : std::uint8_t {
 
 /// The value of a loss, to which it converts, with the two sums behind it. Those add up over batches and ranks, as
 /// means do not. With nothing valid, all three are 0 and so is the gradient.
+///
+/// Arithmetic on losses gives a Var, which remembers them. So a linear combination, such as `a + 2 * b + penalty`, adds
+/// up just as exactly in `fit`, `evaluate` and an Accumulator.
 class Loss {
  public:
   /// Holds nothing; any use but assignment throws.
   Loss() = default;
   /// From two scalars of one floating-point dtype. A mean is `total / weight`; any other value is `total`.
   Loss(Var total, Var weight, Reduction reduction = Reduction::mean);
+  /// A floating-point scalar, such as a sum of losses, where a Loss is needed: `Outcome{Loss(a + b), metrics}`. Its
+  /// total is its value and its weight is 1, and each loss in it still adds up by its own.
+  explicit Loss(const Var& combination);
 
   /// A scalar, or for `Reduction::none` the terms.
   operator Var() const { return value_; }
@@ -40,6 +46,9 @@ class Loss {
   const Var& weight() const { return weight_; }
   /// How the value came from the terms.
   Reduction reduction() const { return reduction_; }
+  /// The number, as an i64 scalar, of valid entries of a Masked target that were left out because the prediction is
+  /// hidden there. A model that should predict them needs a plain prediction, as from `model(x.zero_filled())`.
+  Var unscored() const;
 
  private:
   friend struct detail::LossAccess;
@@ -47,20 +56,27 @@ class Loss {
   Var value_;
   Var total_;
   Var weight_;
+  Var unscored_;  // It has no value if there can be none.
   Reduction reduction_ = Reduction::mean;
+  bool is_combination_ = false;
 };
 
 /// The value, as NumPy prints it.
 std::string to_string(const Loss& loss);
 
 /// Adds up the losses of several batches and divides once, at the end, so that the result is that of one batch of them
-/// all, however unequal their valid counts. The losses share one reduction. It works inside `compile`.
+/// all, however unequal their valid counts. Every batch gives the same kind of loss. It works inside `compile`.
 class Accumulator {
  public:
   /// Adds a batch's total and weight, as for an epoch's metric.
   void add(const Loss& loss);
+  /// The same for each loss in a linear combination. What else is added in, such as a penalty, is averaged over the
+  /// batches. So is anything that is not linear in its losses, which a line on `stderr` says once.
+  void add(const Var& combination) { add(Loss(combination)); }
   /// Adds them, and by a backward pass the gradients of the total.
   void backward(const Loss& loss);
+  /// The same, by one pass for each loss in the combination and one for the rest.
+  void backward(const Var& combination) { backward(Loss(combination)); }
 
   /// The loss of all the batches, as a constant. Throws if there are none.
   Loss loss() const;
@@ -68,13 +84,19 @@ class Accumulator {
   Gradients gradients() const;
 
  private:
-  friend struct detail::LossAccess;
+  // Of one loss, or of the rest of a combination.
+  struct Sums {
+    Var total;  // This and the weight are f64, so that a long epoch does not drift.
+    Var weight;
+    Reduction reduction;
+    Gradients gradients;
+  };
 
-  Var total_;  // Both sums are f64, so that a long epoch does not drift.
-  Var weight_;
-  Gradients gradients_;
+  void include(const Loss& loss, bool differentiates);
+
+  detail::SmallVector<Sums, 1> sums_;
+  Var unscored_;
   DType dtype_ = DType::f32;
-  Reduction reduction_ = Reduction::mean;
   std::int64_t batches_without_gradients_ = 0;
 };
 

@@ -11,13 +11,16 @@ namespace lacuna::nn {
 class LossInput {
  public:
   /// Implicit, so a loss of your own can take these too.
-  template <Value X> LossInput(const X& x) : entries_(detail::as<Masked>(x)) {}
+  template <Value X> LossInput(const X& x) : entries_(detail::as<Masked>(x)), is_masked_(std::same_as<X, Masked>) {}
 
   /// The entries, which for a plain value are all valid.
   const Masked& masked() const { return entries_; }
 
  private:
+  friend struct detail::LossAccess;
+
   Masked entries_;
+  bool is_masked_;
 };
 
 /// What every loss takes. The other options structs end with the same two members.

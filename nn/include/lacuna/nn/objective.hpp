@@ -27,7 +27,7 @@ struct Outcome {
 class Objective {
  public:
   /// `function` takes a Var or a Masked for each column and, if it wants, a Mode. It gives an Outcome, a Loss, or a
-  /// scalar Var that is a mean over the batch's samples.
+  /// scalar Var: a linear combination of losses, in which anything else is a penalty or a mean over the samples.
   template <class Function>
   requires requires(Function function) { std::function(function); }
   Objective(Function function) : function_(adapt(std::function(std::move(function)))) {}

@@ -18,6 +18,12 @@ struct StoreAccess;
 
 namespace lacuna::nn {
 
+/// Options for `Scope::set_frozen`.
+struct FreezeOptions {
+  /// Hold the running statistics of batch norms too, which then normalise by them in training as in evaluation.
+  bool statistics = false;
+};
+
 /// A place in a store's tree of dotted names, from which a layer makes its cells: in `root / "encoder" / 0`, the
 /// parameter "weight" is "encoder.0.weight". Copies are cheap and keep the store's cells alive.
 class Scope {
@@ -46,8 +52,8 @@ class Scope {
 
   /// The parameters within this scope, frozen ones included, each once and in the order in which they were made.
   std::vector<Parameter> parameters() const;
-  /// Freezes or thaws all of them.
-  void set_frozen(bool frozen) const;
+  /// Freezes or thaws all of them. Thawing frees the statistics too.
+  void set_frozen(bool frozen, FreezeOptions options = {}) const;
 
  private:
   friend class ParameterStore;
