@@ -1,53 +1,94 @@
 #pragma once
 
-#include <nlohmann/json.hpp>
+#include <map>
+#include <stdexcept>
+#include <string>
 #include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
 
 #include "core/src/fail.hpp"
 
 namespace lacuna::detail {
 
-using Json = nlohmann::json;
+/// A JSON value. The JSON library reads the text and quotes strings, but its own tree is not used: the destructor
+/// allocates, so it ends the process when it runs because memory has run out.
+class Json {
+ public:
+  using List = std::vector<Json>;
+  using Members = std::map<std::string, Json, std::less<>>;
 
-/// Runs `body`, turning the JSON library's exceptions into Errors about `subject`.
+  /// What a wrong text, or a value of another type than was asked for, throws. See `with_json_errors`.
+  struct Malformed : std::runtime_error {
+    using std::runtime_error::runtime_error;
+  };
+
+  Json() = default;
+  template <class T>
+  requires std::is_arithmetic_v<T> Json(T value) {
+    if constexpr (std::is_same_v<T, bool>) {
+      value_ = value;
+    } else if constexpr (std::is_floating_point_v<T>) {
+      value_ = double{value};
+    } else if (std::cmp_less(value, 0)) {
+      value_ = static_cast<std::int64_t>(value);
+    } else {
+      value_ = static_cast<std::uint64_t>(value);
+    }
+  }
+  Json(std::string text) : value_(std::move(text)) {}
+  Json(std::string_view text) : value_(std::string(text)) {}
+  Json(const char* text) : value_(std::string(text)) {}
+  /// An object.
+  Json(std::initializer_list<Members::value_type> members) : value_(Members(members)) {}
+
+  static Json object();
+  static Json array();
+  template <class Range> static Json array(const Range& values) {
+    Json list = array();
+    for (const auto& value : values) list.push_back(value);
+    return list;
+  }
+
+  bool is_null() const { return std::holds_alternative<std::monostate>(value_); }
+  bool is_object() const { return std::holds_alternative<Members>(value_); }
+  bool contains(std::string_view key) const { return is_object() && members().contains(key); }
+
+  bool boolean() const;
+  std::int64_t integer() const;
+  std::uint64_t unsigned_integer() const;
+  const std::string& text() const;
+  const List& list() const;
+  const Members& members() const;
+  const Json& at(std::string_view key) const;
+
+  /// The member, which is added if it is absent. Null first becomes an object.
+  Json& operator[](std::string key);
+  /// Gives the new element.
+  Json& push_back(Json element);
+
+  /// On one line, with the keys in order.
+  std::string dump() const;
+
+ private:
+  template <class T> const T& as(std::string_view wanted) const;
+  void append_to(std::string& out) const;
+
+  // Only a negative number is held as signed.
+  std::variant<std::monostate, bool, std::int64_t, std::uint64_t, double, std::string, List, Members> value_;
+};
+
+/// Runs `body`, turning `Json::Malformed` into an Error about `subject`.
 template <class Body> decltype(auto) with_json_errors(std::string_view subject, const Body& body) {
   try {
     return body();
-  } catch (const Json::exception& error) {
+  } catch (const Json::Malformed& error) {
     fail("{} is malformed: {}", subject, error.what());
   }
 }
 
-/// Our formats are a few levels deep, so this refuses a long run of brackets before it costs memory. The parser's own
-/// callback could tell the depth, but makes parsing quadratic in the length of a list.
-inline Json parse_shallow_json(std::string_view subject, std::string_view text) {
-  constexpr int max_depth = 8;
-  std::int64_t depth = 0;
-  bool quoted = false;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char letter = text[at];
-    if (letter == '\\') ++at;
-    if (letter == '"') quoted = !quoted;
-    if (!quoted && (letter == ']' || letter == '}')) --depth;
-    if (!quoted && (letter == '[' || letter == '{') && ++depth > max_depth) fail("{} is nested too deeply", subject);
-  }
-  return Json::parse(text);
-}
-
-/// A JSON integer. The library's own conversion would truncate a fraction and wrap a large value.
-inline std::int64_t json_integer(const Json& value) {
-  const bool too_large = value.is_number_unsigned() && value.get<std::int64_t>() < 0;
-  if (!value.is_number_integer() || too_large) {
-    fail("expected a 64-bit integer, found {}", value.is_number() ? value.dump() : value.type_name());
-  }
-  return value.get<std::int64_t>();
-}
-
-inline Dims json_integers(const Json& list) {
-  if (!list.is_array()) fail("expected a list of integers, found {}", list.type_name());
-  Dims values;
-  for (const Json& value : list) values.push_back(json_integer(value));
-  return values;
-}
+/// Refuses a text that is deeper than our formats are, since a tree is destroyed by recursion.
+Json parse_shallow_json(std::string_view subject, std::string_view text);
 
 }  // namespace lacuna::detail

@@ -1,6 +1,7 @@
 #include "lacuna/core/safetensors.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include "core/src/files.hpp"
@@ -47,14 +48,20 @@ struct Entry {
   std::int64_t end;
 };
 
+Dims integers_of(const Json& list) {
+  Dims values;
+  for (const Json& value : list.list()) values.push_back(value.integer());
+  return values;
+}
+
 Entry parse_entry(const std::string& name, const Json& fields) {
-  const auto dtype = fields.at("dtype").get<std::string>();
+  const std::string& dtype = fields.at("dtype").text();
   const Encoding* encoding = std::ranges::find(encodings, dtype, &Encoding::name);
   if (encoding == std::end(encodings)) {
     fail("the dtype {} is not one of F32, F64, F16, BF16, I32, I64, U8 and BOOL", dtype);
   }
-  const Shape shape = detail::json_integers(fields.at("shape"));
-  const Dims offsets = detail::json_integers(fields.at("data_offsets"));
+  const Shape shape = integers_of(fields.at("shape"));
+  const Dims offsets = integers_of(fields.at("data_offsets"));
   const std::int64_t bytes = shape.size() * encoding->stored_size();
   if (offsets.size() != 2 || offsets[0] < 0 || offsets[1] < offsets[0] || offsets[1] - offsets[0] != bytes) {
     fail("the offsets {} do not span the {} bytes of {}{}", detail::list_text(offsets), bytes, dtype, shape);
@@ -67,14 +74,14 @@ std::vector<Entry> parse_header(const std::string& text, Metadata& metadata) {
   const Json header = detail::parse_shallow_json("the header", text);
   if (!header.is_object()) fail("the header is not a JSON object");
   std::vector<Entry> entries;
-  for (const auto& item : header.items()) {
-    if (item.key() != metadata_key) {
-      const auto subject = [&] { return fmt::format("tensor \"{}\"", item.key()); };
+  for (const auto& item : header.members()) {
+    if (item.first != metadata_key) {
+      const auto subject = [&] { return fmt::format("tensor \"{}\"", item.first); };
       entries.push_back(detail::with_context(subject, [&] {
-        return detail::with_json_errors("its entry", [&] { return parse_entry(item.key(), item.value()); });
+        return detail::with_json_errors("its entry", [&] { return parse_entry(item.first, item.second); });
       }));
-    } else if (!item.value().is_null()) {
-      metadata = item.value().get<Metadata>();
+    } else if (!item.second.is_null()) {
+      for (const auto& [key, value] : item.second.members()) metadata.emplace(key, value.text());
     }
   }
   std::ranges::sort(entries, {}, [](const Entry& entry) { return std::pair(entry.begin, entry.end); });
@@ -137,14 +144,14 @@ void write(const std::filesystem::path& path, const NamedTensors& tensors, const
   std::ranges::stable_sort(ordered, std::greater{}, [](const auto* named) { return size_of(named->second.dtype()); });
 
   Json header = Json::object();
-  if (!metadata.empty()) header[std::string(metadata_key)] = metadata;
+  for (const auto& [key, value] : metadata) header[std::string(metadata_key)][key] = value;
   std::int64_t offset = 0;
   for (const auto* named : ordered) {
     const auto& [name, tensor] = *named;
     const std::int64_t end = offset + tensor.size() * size_of(tensor.dtype());
     header[name] = {{"dtype", std::ranges::find(encodings, tensor.dtype(), &Encoding::dtype)->name},
-                    {"shape", std::vector(tensor.shape().dims().begin(), tensor.shape().dims().end())},
-                    {"data_offsets", {offset, end}}};
+                    {"shape", Json::array(tensor.shape().dims())},
+                    {"data_offsets", Json::array(std::array{offset, end})}};
     offset = end;
   }
   std::string text = detail::with_json_errors("a name or the metadata", [&] { return header.dump(); });

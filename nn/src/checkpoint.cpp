@@ -44,7 +44,7 @@ std::vector<NamedCell> named_cells(const nn::ParameterStore& store, const nn::Op
 
 void load_into(const std::filesystem::path& path, nn::ParameterStore& store, nn::Optimizer* optimizer) {
   const Safetensors checkpoint = read_checkpoint(path);
-  with_context(fmt::format("cannot load the checkpoint {}", path.string()),
+  with_context([&] { return "cannot load the checkpoint " + path.string(); },
                [&] { restore_checkpoint(checkpoint, store, optimizer); });
 }
 
@@ -80,7 +80,7 @@ bool is_checkpoint(const Safetensors& file) {
 
 Safetensors read_checkpoint(const std::filesystem::path& path) {
   Safetensors file = load_safetensors(path);
-  with_context(path.string(), [&] { checkpoint_kind.require(file.metadata); });
+  with_context(path.native(), [&] { checkpoint_kind.require(file.metadata); });
   return file;
 }
 
@@ -97,7 +97,8 @@ void restore_checkpoint(const Safetensors& checkpoint, nn::ParameterStore& store
 namespace lacuna::nn {
 
 void save_checkpoint(const std::filesystem::path& path, const ParameterStore& store, const Optimizer& optimizer) {
-  const Safetensors checkpoint = detail::capture_checkpoint(store, optimizer);
+  const Safetensors checkpoint = detail::with_context([&] { return "saving " + path.string(); },
+                                                      [&] { return detail::capture_checkpoint(store, optimizer); });
   save_safetensors(path, checkpoint.tensors, checkpoint.metadata);
 }
 

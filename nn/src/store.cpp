@@ -127,11 +127,13 @@ void ParameterStore::load_state_dict(const NamedTensors& tensors, LoadOptions op
   detail::assign_by_name(root_.registry_->state_dict_cells(), tensors, options);
 }
 
-void ParameterStore::save(const std::filesystem::path& path) const { save_safetensors(path, state_dict()); }
+void ParameterStore::save(const std::filesystem::path& path) const {
+  save_safetensors(path, detail::with_context([&] { return "saving " + path.string(); }, [&] { return state_dict(); }));
+}
 
 void ParameterStore::load(const std::filesystem::path& path, LoadOptions options) {
   const Safetensors file = load_safetensors(path);
-  detail::with_context(path.string(), [&] {
+  detail::with_context(path.native(), [&] {
     if (detail::is_checkpoint(file)) fail("it is a checkpoint, not a state dict; use nn::load_checkpoint");
     load_state_dict(file.tensors, options);
   });

@@ -1,1 +1,1 @@
-lacuna_add_tests(lacuna_test_heap lacuna::autodiff nlohmann_json::nlohmann_json)
+lacuna_add_tests(lacuna_test_heap lacuna::autodiff)

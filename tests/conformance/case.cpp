@@ -1,6 +1,8 @@
 #include "tests/conformance/case.hpp"
 
-#include "core/src/json.hpp"
+#include <nlohmann/json.hpp>
+
+#include "core/src/fail.hpp"
 #include "lacuna/autodiff/statistics.hpp"
 #include "tests/conformance/steps.hpp"
 #include "tests/harness/comparison.hpp"
@@ -12,8 +14,8 @@ namespace lacuna::conformance {
 namespace {
 
 using detail::fail;
-using detail::Json;
 using detail::with_context;
+using Json = nlohmann::json;
 
 /// NaN and the infinities are written as text.
 Tensor read_elements(const Json& data, const Shape& shape, DType dtype) {
@@ -30,7 +32,9 @@ void read_tensor(const Json& tensor, const std::string& name, DType precision, N
   const auto* const dtype =
       std::ranges::find_if(test::all_dtypes, [&](DType one) { return to_string(one) == spelling; });
   if (dtype == test::all_dtypes.end()) fail("{} is not a dtype", spelling);
-  const Shape shape = detail::json_integers(tensor.at("shape"));
+  Dims extents;
+  for (const Json& extent : tensor.at("shape")) extents.push_back(extent.get<std::int64_t>());
+  const Shape shape = extents;
   tensors[name] = read_elements(tensor.at("data"), shape, is_floating(*dtype) ? precision : *dtype);
   if (tensor.contains("valid")) tensors[name + "_valid"] = read_elements(tensor["valid"], shape, DType::boolean);
 }

@@ -15,21 +15,17 @@ namespace lacuna {
 namespace detail {
 namespace {
 
-const std::string& text_of(const Json& value) { return value.get_ref<const std::string&>(); }
-const Json::array_t& list_of(const Json& value) { return value.get_ref<const Json::array_t&>(); }
-const Json::object_t& object_of(const Json& value) { return value.get_ref<const Json::object_t&>(); }
-
 Dims numbers_of(const Json& list) {
   Dims numbers;
-  for (const Json& number : list_of(list)) numbers.push_back(number.is_null() ? any_size : json_integer(number));
+  for (const Json& number : list.list()) numbers.push_back(number.is_null() ? any_size : number.integer());
   return numbers;
 }
 
 template <class Enum> Enum enum_of(const Json& name, Enum last) {
   for (int value = 0; value <= static_cast<int>(last); ++value) {
-    if (to_string(static_cast<Enum>(value)) == text_of(name)) return static_cast<Enum>(value);
+    if (to_string(static_cast<Enum>(value)) == name.text()) return static_cast<Enum>(value);
   }
-  fail("\"{}\" is no dtype or kind of cell", text_of(name));
+  fail("\"{}\" is no dtype or kind of cell", name.text());
 }
 
 class Reader {
@@ -42,19 +38,18 @@ class Reader {
     const Json structure = parse_shallow_json(
         "its structure",
         {reinterpret_cast<const char*>(bytes.data<std::uint8_t>()), static_cast<std::size_t>(bytes.size())});
-    const Json::array_t& steps = list_of(structure.at("steps"));
+    const Json::List& steps = structure.at("steps").list();
     graph_.by_name.reserve(steps.size());
     for (std::size_t position = 0; position < steps.size(); ++position) {
       with_context([&] { return fmt::format("step {}", position); },
                    [&] { with_json_errors("it", [&] { read_step(steps[position]); }); });
     }
-    for (const auto& [cell, value] : object_of(structure.at("assignments"))) {
+    for (const auto& [cell, value] : structure.at("assignments").members()) {
       const int position = cell_named(cell);
-      graph_.cells[position].assigned = assignable(position, text_of(value));
+      graph_.cells[position].assigned = assignable(position, value.text());
     }
-    for (const auto& [alias, name] : object_of(structure.at("aliases")))
-      add_name(graph_, alias, earlier(text_of(name)));
-    for (const Json& name : list_of(structure.at("outputs"))) earlier(graph_.outputs.emplace_back(text_of(name)));
+    for (const auto& [alias, name] : structure.at("aliases").members()) add_name(graph_, alias, earlier(name.text()));
+    for (const Json& name : structure.at("outputs").list()) earlier(graph_.outputs.emplace_back(name.text()));
     if (!tensors_.empty()) fail("the tensor \"{}\" belongs to no step", tensors_.begin()->first);
     return std::move(graph_);
   }
@@ -63,30 +58,29 @@ class Reader {
   void read_step(const Json& step) {
     if (step.contains("op")) return read_op(step);
     if (step.contains("constant"))
-      return add_name(graph_, text_of(step["constant"]), graph_.add_constant(constant_of(step)));
+      return add_name(graph_, step.at("constant").text(), graph_.add_constant(constant_of(step)));
     if (step.contains("cell")) return read_cell(step);
     if (step.contains("read")) {
-      const int cell = cell_named(text_of(step.at("of")));
-      return add_name(graph_, text_of(step["read"]),
-                      graph_.add_read(cell, assignable(cell, text_of(step.at("after")))));
+      const int cell = cell_named(step.at("of").text());
+      return add_name(graph_, step.at("read").text(), graph_.add_read(cell, assignable(cell, step.at("after").text())));
     }
     if (!step.contains("placeholder")) fail("it is no op, constant, cell, read or placeholder");
-    add_name(graph_, text_of(step["placeholder"]),
+    add_name(graph_, step.at("placeholder").text(),
              graph_.add_placeholder({enum_of(step.at("dtype"), DType::boolean), numbers_of(step.at("shape"))}));
   }
 
   void read_cell(const Json& step) {
-    const std::string& name = text_of(step["cell"]);
+    const std::string& name = step.at("cell").text();
     auto cell = std::make_shared<Cell>(name, take_tensor(name), enum_of(step.at("kind"), CellKind::generator));
-    cell->frozen = step.at("frozen").get<bool>();
+    cell->frozen = step.at("frozen").boolean();
     const int position = graph_.add_cell(std::move(cell));
     add_name(graph_, name, graph_.cells[position].initial);
   }
 
   Tensor stored_constant(const Json& step) {
-    Tensor stored = take_tensor(text_of(step["constant"]));
+    Tensor stored = take_tensor(step.at("constant").text());
     if (!step.contains("shape")) return stored;
-    const Shape shape = numbers_of(step["shape"]);
+    const Shape shape = numbers_of(step.at("shape"));
     if (!shape.is_fixed()) fail("a constant cannot have the shape {}", shape);
     return TensorAccess::view_of(stored, broadcast(stored.view().layout(), shape));
   }
@@ -94,7 +88,7 @@ class Reader {
   Tensor constant_of(const Json& step) {
     if (!step.contains("bits")) return stored_constant(step);
     const DType dtype = enum_of(step.at("dtype"), DType::boolean);
-    const auto bits = step["bits"].get_ref<const Json::number_unsigned_t&>();
+    const auto bits = step.at("bits").unsigned_integer();
     if (static_cast<int>(std::bit_width(bits)) > (dtype == DType::boolean ? 1 : 8 * size_of(dtype)))
       fail("{} are not the bits of one {}", bits, dtype);
     return Tensor::copy_of(TensorView(&bits, dtype, Shape{}));
@@ -105,27 +99,28 @@ class Reader {
   }
 
   void read_op(const Json& step) {
-    const Op* op = find_op(text_of(step["op"]));
-    if (op == nullptr) refuse_unknown("op", text_of(step["op"]));
-    Instruction instruction{.op = op, .inputs = {}, .attributes = {}, .tracking = !step.value("no_grad", false)};
-    for (const Json& input : list_of(step.at("inputs"))) instruction.inputs.push_back(earlier(text_of(input)));
+    const Op* op = find_op(step.at("op").text());
+    if (op == nullptr) refuse_unknown("op", step.at("op").text());
+    const bool no_grad = step.contains("no_grad") && step.at("no_grad").boolean();
+    Instruction instruction{.op = op, .inputs = {}, .attributes = {}, .tracking = !no_grad};
+    for (const Json& input : step.at("inputs").list()) instruction.inputs.push_back(earlier(input.text()));
     const Instruction& added = with_context(op->name, [&]() -> const Instruction& {
       read_attributes(step, instruction);
       return graph_.add_instruction(std::move(instruction));
     });
-    const Json::array_t& results = list_of(step.at("results"));
+    const Json::List& results = step.at("results").list();
     if (std::ssize(results) != added.result_count)
       fail("{} has {} results, not {}", op->name, added.result_count, results.size());
-    for (int i = 0; i < added.result_count; ++i) add_name(graph_, text_of(results[i]), added.first_result + i);
+    for (int i = 0; i < added.result_count; ++i) add_name(graph_, results[i].text(), added.first_result + i);
   }
 
   void read_attributes(const Json& step, Instruction& instruction) const {
-    static const Json none = Json::object();
-    const Json& given = step.contains("attributes") ? step["attributes"] : none;
-    const Json& late = step.contains("late") ? step["late"] : none;
+    const Json none = Json::object();
+    const Json& given = step.contains("attributes") ? step.at("attributes") : none;
+    const Json& late = step.contains("late") ? step.at("late") : none;
     const Op& op = *instruction.op;
     for (const Json* names : {&given, &late}) {
-      for (const auto& entry : object_of(*names)) {
+      for (const auto& entry : names->members()) {
         if (entry.first.empty() || std::ranges::count(op.attributes, entry.first) == 0) {
           refuse_unknown("attribute", entry.first);
         }
@@ -135,7 +130,7 @@ class Reader {
       const std::string name(op.attributes[slot]);
       Dims numbers = numbers_of(given.at(name));
       if (late.contains(name)) {
-        const ValueId value = earlier(text_of(late[name]));
+        const ValueId value = earlier(late.at(name).text());
         const Spec& spec = graph_.values[value].spec;
         if (spec.dtype != DType::i64 || spec.shape != Shape{numbers.size()}) {
           fail("\"{}\" needs i64[{}], not {}{}", name, numbers.size(), spec.dtype, spec.shape);

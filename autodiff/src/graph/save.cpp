@@ -39,7 +39,7 @@ class Writer {
           (record.source == Source::result ? op_step(graph_.instructions[record.index]) : source_step(value)).dump();
     }
     text += fmt::format("],\n\"assignments\":{},\n\"aliases\":{},\n\"outputs\":{}}}\n", assignments().dump(),
-                        aliases().dump(), Json(graph_.outputs).dump());
+                        aliases().dump(), Json::array(graph_.outputs).dump());
     const Tensor bytes = Tensor::copy_of(TensorView(text.data(), DType::u8, Shape{text.size()}));
     if (!tensors_.emplace(structure_tensor, bytes).second)
       fail("the format keeps the name \"{}\" for itself", structure_tensor);
@@ -114,10 +114,13 @@ class Writer {
 }  // namespace detail
 
 void Graph::save(const std::filesystem::path& path) const {
-  const NamedTensors tensors = detail::with_context(
-      [&] { return "saving " + path.string(); },
-      [&] { return detail::with_json_errors("a name", [&] { return detail::Writer(*data_).write(); }); });
-  save_safetensors(path, tensors, detail::graph_file.metadata());
+  const Safetensors file =
+      detail::with_context([&] { return "saving " + path.string(); },
+                           [&]() -> Safetensors {
+                             return {detail::with_json_errors("a name", [&] { return detail::Writer(*data_).write(); }),
+                                     detail::graph_file.metadata()};
+                           });
+  save_safetensors(path, file.tensors, file.metadata);
 }
 
 }  // namespace lacuna
