@@ -6,12 +6,31 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 
 // Errors from these give the cause alone. Callers add the format and the path, with `with_context`.
 namespace lacuna::detail {
 
 struct CloseFile {
   void operator()(std::FILE* file) const { std::fclose(file); }
+};
+
+/// An open file, or none. It is no FILE, as a forked child that exits would flush or rewind that under its parent.
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor();
+
+  int number() const { return number_; }
+  explicit operator bool() const { return number_ >= 0; }
+
+ private:
+  int number_;
 };
 
 /// A regular file, read in pieces.
@@ -24,7 +43,7 @@ class InputFile {
   void read(void* destination, std::uint64_t bytes);
 
  private:
-  std::unique_ptr<std::FILE, CloseFile> file_;
+  Descriptor file_;
   std::uint64_t size_ = 0;
 };
 
@@ -44,9 +63,13 @@ class AtomicFile {
   void commit();
 
  private:
+  void write_through(std::string_view bytes);
+
   std::filesystem::path path_;
+  std::filesystem::path folder_;
   std::filesystem::path draft_path_;
-  std::unique_ptr<std::FILE, CloseFile> file_;
+  Descriptor file_;
+  std::string pending_;  // Small writes, gathered.
 };
 
 /// Replaces a file with `contents`, atomically.

@@ -1,12 +1,11 @@
 #include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <csignal>
 
 #include "core/src/files.hpp"
 #include "lacuna/autodiff/graph.hpp"
 #include "lacuna/nn/checkpoint.hpp"
+#include "tests/support/child.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/scratch_folder.hpp"
 #include "tests/training/experiment.hpp"
@@ -86,22 +85,22 @@ TEST_CASE("a full disk is an error that leaves the previous file whole, and no d
   });
 }
 
-TEST_CASE("a process that dies halfway through a save leaves the previous file whole") {
+TEST_CASE(
+    "a process that dies halfway through a save leaves the previous file whole, and a draft that the next save "
+    "clears") {
   for_each_kind_of_file([](const Save& save, const fs::path& path) {
     const std::string previous = detail::read_file(path);
-    const pid_t child = fork();
-    REQUIRE(child >= 0);
-    if (child == 0) {
+    const int ending = in_child([&] {
       const rlimit no_core_file{};
       setrlimit(RLIMIT_CORE, &no_core_file);
       const FileSizeLimit limit(previous.size() / 2, SIG_DFL);
-      [&]() noexcept { save(path); }();
-      _exit(0);
-    }
-    int status = 0;
-    REQUIRE(waitpid(child, &status, 0) == child);
-    CHECK(WTERMSIG(status) == SIGXFSZ);
+      save(path);
+      return 0;
+    });
+    CHECK(ending == -SIGXFSZ);
     CHECK(detail::read_file(path) == previous);
+    save(path);
+    CHECK(std::distance(fs::directory_iterator(path.parent_path()), {}) == 1);
   });
 }
 
