@@ -9,7 +9,7 @@ find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(fmt 9.1 REQUIRED)
 find_package(hwy 1.0.3 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
-find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(Threads REQUIRED)
 
 add_subdirectory(core)
 add_subdirectory(ops)

@@ -9,7 +9,7 @@ set(CPACK_SOURCE_IGNORE_FILES "^${PROJECT_SOURCE_DIR}/(build/|[.]git/)" "^${PROJ
 
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
-# This finds what the binaries load. The list below is what a user's build needs; g++ brings OpenMP.
+# This finds what the binaries load. The list below is what a user's build needs.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(depends "g++ (>= 4:12)" libeigen3-dev "libfmt-dev (>= ${fmt_VERSION})" "libhwy-dev (>= ${hwy_VERSION})")
 if(TARGET lacuna::interop)

@@ -36,10 +36,9 @@ function(lacuna_install_pkg_config name description)
   install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()
 
-# OpenMP's libraries are named, as -fopenmp would also change how the user's own code compiles.
 lacuna_install_pkg_config(lacuna ${PROJECT_DESCRIPTION}
                           REQUIRES eigen3 fmt LIBRARIES lacuna_nn lacuna_autodiff lacuna_ops lacuna_core
-                          STATIC_REQUIRES libhwy STATIC_LIBRARIES ${OpenMP_CXX_LIB_NAMES})
+                          STATIC_REQUIRES libhwy STATIC_LIBRARIES pthread)
 if(TARGET lacuna::interop)
   lacuna_install_pkg_config(lacuna-interop "Lacuna's readers and writers of other systems' files"
                             REQUIRES lacuna LIBRARIES lacuna_interop

@@ -9,7 +9,9 @@
 #include <utility>
 
 #include "core/src/fail.hpp"
+#include "core/src/lasting.hpp"
 #include "core/src/pool.hpp"
+#include "core/src/team.hpp"
 
 namespace lacuna {
 namespace {
@@ -72,13 +74,26 @@ void* in_huge_pages(void* block, std::size_t bytes) {
   return block;
 }
 
+// For when there is no memory even for a message, which a copy shares. So it is made as the program starts.
+const Error& spare_error() {
+  return detail::lasting([] { return Error("out of memory"); });
+}
+[[gnu::constructor]] void make_spare_error() { spare_error(); }
+
 [[gnu::noinline]] void* system_allocate(std::size_t bytes) {
-  thread_local const CacheCloser closer;
+  // A worker empties its own cache, since glibc aborts if it has no memory to note a thread's destructor.
+  if (!detail::is_worker()) {
+    thread_local const CacheCloser closer;
+  }
   const auto attempt = [bytes] { return ::operator new (bytes, std::align_val_t{storage_alignment}, std::nothrow); };
   if (void* block = attempt()) return in_huge_pages(block, bytes);
   release_cached_memory();
   if (void* block = attempt()) return in_huge_pages(block, bytes);
-  detail::fail("out of memory: cannot allocate {} bytes", bytes);
+  try {
+    detail::fail("out of memory: cannot allocate {} bytes", bytes);
+  } catch (const std::bad_alloc&) {
+    throw Error(spare_error());
+  }
 }
 
 bool is_pooled(std::size_t bytes) { return detail::pool_reuses_blocks && bytes <= cache_limit; }

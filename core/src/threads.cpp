@@ -1,48 +1,44 @@
 #include "lacuna/core/threads.hpp"
 
-#include <omp.h>
-
 #include <algorithm>
 #include <atomic>
-#include <cfenv>
 #include <charconv>
 #include <cstdlib>
-#include <exception>
-#include <mutex>
 
+#include "core/src/cores.hpp"
 #include "core/src/fail.hpp"
-#include "core/src/parallel.hpp"
+#include "core/src/team.hpp"
+
+// Null unless the host has OpenMP.
+extern "C" [[gnu::weak]] int omp_in_parallel();
 
 namespace lacuna {
 namespace {
 
 constexpr int max_threads = 1024;
 std::atomic<int> chosen_count{0};
+std::atomic<int> default_count{0};  // Not a local static, whose guard a fork could leave held.
 
-int default_count() {
-  const char* setting = std::getenv("LACUNA_NUM_THREADS");
-  if (setting == nullptr || *setting == '\0') return std::min(omp_get_num_procs(), max_threads);
-  const std::string_view text = setting;
-  int count = 0;
-  const auto parsed = std::from_chars(text.begin(), text.end(), count);
-  if (parsed.ptr != text.end() || count < 1 || count > max_threads) {
-    detail::fail("LACUNA_NUM_THREADS is \"{}\", which is not a whole number from 1 to {}", text, max_threads);
-  }
-  return count;
+std::string_view environment(const char* name) {
+  const char* setting = std::getenv(name);
+  return setting == nullptr ? "" : setting;
 }
 
-// A worker takes the caller's rounding and flushing modes for the job, or bits would depend on who computed them.
-class BorrowedFloatingPointMode {
- public:
-  explicit BorrowedFloatingPointMode(const femode_t& mode) {
-    fegetmode(&own_);
-    fesetmode(&mode);
+// 0 if there is none.
+int count_from_environment() {
+  int count = 0;
+  if (const std::string_view own = environment("LACUNA_NUM_THREADS"); !own.empty()) {
+    if (std::from_chars(own.begin(), own.end(), count).ptr != own.end() || count < 1 || count > max_threads) {
+      detail::fail("LACUNA_NUM_THREADS is \"{}\", which is not a whole number from 1 to {}", own, max_threads);
+    }
+    return count;
   }
-  ~BorrowedFloatingPointMode() { fesetmode(&own_); }
-
- private:
-  femode_t own_{};
-};
+  // It lists a count for each level of nesting. It may be meant for another library, so a bad one is no error.
+  std::string_view list = environment("OMP_NUM_THREADS");
+  list.remove_prefix(std::min(list.find_first_not_of(" \t"), list.size()));
+  const std::string_view first = list.substr(0, list.find_first_of(", \t"));
+  return std::from_chars(first.begin(), first.end(), count).ptr == first.end() ? std::max(count, 0) : 0;
+}
 
 }  // namespace
 
@@ -53,33 +49,18 @@ void set_num_threads(int count) {
 
 int num_threads() {
   if (const int count = chosen_count.load(std::memory_order_relaxed)) return count;
-  static const int count = default_count();
-  return count;
+  if (const int count = default_count.load(std::memory_order_relaxed)) return count;
+  const int asked = count_from_environment();
+  return default_count = std::min(asked > 0 ? asked : detail::usable_cores(), max_threads);
 }
+
+bool detail::thread_count_is_chosen() { return chosen_count != 0 || count_from_environment() != 0; }
 
 void detail::run_in_parallel(std::int64_t count, std::int64_t work, RangeFunction function, const void* body) {
   const auto wanted = static_cast<int>(std::min<std::int64_t>({num_threads(), count, 2 * work / parallel_threshold}));
-  if (wanted <= 1 || omp_in_parallel() != 0) return function(body, 0, count);
-
-  femode_t mode{};
-  fegetmode(&mode);
-  std::mutex failure_mutex;
-  std::exception_ptr failure;
-  std::int64_t failed_thread = wanted;
-#pragma omp parallel num_threads(wanted)
-  {
-    const BorrowedFloatingPointMode borrowed(mode);
-    const std::int64_t thread = omp_get_thread_num();
-    const std::int64_t threads = omp_get_num_threads();
-    try {
-      function(body, count * thread / threads, count * (thread + 1) / threads);
-    } catch (...) {
-      const std::lock_guard lock(failure_mutex);
-      if (thread < failed_thread) failure = std::current_exception();
-      failed_thread = std::min(failed_thread, thread);
-    }
-  }
-  if (failure) std::rethrow_exception(failure);
+  // Within a parallel region of the host's, the cores are taken.
+  if (wanted <= 1 || (omp_in_parallel != nullptr && omp_in_parallel() != 0)) return function(body, 0, count);
+  run_on_team(wanted, count, function, body);
 }
 
 }  // namespace lacuna

@@ -1,12 +1,27 @@
+#include <pthread.h>
+
 #include <atomic>
 #include <cfenv>
+#include <csignal>
+#include <future>
+#include <mutex>
 #include <thread>
 #include <vector>
 
 #include "core/src/fail.hpp"
+#include "core/src/forks.hpp"
 #include "core/src/parallel.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/thread_count.hpp"
+
+namespace {
+
+bool host_is_parallel = false;
+
+}  // namespace
+
+// As a host's OpenMP has it.
+extern "C" int omp_in_parallel() { return host_is_parallel ? 1 : 0; }
 
 namespace lacuna::test {
 namespace {
@@ -73,6 +88,77 @@ TEST_CASE("workers round as the caller does") {
   CHECK(on_two_threads(mode) == std::array{FE_UPWARD, FE_UPWARD});
   CHECK(mode() == FE_UPWARD);
   std::fesetround(FE_TONEAREST);
+}
+
+TEST_CASE("workers leave the host's signals to the host's threads") {
+  const auto blocks = [](int signal) {
+    return on_two_threads([signal] {
+      sigset_t blocked;
+      pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+      return sigismember(&blocked, signal) == 1;
+    });
+  };
+  CHECK(blocks(SIGTERM) == std::array{false, true});
+  CHECK(blocks(SIGSEGV) == std::array{false, false});
+}
+
+TEST_CASE("work within a parallel region of the host's is not split") {
+  host_is_parallel = true;
+  CHECK(with_threads(2, [] { return range_count(1000, parallel_threshold); }) == 1);
+  host_is_parallel = false;
+}
+
+TEST_CASE("work runs on the threads that can start, and on more once they can") {
+  const auto ranges_on = [](int threads) {
+    std::atomic<int> ranges = 0;
+    std::atomic<std::int64_t> covered = 0;
+    with_threads(threads, [&] {
+      parallel_for(1000, parallel_threshold, [&](std::int64_t begin, std::int64_t end) {
+        ++ranges;
+        covered += end - begin;
+      });
+    });
+    return covered == 1000 ? ranges.load() : -1;
+  };
+  const auto without_new_threads = [&](int threads) {
+    pthread_attr_t settings;
+    pthread_getattr_default_np(&settings);
+    std::size_t usual = 0;
+    pthread_attr_getstacksize(&settings, &usual);
+    pthread_attr_setstacksize(&settings, std::size_t{1} << 60);
+    pthread_setattr_default_np(&settings);
+    const int ranges = ranges_on(threads);
+    pthread_attr_setstacksize(&settings, usual);
+    pthread_setattr_default_np(&settings);
+    pthread_attr_destroy(&settings);
+    return ranges;
+  };
+  // On a new thread, which has no workers yet.
+  const auto attempts = [&] {
+    return std::array{without_new_threads(4), ranges_on(2), without_new_threads(4), ranges_on(4)};
+  };
+  CHECK(std::async(std::launch::async, attempts).get() == std::array{1, 2, 2, 4});
+}
+
+TEST_CASE("threads of the host split work at once, and take turns at a mutex") {
+  detail::ForkSafeMutex mutex;
+  int ranges = 0;
+  with_threads(2, [&] {
+    std::vector<std::jthread> hosts(3);
+    for (std::jthread& host : hosts) {
+      host = std::jthread([&] {
+        for (int round = 0; round < 200; ++round) {
+          parallel_for(2, parallel_threshold, [&](std::int64_t, std::int64_t) {
+            const std::lock_guard lock(mutex);
+            const int before = ranges;
+            std::this_thread::yield();
+            ranges = before + 1;
+          });
+        }
+      });
+    }
+  });
+  CHECK(ranges == 3 * 200 * 2);
 }
 
 }  // namespace
