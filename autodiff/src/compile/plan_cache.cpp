@@ -1,11 +1,13 @@
 #include <algorithm>
 #include <list>
+#include <memory>
 #include <mutex>
 
 #include "autodiff/src/compile/plan.hpp"
 #include "autodiff/src/engine/journal.hpp"
 #include "autodiff/src/engine/node.hpp"
 #include "autodiff/src/graph/recording.hpp"
+#include "core/src/forks.hpp"
 #include "core/src/pool.hpp"
 #include "lacuna/autodiff/compile.hpp"
 
@@ -87,10 +89,20 @@ Profile measure(Plan& plan, const Leaves& arguments, std::byte* arena) {
 
 struct PlanCache::Plans {
   std::function<Leaves(Leaves)> function;
-  std::mutex mutex = {};
+  ForkSafeMutex mutex = {};
   std::list<CachedPlan> entries = {};  // The latest used first.
   Scratch<std::byte> arena = {};       // One for all plans, as only one runs at a time.
   std::int64_t arena_bytes = 0;
+
+  std::unique_lock<ForkSafeMutex> lock() {
+    // What another thread was changing at a fork cannot even be destroyed.
+    if (mutex.lock()) {
+      std::construct_at(&entries);
+      std::construct_at(&arena);
+      arena_bytes = 0;
+    }
+    return {mutex, std::adopt_lock};
+  }
 
   CachedPlan& entry_for(const Leaves& arguments) {
     auto found = std::ranges::find_if(
@@ -131,7 +143,7 @@ Leaves PlanCache::call(Leaves arguments, Profile* profile) {
     for (Var& result : results.vars) result = detach(result);
     return results;
   }
-  const std::lock_guard lock(plans_->mutex);
+  const auto lock = plans_->lock();
   const CachedPlan& entry = plans_->entry_for(arguments);
   Leaves results{{}, entry.result_nesting};
   if (profile != nullptr) {

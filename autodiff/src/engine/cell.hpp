@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "autodiff/src/engine/op.hpp"
+#include "core/src/forks.hpp"
 #include "lacuna/autodiff/state.hpp"
 
 namespace lacuna::detail {
@@ -29,7 +30,7 @@ struct Cell {
 
   /// The value itself, which other threads cannot read or replace meanwhile.
   struct Locked {
-    std::unique_lock<std::mutex> lock;
+    std::unique_lock<ForkSafeMutex> lock;
     Tensor* value;
   };
   Locked lock() { return {std::unique_lock(mutex_), &value_}; }
@@ -48,7 +49,7 @@ struct Cell {
   std::atomic<bool> frozen{false};
 
  private:
-  mutable std::mutex mutex_;
+  mutable ForkSafeMutex mutex_;
   Tensor value_;
 };
 

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "core/src/lasting.hpp"
+
 namespace lacuna::detail {
 
 const OpList& all_ops() {
-  static const OpList ops = [] {
+  return lasting([] {
     OpList list;
     for (const auto family :
          {elementwise_ops, view_ops, slicing_ops, joining_ops, creation_ops, reduction_ops, product_ops, check_ops,
@@ -14,8 +16,7 @@ const OpList& all_ops() {
     }
     std::ranges::sort(list, {}, &Op::name);
     return list;
-  }();
-  return ops;
+  });
 }
 
 const Op* find_op(std::string_view name) {

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "autodiff/src/graph/recording.hpp"
+#include "core/src/lasting.hpp"
 #include "interop/src/onnx_export/converter.hpp"
 
 namespace lacuna::interop::onnx_export {
@@ -20,14 +21,14 @@ using detail::Source;
 using detail::ValueId;
 
 const Converter* find_converter(std::string_view op) {
-  static const auto table = [] {
+  const auto& table = detail::lasting([] {
     std::map<std::string_view, Converter> all;
     for (const auto family : {elementwise_converters, shape_converters, indexing_converters, reduction_converters,
                               spatial_converters, neural_converters}) {
       for (const Converter& converter : family()) all.emplace(converter.op, converter);
     }
     return all;
-  }();
+  });
   const auto found = table.find(op);
   return found != table.end() ? &found->second : nullptr;
 }
