@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdlib>
+#include <exception>
 #include <limits>
 #include <new>
 
@@ -11,6 +12,7 @@ constexpr std::int64_t unlimited = std::numeric_limits<std::int64_t>::max();
 std::atomic<std::int64_t> allocations{0};
 std::atomic<std::int64_t> frees{0};
 std::atomic<std::int64_t> aligned_blocks_left{unlimited};
+std::atomic<std::int64_t> blocks_before_shortage{unlimited};
 
 void* counted(void* block) {
   if (block != nullptr) ++allocations;
@@ -25,6 +27,8 @@ void release(void* block) {
 }  // namespace
 
 void* operator new(std::size_t bytes) {
+  const std::int64_t left = blocks_before_shortage--;
+  if (left == 0 || (left < 0 && std::uncaught_exceptions() > 0)) throw std::bad_alloc();
   if (void* block = counted(std::malloc(bytes))) return block;
   throw std::bad_alloc();
 }
@@ -45,5 +49,8 @@ HeapUse heap_use() { return {allocations + frees, allocations - frees}; }
 
 HeapLimit::HeapLimit(std::int64_t aligned_blocks) { aligned_blocks_left = aligned_blocks; }
 HeapLimit::~HeapLimit() { aligned_blocks_left = unlimited; }
+
+HeapShortage::HeapShortage(std::int64_t blocks) { blocks_before_shortage = blocks; }
+HeapShortage::~HeapShortage() { blocks_before_shortage = unlimited; }
 
 }  // namespace lacuna::test

@@ -19,4 +19,12 @@ class HeapLimit {
   ~HeapLimit();
 };
 
+/// While one is alive, plain `operator new` grants so many more blocks. It refuses the next, and any that a destructor
+/// asks for while an exception unwinds.
+class HeapShortage {
+ public:
+  explicit HeapShortage(std::int64_t blocks);
+  ~HeapShortage();
+};
+
 }  // namespace lacuna::test
