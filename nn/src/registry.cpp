@@ -1,5 +1,7 @@
 #include "nn/src/registry.hpp"
 
+#include <algorithm>
+
 #include "core/src/fail.hpp"
 
 namespace lacuna::detail {
@@ -56,14 +58,26 @@ void set_sum_across_ranks(const nn::ParameterStore& store, SumAcrossRanks sum) {
   StoreAccess::registry(store.root()).sum_across_ranks = std::move(sum);
 }
 
-void toggle_rank_streams(const nn::ParameterStore& store, int rank) {
+RankStreams::RankStreams(const nn::ParameterStore& store, int rank) {
   if (rank == 0) return;
-  const std::int64_t flipped_bits = seed_of(Rng(0).derive(rank));
-  for (State cell : store.cells()) {
+  flipped_bits_ = seed_of(Rng(0).derive(rank));
+  for (const State& cell : store.cells()) {
     if (kind_of(cell) != CellKind::generator) continue;
-    Tensor state = cell.value();
-    *state.mutable_ref().data<std::int64_t>() ^= flipped_bits;
-    cell.assign(state);
+    generators_.push_back({cell, Tensor::empty(cell.shape(), cell.dtype()), Tensor::empty(cell.shape(), cell.dtype())});
+  }
+  move_into(&Generator::moved);
+}
+
+RankStreams::~RankStreams() { move_into(&Generator::moved_back); }
+
+void RankStreams::move_into(Tensor Generator::*room) {
+  for (Generator& generator : generators_) {
+    Cell& cell = *CellAccess::cell(generator.cell);
+    const Tensor before = cell.load();
+    auto* const state = (generator.*room).mutable_ref().data<std::int64_t>();
+    std::copy_n(before.data<std::int64_t>(), before.size(), state);
+    *state ^= flipped_bits_;
+    cell.store(std::move(generator.*room));
   }
 }
 

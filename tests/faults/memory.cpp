@@ -1,4 +1,7 @@
+#include <optional>
+
 #include "lacuna/autodiff/compile.hpp"
+#include "nn/src/ranks/sharing.hpp"
 #include "tests/support/heap.hpp"
 #include "tests/training/experiment_checks.hpp"
 
@@ -46,6 +49,20 @@ TEST_CASE_FIXTURE(Exhaustion, "running out of memory while a step is compiled or
   });
   check_survives_exhaustion(experiment, [&] { step(inputs); });
   check_survives_exhaustion(experiment, [&] { step(inputs); });
+}
+
+TEST_CASE_FIXTURE(Exhaustion, "a rank returns to rank 0's generators with no memory to spare") {
+  const std::vector<Tensor> before = experiment.snapshot();
+  std::optional<detail::RankStreams> streams(std::in_place, experiment.store, 1);
+  const std::vector<Tensor> on_rank = experiment.snapshot();
+  CHECK(!same_bits(on_rank, before));
+  release_cached_memory();
+  {
+    const HeapLimit no_tensors(0);
+    const HeapShortage nothing_else(0);
+    streams.reset();
+  }
+  CHECK(same_bits(experiment.snapshot(), before));
 }
 
 }  // namespace lacuna::test

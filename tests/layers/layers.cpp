@@ -129,9 +129,10 @@ TEST_CASE("each rank has its own repeatable dropout, and returns to rank 0's at 
     const ParameterStore store;
     const Dropout dropout(store.root(), 0.5);
     const auto draw = [&] { return dropout(Tensor::full({64}, 1), Mode::training).value().to_vector<double>(); };
-    detail::toggle_rank_streams(store, rank);
-    const auto on_rank = draw();
-    detail::toggle_rank_streams(store, rank);
+    const auto on_rank = [&] {
+      const detail::RankStreams streams(store, rank);
+      return draw();
+    }();
     return std::pair(on_rank, draw());
   };
   CHECK(two_draws(1).first == two_draws(1).first);

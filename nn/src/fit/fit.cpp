@@ -62,20 +62,16 @@ template <class Body> auto on_every_rank(const nn::Ranks* ranks, const Body& bod
 /// While one is alive, a model's batch norms see all the ranks and its generators are this rank's own.
 class SharedModel {
  public:
-  SharedModel(const nn::ParameterStore& store, const nn::Ranks& ranks) : store_(store), rank_(ranks.rank()) {
+  SharedModel(const nn::ParameterStore& store, const nn::Ranks& ranks) : store_(store), streams_(store, ranks.rank()) {
     set_sum_across_ranks(store_, [&ranks](const Var& x) { return ranks.sum(x); });
-    toggle_rank_streams(store_, rank_);
   }
   SharedModel(const SharedModel&) = delete;
   SharedModel& operator=(const SharedModel&) = delete;
-  ~SharedModel() {
-    toggle_rank_streams(store_, rank_);
-    set_sum_across_ranks(store_, {});
-  }
+  ~SharedModel() { set_sum_across_ranks(store_, {}); }
 
  private:
   const nn::ParameterStore& store_;
-  int rank_;
+  RankStreams streams_;
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <vector>
 
 #include "lacuna/nn/store.hpp"
 
@@ -14,8 +15,27 @@ using SumAcrossRanks = std::function<Var(const Var&)>;
 /// function that is already compiled keeps what it recorded.
 void set_sum_across_ranks(const nn::ParameterStore& store, SumAcrossRanks sum);
 
-/// Moves each of the store's generators from rank 0's stream to the same place in this rank's. A second call moves
-/// them back, so rank 0's checkpoint serves every rank.
-void toggle_rank_streams(const nn::ParameterStore& store, int rank);
+/// While one is alive, each of the store's generators is at the same place in this rank's stream as it would be in
+/// rank 0's. They then move back, so rank 0's checkpoint serves every rank.
+class RankStreams {
+ public:
+  RankStreams(const nn::ParameterStore& store, int rank);
+  RankStreams(const RankStreams&) = delete;
+  RankStreams& operator=(const RankStreams&) = delete;
+  ~RankStreams();
+
+ private:
+  // Each move has its tensor beforehand, since the way back may be taken because memory has run out.
+  struct Generator {
+    State cell;
+    Tensor moved;
+    Tensor moved_back;
+  };
+
+  void move_into(Tensor Generator::*room);
+
+  std::vector<Generator> generators_;
+  std::int64_t flipped_bits_ = 0;
+};
 
 }  // namespace lacuna::detail
