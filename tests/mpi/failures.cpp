@@ -129,6 +129,24 @@ TEST_CASE("an exception that destroys a communicator reaches its handler while t
   MPI_Barrier(MPI_COMM_WORLD);
 }
 
+TEST_CASE("a failure is heard although another rank ends just then, by a return or by an exception") {
+  const auto objective = [](const Var& x) {
+    fail_on_last_rank();
+    return sum(x);
+  };
+  for (const bool unwinds : {false, true}) {
+    try {
+      const mpi::Communicator ranks(MPI_COMM_WORLD);
+      if (ranks.rank() == 0 && unwinds) throw std::runtime_error("the data is unreadable");
+      if (ranks.rank() == 0) continue;
+      check_hears_last_rank([&] { nn::evaluate(nn::Dataset(ones({3})), objective, {.ranks = &ranks}); });
+      CHECK_FAILS("rank 0 has ended", ranks.sum(ones({})));
+    } catch (const std::runtime_error&) {
+      CHECK(everyone->rank() == 0);
+    }
+  }
+}
+
 TEST_CASE("a null communicator is refused") { CHECK_FAILS("is MPI_COMM_NULL", mpi::Communicator(MPI_COMM_NULL)); }
 
 }  // namespace

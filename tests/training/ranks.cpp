@@ -94,6 +94,30 @@ TEST_CASE("one rank can stop them all, and their checkpoint resumes on another n
   check_close_weights(resumed.models[0], alone);
 }
 
+TEST_CASE("the others hear why a rank failed, even as another ends") {
+  const auto heard_by_first = [](const std::string& cause) {
+    Meeting meeting(3);
+    const auto work = [&](int rank) -> std::string {
+      const ThreadRanks ranks(meeting, rank);
+      if (rank == 1) return "";
+      const auto objective = [&](const Var& x) { return rank == 2 ? throw std::runtime_error(cause) : sum(x); };
+      try {
+        nn::evaluate(nn::Dataset(ones({3})), objective, {.ranks = &ranks});
+      } catch (const std::exception& error) {
+        return error.what();
+      }
+      return "";
+    };
+    auto ending = std::async(std::launch::async, work, 1);
+    auto failing = std::async(std::launch::async, work, 2);
+    std::string heard = work(0);
+    CHECK(failing.get() == cause);
+    return heard;
+  };
+  CHECK(heard_by_first("no caf\xC3\xA9").ends_with("rank 2 failed: no caf\xC3\xA9"));
+  CHECK(heard_by_first(std::string(5000, 'x')).ends_with("rank 2 failed: " + std::string(3997, 'x') + "..."));
+}
+
 TEST_CASE("dropout on several ranks is repeatable") {
   CHECK(same_history(Team(2, {}).fit({.epochs = 2}), Team(2, {}).fit({.epochs = 2})));
 }

@@ -1,11 +1,12 @@
 #include <algorithm>
 #include <exception>
 #include <memory>
-#include <utility>
 #include <vector>
 
 #include "core/src/fail.hpp"
+#include "core/src/forks.hpp"
 #include "lacuna/mpi.hpp"
+#include "nn/src/ranks/roll_call.hpp"
 
 namespace lacuna::mpi {
 namespace {
@@ -47,59 +48,68 @@ int close_at_finalize(MPI_Comm_delete_attr_function* close, void* attribute) {
   return key;
 }
 
-/// A rank's last answer to a roll call, which it posts and does not wait for.
-struct Farewell {
-  std::vector<double> rows;
-  MPI_Comm processes;
-  MPI_Request request = MPI_REQUEST_NULL;
-};
-
-// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): the request outlives the function that starts it.
-void post_farewell(const TensorView& rows, MPI_Comm processes) {
-  auto* farewell = new Farewell{{rows.data<double>(), rows.data<double>() + rows.size()}, processes};
-  MPI_Iallreduce(MPI_IN_PLACE, farewell->rows.data(), static_cast<int>(rows.size()), MPI_DOUBLE, MPI_SUM, processes,
-                 &farewell->request);
-  const auto finish = [](MPI_Comm /*self*/, int /*key*/, void* attribute, void* /*state*/) -> int {
-    const std::unique_ptr<Farewell> posted(static_cast<Farewell*>(attribute));
-    MPI_Wait(&posted->request, MPI_STATUS_IGNORE);
-    return MPI_Comm_free(&posted->processes);
-  };
-  int key = close_at_finalize(finish, farewell);
-  MPI_Comm_free_keyval(&key);
-}
-// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
+MPI_Datatype type_of(DType dtype) { return dtype == DType::f32 ? MPI_FLOAT : MPI_DOUBLE; }
 
 }  // namespace
 
-Communicator::Communicator(MPI_Comm processes) : Ranks(ask(processes, MPI_Comm_rank), ask(processes, MPI_Comm_size)) {
+// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): the requests outlive the function that starts them.
+/// A rank's last sums, which it posts and does not wait for until MPI ends.
+struct Communicator::Farewell {
+  void post(const TensorView& values) {
+    std::vector<std::byte>& copy =
+        buffers.emplace_back(values.bytes(), values.bytes() + values.size() * size_of(values.dtype()));
+    MPI_Iallreduce(MPI_IN_PLACE, copy.data(), static_cast<int>(values.size()), type_of(values.dtype()), MPI_SUM,
+                   processes, &requests.emplace_back());
+  }
+
+  static int finish(MPI_Comm /*self*/, int /*key*/, void* attribute, void* /*state*/) {
+    const std::unique_ptr<Farewell> posted(static_cast<Farewell*>(attribute));
+    MPI_Waitall(static_cast<int>(posted->requests.size()), posted->requests.data(), MPI_STATUSES_IGNORE);
+    return MPI_Comm_free(&posted->processes);
+  }
+
+  MPI_Comm processes;
+  std::vector<std::vector<std::byte>> buffers = {};
+  std::vector<MPI_Request> requests = {};
+};
+// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
+
+Communicator::Communicator(MPI_Comm processes)
+    : Ranks(ask(processes, MPI_Comm_rank), ask(processes, MPI_Comm_size)), generation_(detail::fork_generation()) {
   if (MPI_Comm_dup(processes, &duplicate_) != MPI_SUCCESS) detail::fail("mpi::Communicator: MPI_Comm_dup failed");
   // Nobody can be told of a failure of the transport itself, so only ending the job keeps the others from hanging.
   MPI_Comm_set_errhandler(duplicate_, MPI_ERRORS_ARE_FATAL);
 
   const auto close = [](MPI_Comm /*self*/, int /*key*/, void* attribute, void* /*state*/) -> int {
     auto& closing = *static_cast<Communicator*>(attribute);
-    if (!closing.is_unwinding_) closing.leave();
-    return closing.duplicate_ == MPI_COMM_NULL ? MPI_SUCCESS : MPI_Comm_free(&closing.duplicate_);
+    if (closing.farewell_ != nullptr) return MPI_SUCCESS;
+    closing.leave();
+    return MPI_Comm_free(&closing.duplicate_);
   };
   closing_key_ = close_at_finalize(close, this);
 }
 
 Communicator::~Communicator() {
-  if (duplicate_ == MPI_COMM_NULL) return;
+  // A forked child is no rank, and must not speak for its parent.
+  if (duplicate_ == MPI_COMM_NULL || generation_ != detail::fork_generation()) return;
   // The others may be waiting in a call of the host's, and only its handler can end that.
-  is_unwinding_ = std::uncaught_exceptions() > 0;
-  if (is_unwinding_) leave();
+  if (std::uncaught_exceptions() > 0) {
+    farewell_ = new Farewell{duplicate_};
+    leave();
+    int key = close_at_finalize(Farewell::finish, farewell_);
+    MPI_Comm_free_keyval(&key);
+  }
   MPI_Comm_delete_attr(MPI_COMM_SELF, closing_key_);
   MPI_Comm_free_keyval(&closing_key_);
 }
 
 void Communicator::add_up(const TensorRef& values) const {
-  if (is_unwinding_) return post_farewell(values, std::exchange(duplicate_, MPI_COMM_NULL));
-  MPI_Datatype type = values.dtype() == DType::f32 ? MPI_FLOAT : MPI_DOUBLE;
-  // Whatever has the size of a roll call may meet a farewell, which a blocking all-reduce would not match.
-  if (values.size() == 2 * std::int64_t{count()}) {
+  if (farewell_ != nullptr) return farewell_->post(values);
+  MPI_Datatype type = type_of(values.dtype());
+  // A blocking all-reduce would not match a farewell.
+  if (detail::RollCall(*this).may_meet_leaver(values.size())) {
     MPI_Request request = MPI_REQUEST_NULL;
-    MPI_Iallreduce(MPI_IN_PLACE, values.bytes(), 2 * count(), type, MPI_SUM, duplicate_, &request);
+    MPI_Iallreduce(MPI_IN_PLACE, values.bytes(), static_cast<int>(values.size()), type, MPI_SUM, duplicate_, &request);
     return void(MPI_Wait(&request, MPI_STATUS_IGNORE));
   }
   in_pieces(values.bytes(), values.size(), size_of(values.dtype()),

@@ -49,7 +49,7 @@ void RollCall::run_together(const std::function<void()>& body) const {
 void RollCall::leave() const { take({Purpose::leave}); }
 
 void RollCall::report(std::string_view message) const {
-  if (!ranks_.failure_is_known_) take({Purpose::fail, std::ssize(message)}, message);
+  if (!ranks_.failure_is_known_) take({Purpose::fail}, message);
 }
 
 std::vector<RollCall::Answer> RollCall::meet(Answer own) const {
@@ -76,17 +76,25 @@ RollCall::Roll RollCall::take(Answer own, std::string_view message) const {
     return found == roll.answers.end() ? -1 : static_cast<int>(found - roll.answers.begin());
   };
   ranks_.ended_rank_ = first_to(Purpose::leave);
-  // A rank that has left takes part in nothing more, not even in hearing of a failure.
-  if (const int failed = first_to(Purpose::fail); failed >= 0 && ranks_.ended_rank_ < 0) {
-    std::string text(message);
-    text.resize(roll.answers[failed].number);
-    ranks_.copy_from(failed, bytes_of(text));
-    roll.failure = fmt::format("rank {} failed: {}", failed, text);
+  const int failed = first_to(Purpose::fail);
+  // Even if none has failed, since a rank that leaves may not wait to learn that.
+  const std::string news = failed >= 0 || ranks_.ended_rank_ >= 0 ? hear(failed == ranks_.rank() ? message : "") : "";
+  if (failed >= 0) {
+    roll.failure = fmt::format("rank {} failed: {}", failed, news);
   } else {
     roll.failure = ranks_.ended_rank_ >= 0 ? has_ended(ranks_.ended_rank_) : disagreement(roll.answers);
   }
   ranks_.failure_is_known_ = !roll.failure.empty();
   return roll;
+}
+
+// One rank speaks and the others add zeros.
+std::string RollCall::hear(std::string_view own) const {
+  std::array<float, message_size> letters{};
+  std::ranges::copy(own.substr(0, letters.size()), letters.begin());
+  if (own.size() > letters.size()) std::fill(letters.end() - 3, letters.end(), '.');
+  ranks_.add_up(TensorRef(letters.data(), {message_size}));
+  return {letters.begin(), std::ranges::find(letters, 0.0F)};
 }
 
 std::string RollCall::disagreement(const std::vector<Answer>& answers) {

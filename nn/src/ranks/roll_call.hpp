@@ -12,6 +12,7 @@ namespace lacuna::detail {
 
 /// Before any exchange, each rank says what it has come for, in a message whose size never varies. A rank that has
 /// failed or is ending answers that roll call too, whatever the others are about to do, so none waits in vain.
+/// The message of a failure then follows, also at a fixed size, so a rank that ends can post both without waiting.
 class RollCall {
  public:
   explicit RollCall(const nn::Ranks& ranks) : ranks_(ranks) {}
@@ -30,7 +31,15 @@ class RollCall {
 
   void leave() const;
 
+  /// Whether a sum of so many values may be one of the two in which a rank leaves.
+  bool may_meet_leaver(std::int64_t size) const {
+    return size == 2 * std::int64_t{ranks_.count()} || size == message_size;
+  }
+
  private:
+  // A failure's message is cut to this many bytes.
+  static constexpr std::int64_t message_size = 4000;
+
   enum class Purpose : std::uint8_t { sum_f32, sum_f64, broadcast, vote, finish, fail, leave };
   struct Answer {
     Purpose purpose;
@@ -43,6 +52,7 @@ class RollCall {
 
   Roll take(Answer own, std::string_view message = {}) const;
   std::vector<Answer> meet(Answer own) const;
+  std::string hear(std::string_view own) const;
   void report(std::string_view message) const;
   static std::string disagreement(const std::vector<Answer>& answers);
 

@@ -18,12 +18,15 @@ class Communicator final : public nn::Ranks {
   ~Communicator() override;
 
  private:
+  struct Farewell;
+
   void add_up(const TensorRef& values) const override;
   void copy_from(int source, std::span<std::byte> bytes) const override;
 
   mutable MPI_Comm duplicate_ = MPI_COMM_NULL;  // MPI_Finalize frees it, even in a const object.
   int closing_key_ = MPI_KEYVAL_INVALID;
-  bool is_unwinding_ = false;
+  Farewell* farewell_ = nullptr;  // Set if an exception destroys it. MPI_Finalize frees it.
+  std::uint32_t generation_;
 };
 
 /// All the processes that `mpirun` started, or without it this one alone. Unless the host has started MPI, the first
