@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "lacuna/mpi.hpp"
+#include "tests/support/child.hpp"
 #include "tests/training/experiment.hpp"
 
 namespace {
@@ -16,6 +17,8 @@ void train(const nn::Ranks& ranks, std::string_view planned, const std::filesyst
   const auto strike = test::at_step(11, [&](nn::Training&) {
     if (mishap == "kill") std::raise(SIGKILL);
     if (mishap == "exit") std::exit(0);
+    if (mishap == "fork" && test::in_child([]() -> int { std::exit(0); }) != 0)
+      throw std::runtime_error("the child failed");
     if (mishap == "throw") throw std::runtime_error("the disk is on fire");
   });
   const nn::Listener announce{.on_start = [](nn::Training& training) {

@@ -24,6 +24,7 @@ for owner in own host; do
   expect fails "the data is unreadable" 3 $owner throw_before "$owner.early"
 done
 expect fails "rank 1 has ended" 2 own exit exit
+expect passes "from step 0" 2 own fork forked
 
 expect passes "from step 0" 3 host none unbroken
 expect fails "signal 9" 3 own kill killed

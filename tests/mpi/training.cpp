@@ -169,7 +169,7 @@ TEST_CASE("a broadcast carries every dtype, layout and text") {
 }
 
 TEST_CASE("ranks that share cores do not each take them all") {
-  if (std::getenv("LACUNA_NUM_THREADS") != nullptr) return;
+  if (std::getenv("LACUNA_NUM_THREADS") != nullptr || std::getenv("OMP_NUM_THREADS") != nullptr) return;
   const double threads = everyone->sum(Tensor::full({}, num_threads())).item();
   CHECK(threads <= std::max<double>(everyone->count(), std::thread::hardware_concurrency()));
 }

@@ -1,34 +1,44 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <vector>
 
+#include "core/src/cores.hpp"
+#include "core/src/forks.hpp"
 #include "lacuna/core/threads.hpp"
 #include "lacuna/mpi.hpp"
 
 namespace lacuna::mpi {
 namespace {
 
-// mpirun lets the ranks on one socket all use all of it. With a thread for each core in each, they would mostly wait.
+struct Allowance {
+  cpu_set_t cores;
+  detail::CpuQuota quota;
+};
+
+// mpirun lets the ranks on one socket all use all of it, and those in one container all of its quota. With a thread for
+// each core in each, they would mostly wait.
 void share_cores() {
-  cpu_set_t own{};
-  sched_getaffinity(0, sizeof own, &own);
+  Allowance own{{}, detail::cpu_quota()};
+  sched_getaffinity(0, sizeof own.cores, &own.cores);
   MPI_Comm host = MPI_COMM_NULL;
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
-  int neighbours = 0;
-  MPI_Comm_size(host, &neighbours);
-  std::vector<cpu_set_t> sets(neighbours);
-  MPI_Allgather(&own, sizeof own, MPI_BYTE, sets.data(), sizeof own, MPI_BYTE, host);
+  int count = 0;
+  MPI_Comm_size(host, &count);
+  std::vector<Allowance> neighbours(count);
+  MPI_Allgather(&own, sizeof own, MPI_BYTE, neighbours.data(), sizeof own, MPI_BYTE, host);
   MPI_Comm_free(&host);
 
-  const int cores = CPU_COUNT(&own);
-  if (std::getenv("LACUNA_NUM_THREADS") != nullptr || num_threads() != cores) return;
-  const auto sharers = std::ranges::count_if(sets, [&](cpu_set_t other) {
-    CPU_AND(&other, &other, &own);
-    return CPU_COUNT(&other) > 0;
-  });
-  set_num_threads(std::max(1, cores / static_cast<int>(sharers)));
+  if (detail::thread_count_is_chosen()) return;
+  int on_cores = 0;
+  int on_quota = 0;
+  for (Allowance& other : neighbours) {
+    CPU_AND(&other.cores, &other.cores, &own.cores);
+    on_cores += CPU_COUNT(&other.cores) > 0 ? 1 : 0;
+    on_quota += other.quota.group == own.quota.group ? 1 : 0;
+  }
+  const int share = std::min(CPU_COUNT(&own.cores) / std::max(on_cores, 1), own.quota.cores / on_quota);
+  set_num_threads(std::clamp(share, 1, num_threads()));
 }
 
 /// Starts and ends MPI, unless the host has started it.
@@ -44,6 +54,7 @@ class Runtime {
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
   ~Runtime() {
+    if (generation_ != detail::fork_generation()) return;
     int ended = 0;
     MPI_Finalized(&ended);
     if (belongs_to_host_ == 0 && ended == 0) MPI_Finalize();
@@ -51,6 +62,7 @@ class Runtime {
 
  private:
   int belongs_to_host_ = 0;
+  std::uint32_t generation_ = detail::fork_generation();
 };
 
 }  // namespace
