@@ -180,6 +180,21 @@ TEST_CASE("csv: rows of units and totals are not taken for data") {
               read(totals + "Average,1.5\n,\nSource: us,\n"));
 }
 
+TEST_CASE("csv: a label further up does not hide a row of totals") {
+  const auto rows = [](int count, const std::string& text = "word,1\n") {
+    std::string all;
+    for (int row = 0; row < count; ++row) all += text;
+    return all;
+  };
+  for (const char* above : {"Total,1\n", "x,1\nTotal,1\n", "x,1\nMean,1\n", "sum,1\nmean,1\n"}) {
+    CHECK_FAILS("\"Total\" seems to start a row of totals", read("item,cost\n" + (above + rows(30)) + "Total,31\n"));
+  }
+  CHECK_FAILS("line 9, column 1", read("item,cost\nx,1\nSum,1\n" + rows(5) + "Total,7\n" + rows(6)));
+  const std::string groups = "statistic,value\n" + rows(4, "count,1\nmean,1\nmax,1\n");
+  CHECK(numbers(groups).size() == 12);
+  CHECK_FAILS("\"Grand total\" seems to start", read(groups + "Grand total,12\n"));
+}
+
 TEST_CASE("csv: notes below a table are not taken for rows of gaps") {
   const std::string text = "item,cost\nx,1\ny,2\n,\nSource: us,\nPrices in May,\n";
   CHECK_FAILS("line 5, column 1 (\"item\"): \"Source: us\" seems to start a note below the table", read(text));

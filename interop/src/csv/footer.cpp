@@ -1,21 +1,25 @@
 #include "interop/src/csv/footer.hpp"
 
 #include <algorithm>
-#include <utility>
 
 namespace lacuna::interop::csv {
 namespace {
 
-// The column of a label such as "Total", if that is the first thing in the record.
-std::optional<std::size_t> totals_label(const Records& record) {
-  constexpr std::string_view labels[] = {"total", "totals", "grand total", "sum", "average", "mean"};
+constexpr std::string_view totals_words[] = {"total", "totals", "grand total", "sum", "average", "mean"};
+// Totals may be followed by a count, a date or a source.
+constexpr std::size_t most_footer_rows = 10;
+
+// A label such as "Total", if that is the first thing in the record.
+std::optional<Footer::Label> totals_label(const Records& record) {
   std::size_t column = 0;
   while (record[column].empty()) ++column;
   const std::string_view cell =
       record[column].substr(0, record[column].size() - (record[column].ends_with(':') ? 1 : 0));
   const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; };
-  const auto matches = [&](std::string_view label) { return std::ranges::equal(cell, label, {}, lower); };
-  return std::ranges::any_of(labels, matches) ? std::optional(column) : std::nullopt;
+  for (const std::string_view word : totals_words) {
+    if (std::ranges::equal(cell, word, {}, lower)) return Footer::Label{word, {record.line(), column}};
+  }
+  return std::nullopt;
 }
 
 // The column of the record's only filled cell, if that is a word.
@@ -32,19 +36,30 @@ std::optional<std::size_t> lone_word(const Records& record, const CellReader& re
 }  // namespace
 
 void Footer::add(const Records& record, const CellReader& reader, bool follows_empty_row) {
-  const auto word = has_rows_ && (notes_ || follows_empty_row) ? lone_word(record, reader) : std::nullopt;
+  const auto word = rows_ > 0 && (notes_ || follows_empty_row) ? lone_word(record, reader) : std::nullopt;
   if (word) {
     if (!notes_) notes_ = {record.line(), *word};
     return;
   }
   notes_.reset();
-  // Totals may be followed by a count, a date or a source. Further up, or from the top, the labels are the table's own.
-  constexpr int most_footer_rows = 10;
-  if (totals_ && ++rows_from_totals_ >= most_footer_rows) totals_.reset();
-  if (const auto label = totals_label(record); label && !std::exchange(has_labels_, true) && has_rows_) {
-    totals_ = {record.line(), *label};
+  ++rows_;
+  if (!last_labels_.empty() && rows_ - last_labels_.front().first == most_footer_rows) {
+    last_labels_.pop_front();
+    has_labels_above_ = true;
   }
-  has_rows_ = true;
+  if (const auto label = totals_label(record)) {
+    last_labels_.emplace_back(rows_, *label);
+    ++uses_[label->word];
+  }
+}
+
+std::optional<Position> Footer::totals() const {
+  for (const auto& [row, label] : last_labels_) {
+    // The labels of a short table that starts with one are its own, and so is a word that keeps coming in a long one.
+    if (row == 1) break;
+    if (!has_labels_above_ || uses_.at(label.word) <= 2) return label.position;
+  }
+  return std::nullopt;
 }
 
 }  // namespace lacuna::interop::csv
