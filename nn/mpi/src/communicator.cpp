@@ -94,6 +94,7 @@ Communicator::~Communicator() {
   if (duplicate_ == MPI_COMM_NULL || generation_ != detail::fork_generation()) return;
   // The others may be waiting in a call of the host's, and only its handler can end that.
   if (std::uncaught_exceptions() > 0) {
+    // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): a rank that cannot tell the others must end the job.
     farewell_ = new Farewell{duplicate_};
     leave();
     int key = close_at_finalize(Farewell::finish, farewell_);
