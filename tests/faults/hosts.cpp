@@ -4,10 +4,12 @@
 #include <latch>
 #include <thread>
 
+#include <csignal>
 #include "autodiff/src/engine/cell.hpp"
 #include "core/src/parallel.hpp"
 #include "lacuna/autodiff/compile.hpp"
 #include "lacuna/autodiff/graph.hpp"
+#include "lacuna/lacuna.hpp"
 #include "tests/support/child.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/scratch_folder.hpp"
@@ -63,6 +65,20 @@ TEST_CASE("a child uses a cell and a compiled function that were in use at the f
   CHECK(in_child([&] { return static_cast<int>(scaled(ones({})).item() + scaled(ones({})).item()); }) == 6);
   forked.count_down();
   CHECK(busy.get() == 3);
+}
+
+TEST_CASE("a child that is forked during fit has the host's signal handlers") {
+  nn::ParameterStore store;
+  const Parameter w = store.root().parameter("w", {}, nn::init::constant(1));
+  nn::Sgd sgd(store.parameters());
+  int status = 0;
+  const nn::Listener fork_a_child{
+      .on_step = [&](nn::Training&) { status = in_child([] { return std::raise(SIGINT); }); }};
+  const auto before = std::signal(SIGINT, [](int) { _exit(9); });
+  nn::fit(store, sgd, nn::Dataset(ones({1})), [&](const Var& x) { return mean(w * x); },
+          {.listeners = {fork_a_child}, .catch_interrupts = true, .progress = nullptr});
+  std::signal(SIGINT, before);
+  CHECK(status == 9);
 }
 
 TEST_CASE("a static object loads and runs a graph as the program ends") {

@@ -1,9 +1,14 @@
 #include "nn/src/fit/interrupts.hpp"
 
+#include <pthread.h>
+
 #include <array>
 #include <atomic>
 #include <csignal>
 #include <mutex>
+#include <utility>
+
+#include "core/src/forks.hpp"
 
 namespace lacuna::detail {
 namespace {
@@ -11,13 +16,26 @@ namespace {
 constexpr std::array signals{SIGINT, SIGTERM};
 
 std::atomic<bool> caught{false};
-std::mutex mutex;  // Guards the two below, since threads may train at the same time.
+ForkSafeMutex mutex;  // Guards the two below, since threads may train at the same time.
 int catchers = 0;
 std::array<struct sigaction, signals.size()> host_actions;
 
+void restore_host_actions() {
+  for (std::size_t i = 0; i < signals.size(); ++i) sigaction(signals[i], &host_actions[i], nullptr);
+}
+
+// A child's work is its own, and should end on a signal as the host meant it to.
+[[gnu::constructor]] void stop_catching_in_children() {
+  pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); },
+                 [] {
+                   if (std::exchange(catchers, 0) > 0) restore_host_actions();
+                   mutex.unlock();
+                 });
+}
+
 }  // namespace
 
-InterruptCatcher::InterruptCatcher() {
+InterruptCatcher::InterruptCatcher() : generation_(fork_generation()) {
   const std::scoped_lock lock(mutex);
   if (catchers++ > 0) return;
   caught = false;
@@ -30,8 +48,7 @@ InterruptCatcher::InterruptCatcher() {
 
 InterruptCatcher::~InterruptCatcher() {
   const std::scoped_lock lock(mutex);
-  if (--catchers > 0) return;
-  for (std::size_t i = 0; i < signals.size(); ++i) sigaction(signals[i], &host_actions[i], nullptr);
+  if (generation_ == fork_generation() && --catchers == 0) restore_host_actions();
 }
 
 bool InterruptCatcher::has_caught() const { return caught; }

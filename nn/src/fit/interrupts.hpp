@@ -1,9 +1,11 @@
 #pragma once
 
+#include <cstdint>
+
 namespace lacuna::detail {
 
 /// While any is alive, SIGINT and SIGTERM are noted and do not end the process. The same signal a second time does.
-/// The host's handlers come back with the last one's end.
+/// The host's handlers come back with the last one's end, and in a forked child.
 class InterruptCatcher {
  public:
   InterruptCatcher();
@@ -12,6 +14,9 @@ class InterruptCatcher {
   ~InterruptCatcher();
 
   bool has_caught() const;
+
+ private:
+  std::uint32_t generation_;
 };
 
 }  // namespace lacuna::detail

@@ -24,8 +24,8 @@ void require_type(std::string_view role, const TensorView& input, DType dtype, c
 }
 
 void infer_adam(const Call& call, Specs& results) {
-  static const Shape scalar;
-  static const Shape settings_shape{int{Setting::count}};
+  const Shape scalar;
+  const Shape settings_shape{int{Setting::count}};
   const DType dtype = call[In::weights].dtype();
   const Shape& shape = call[In::weights].shape();
   require_floating(dtype);
