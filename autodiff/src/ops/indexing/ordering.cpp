@@ -1,5 +1,6 @@
 #include "lacuna/autodiff/ordering.hpp"
 
+#include "autodiff/src/masked/mask_input.hpp"
 #include "autodiff/src/ops/indexing/integer_lists.hpp"
 #include "autodiff/src/ops/indexing/masks.hpp"
 #include "autodiff/src/ops/indexing/ops.hpp"
@@ -13,7 +14,7 @@ namespace {
 int axis_of(const Call& call) { return resolve_axis(call.attributes.integer(0), call[0].rank()); }
 
 void infer_argsort(const Call& call, Specs& specs) {
-  check_optional_mask(call, 1, call[0].shape());
+  require_mask(mask_at(call, 1), call[0].shape());
   const int axis = axis_of(call);
   Dims extents = call[0].shape().dims();
   if (!call.attributes.list(2).empty()) {
@@ -35,7 +36,7 @@ constexpr Op argsort_op{
     .infer = infer_argsort,
     .kernel =
         [](const Call& call, Outputs out) {
-          kernels::argsort(call[0], optional_mask(call, 1), axis_of(call), call.attributes.flag(1), *out[0]);
+          kernels::argsort(call[0], mask_at(call, 1), axis_of(call), call.attributes.flag(1), *out[0]);
         },
 };
 

@@ -1,6 +1,7 @@
 #include "autodiff/src/ops/indexing/places.hpp"
 
 #include "autodiff/src/engine/rule.hpp"
+#include "autodiff/src/masked/mask_input.hpp"
 #include "autodiff/src/ops/indexing/masks.hpp"
 #include "autodiff/src/ops/indexing/ops.hpp"
 #include "core/src/shape_rules.hpp"
@@ -56,7 +57,7 @@ Shape listed_shape(IndexForm form, const Call& call, int mask_input) {
   const Shape& x = call[0].shape();
   const Shape& indices = call[1].shape();
   if (!is_integer(call[1].dtype())) fail("indices must be integers, not {}; use cast", call[1].dtype());
-  check_optional_mask(call, mask_input, indices);
+  require_mask(mask_at(call, mask_input), indices);
   const std::int64_t first = call.attributes.integer(0);
   if (form == IndexForm::slices) return kernels::slices_shape(x, indices, first, call.attributes.integer(1));
   if (form == IndexForm::elements) return kernels::elements_shape(x, indices, first);
@@ -65,7 +66,7 @@ Shape listed_shape(IndexForm form, const Call& call, int mask_input) {
 
 kernels::RowMap map_rows(IndexForm form, const Call& call, int mask_input) {
   const Shape& x = call[0].shape();
-  const kernels::Indices indices{call[1], optional_mask(call, mask_input)};
+  const kernels::Indices indices{call[1], mask_at(call, mask_input)};
   const Addressing addressing = addressing_of(form, call.attributes);
   if (form == IndexForm::slices) return kernels::map_slices(x, indices, addressing.axis, addressing.batch_dims);
   if (form == IndexForm::elements) return kernels::map_elements(x, indices, addressing.axis);
@@ -108,7 +109,7 @@ bool picks_within_rows(IndexForm form, const Call& call) {
 unsigned gather_row_inputs(IndexForm form, const Call& call) {
   if (picks_within_rows(form, call)) return 0b01;
   const bool picks_rows = form == IndexForm::slices && call.attributes.integer(1) == 0;
-  return picks_rows && call[1].rank() > 0 && optional_mask(call, gather_mask) == nullptr ? 0b10 : 0;
+  return picks_rows && call[1].rank() > 0 && mask_at(call, gather_mask) == nullptr ? 0b10 : 0;
 }
 
 unsigned scatter_row_inputs(IndexForm form, const Call& call) {

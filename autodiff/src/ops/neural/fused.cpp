@@ -6,17 +6,6 @@
 
 namespace lacuna::detail {
 
-Inputs with_mask(Inputs inputs, const Var& mask) {
-  if (mask.has_value()) inputs.push_back(mask);
-  return inputs;
-}
-
-void require_mask(const TensorView* mask, const Shape& shape) {
-  if (mask == nullptr) return;
-  if (mask->dtype() != DType::boolean) fail("the mask is {}, not boolean", type_text(*mask));
-  with_context("the mask does not fit", [&] { require_broadcast(mask->shape(), shape); });
-}
-
 void require_spec(std::string_view role, const TensorView& input, DType dtype, const Shape& shape) {
   if (input.dtype() == dtype && shapes_agree(input.shape(), shape)) return;
   fail("{} must be {}{}, not {}{}", role, dtype, shape, type_text(input), input.dtype() != dtype ? "; use cast" : "");

@@ -2,6 +2,7 @@
 
 #include "autodiff/src/engine/rule.hpp"
 #include "autodiff/src/masked/access.hpp"
+#include "autodiff/src/masked/mask_input.hpp"
 #include "autodiff/src/ops/table.hpp"
 
 // What the neural ops share. Each has a fused kernel, takes a mask as its optional last input, and has a second op as
@@ -9,23 +10,10 @@
 namespace lacuna::detail {
 
 OpList softmax_ops();
+OpList label_ops();
 OpList norm_ops();
 OpList attention_ops();
 OpList recurrence_ops();
-
-/// `inputs`, and then `mask` if it has a value.
-Inputs with_mask(Inputs inputs, const Var& mask);
-
-/// The mask that is input `position`, or nothing if the call ends before it.
-inline const TensorView* mask_at(const Call& call, int position) {
-  return position < call.count() ? &call[position] : nullptr;
-}
-inline Var mask_at(std::span<const Var> inputs, int position) {
-  return position < std::ssize(inputs) ? inputs[position] : Var();
-}
-
-/// Throws unless `mask` is null, or is boolean and broadcasts to `shape`.
-void require_mask(const TensorView* mask, const Shape& shape);
 
 /// Throws, naming `role`, unless `input` has this dtype and shape.
 void require_spec(std::string_view role, const TensorView& input, DType dtype, const Shape& shape);
