@@ -142,5 +142,12 @@ TEST_CASE("a hidden loss has zero gradients") {
   CHECK(entries(backward(mean(weight * gappy({hidden, hidden})))[weight]) == Entries{0});
 }
 
+TEST_CASE("an error keeps its type when the names of axes are added to it") {
+  const Masked x = Masked(list({-1, 3e38, 3e38})).rename({"time"});
+  const DetectNonFinite detecting;
+  CHECK_THROWS_WITH_AS(log(x), doctest::Contains("are (time)"), NonFiniteError);
+  CHECK_THROWS_WITH_AS(cumsum(x, "time"), doctest::Contains("are (time)"), NonFiniteError);
+}
+
 }  // namespace
 }  // namespace lacuna::test

@@ -54,13 +54,15 @@ template <class Move> Masked move_both(const Masked& x, const Move& move) {
 /// Such as "(batch, time)".
 std::string names_text(const std::vector<std::string>& names);
 
-/// Runs `body`, and adds the axis names of x, if it has any, to an Error that it throws.
+/// Runs `body`, and adds the axis names of x, if it has any, to an Error that it throws, which keeps its type.
 template <class Body> decltype(auto) with_axis_names(const Masked& x, const Body& body) {
   try {
     return body();
-  } catch (const Error& error) {
-    if (!MaskedAccess::names(x)) throw;
-    fail("{}; the axes of {} are {}", error.what(), x.shape(), names_text(*MaskedAccess::names(x)));
+  } catch (Error& error) {
+    if (const AxisNames& names = MaskedAccess::names(x)) {
+      error = Error(fmt::format("{}; the axes of {} are {}", error.what(), x.shape(), names_text(*names)));
+    }
+    throw;
   }
 }
 
