@@ -2,6 +2,7 @@
 
 #include "lacuna/autodiff/backward.hpp"
 #include "lacuna/autodiff/checks.hpp"
+#include "lacuna/autodiff/creation.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "lacuna/autodiff/reductions.hpp"
 #include "lacuna/autodiff/shapes.hpp"
@@ -88,6 +89,72 @@ TEST_CASE("errors name the user's op") {
 
   const DetectNonFinite detecting;
   CHECK_THROWS_WITH_AS(giving({reals({1, infinite})}), doctest::Contains("quantize"), NonFiniteError);
+}
+
+TEST_CASE("a user's own error keeps its type through every layer of context") {
+  struct Refusal : Error {
+    using Error::Error;
+  };
+  const CustomFunction refusing = rounding_with([](const GradientCall&) -> Vars { throw Refusal("no"); });
+  CHECK_THROWS_WITH_AS(backward(refusing(track(reals({1})))), doctest::Contains("quantize: no"), Refusal);
+}
+
+// x cubed, by a rule that gives `slope(x, upstream)`.
+VarFunction cube_with(const std::function<Var(const Var&, const Var&)>& slope) {
+  return custom_gradient(
+      "cube", [](const Vars& x) { return x[0] * square(x[0]); },
+      [=](const GradientCall& call) { return Vars{slope(call.inputs[0], call.upstream)}; });
+}
+
+Var single(double value) { return reals({value}); }
+
+TEST_CASE("a rule that reads numbers gives a first derivative, and refuses to be differentiated") {
+  const std::vector<VarFunction> cubes{
+      cube_with([](const Var& x, const Var& g) { return single(3 * x.item() * x.item() * g.item()); }),
+      cube_with([](const Var& x, const Var& g) { return 3 * x * Var(x.value()) * Var(g.value()); }),
+      cube_with([](const Var& x, const Var& g) { return single(detach(3 * x * x * g).item()); }),
+      cube_with([](const Var& x, const Var& g) { return g.item() * x.item() == 0 ? Var() : 3 * x * x * g; }),
+      cube_with([](const Var& x, const Var& g) {
+        const NoGrad untracked;
+        return Var((3 * x * x * g).value());
+      }),
+  };
+  const Var two = single(2);
+  for (const VarFunction& cube : cubes) {
+    CAPTURE(&cube - cubes.data());
+    CHECK(error_of(jacobian(cube, two), {12}) == 0);
+    CHECK_FAILS("cube: its gradient rule reads numbers", jvp(cube, two, two));
+    CHECK_FAILS("cube: its gradient rule reads numbers", hessian(cube, two));
+    CHECK_FAILS("cube: its gradient rule reads numbers", hvp(cube, two, two));
+    const Var x = track(two);
+    const Var slope = grad(cube(x), x, {.differentiable = true});
+    CHECK(error_of(slope, {12}) == 0);
+    CHECK_FAILS("cube: its gradient rule reads numbers", backward(slope + x));
+  }
+
+  OpDefinition definition = hypotenuse_definition();
+  definition.gradient = [](const GradientCall& call) {
+    const Var scale = call.upstream / call.output.item();
+    return Vars{scale * call.inputs[0], scale * call.inputs[1]};
+  };
+  CHECK_FAILS("hypotenuse: its gradient rule reads numbers",
+              hessian([&](const Var& x) { return custom_op(definition)(x, two); }, two));
+}
+
+TEST_CASE("numbers that a derivative does not depend on may be read") {
+  const Var two = single(2);
+  const VarFunction reads_input = cube_with([](const Var& x, const Var& g) { return 3 * x.item() * x.item() * g; });
+  CHECK(error_of(jvp(reads_input, two, single(1)).derivative, {12}) == 0);
+
+  const CustomFunction squared = custom_gradient(
+      "squared", [](const Vars& x) { return single(x[0].item() * x[0].item()); },
+      [](const GradientCall& call) { return Vars{2 * call.inputs[0] * call.upstream}; });
+  const Var three = single(3);
+  const VarFunction watchful = cube_with([&](const Var& x, const Var& g) {
+    CHECK(to_string(x) == "[2.]");
+    return greater(x, 0).item<bool>() ? three.item() * squared(x) * g : Var();
+  });
+  CHECK(error_of(hessian(watchful, two), {12}) == 0);
 }
 
 }  // namespace

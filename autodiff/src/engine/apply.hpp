@@ -62,6 +62,9 @@ struct VarAccess {
 /// Whether x stands for a value of a recording, and so has no elements.
 inline bool is_symbolic(const Var& x) { return TensorAccess::symbol(VarAccess::tensor(x)) != 0; }
 
+/// As `x.value()`, for printing and storing, which put no number into a gradient and so do not count among `Reads`.
+const Tensor& elements_of(const Var& x);
+
 /// Such as `"hidden.weight" f32[256, 784]`.
 std::string describe(const Var& x);
 

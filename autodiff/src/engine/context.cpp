@@ -1,10 +1,13 @@
 #include "autodiff/src/engine/context.hpp"
 
 #include "autodiff/src/engine/observer.hpp"
+#include "autodiff/src/engine/reads.hpp"
 
 namespace lacuna {
 
-NoGrad::NoGrad() : was_tracking_(std::exchange(detail::thread_context.tracking, false)) {}
+NoGrad::NoGrad() : was_tracking_(std::exchange(detail::thread_context.tracking, false)) {
+  if (detail::Reads* reads = detail::thread_context.reads) reads->cut_tape = true;
+}
 NoGrad::~NoGrad() { detail::thread_context.tracking = was_tracking_; }
 
 namespace detail {

@@ -7,6 +7,7 @@ namespace lacuna::detail {
 class Journal;
 class Observer;
 class Recording;
+struct Reads;
 
 /// How the calling thread applies ops. Threads share nothing of it.
 struct Context {
@@ -17,6 +18,8 @@ struct Context {
   Recording* recording = nullptr;
   Observer* observer = nullptr;
   Journal* journal = nullptr;
+  /// Set while a user's gradient rule runs in a pass that may be differentiated.
+  Reads* reads = nullptr;
 };
 
 extern constinit thread_local Context thread_context;

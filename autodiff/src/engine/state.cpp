@@ -73,7 +73,7 @@ void State::assign(const Var& value) {
   cell_->require_fit(value);
   if (thread_context.recording != nullptr) return thread_context.recording->write(cell_, value);
   if (thread_context.journal != nullptr) thread_context.journal->note(*this);
-  cell_->store(value.value());
+  cell_->store(detail::elements_of(detach(value)));
 }
 
 Parameter::Parameter(std::string name, const Tensor& initial)

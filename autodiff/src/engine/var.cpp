@@ -1,6 +1,8 @@
 #include "lacuna/autodiff/var.hpp"
 
+#include "autodiff/src/engine/context.hpp"
 #include "autodiff/src/engine/node.hpp"
+#include "autodiff/src/engine/reads.hpp"
 #include "autodiff/src/engine/rule.hpp"
 #include "autodiff/src/ops/views.hpp"
 
@@ -15,15 +17,21 @@ Var as_leaf(const Var& x) { return VarAccess::make(VarAccess::tensor(x), detail:
 
 }  // namespace
 
-const Tensor& Var::value() const {
-  if (detail::is_symbolic(*this)) {
+const Tensor& detail::elements_of(const Var& x) {
+  if (is_symbolic(x)) {
     fail(
         "cannot read {}: it is a value of a recording, by Graph::record or compile, and has no elements; name or "
         "return it, and use where in place of if",
-        detail::describe(*this));
+        describe(x));
   }
-  static_cast<void>(tensor_.view());  // Throws if there is no value.
-  return tensor_;
+  static_cast<void>(VarAccess::tensor(x).view());  // Throws if there is no value.
+  return VarAccess::tensor(x);
+}
+
+const Tensor& Var::value() const {
+  const Tensor& elements = detail::elements_of(*this);
+  if (detail::Reads* reads = detail::thread_context.reads) reads->note(*this);
+  return elements;
 }
 
 Var track(const Var& x) {
@@ -31,7 +39,10 @@ Var track(const Var& x) {
   return as_leaf(detach(x));
 }
 
-Var detach(const Var& x) { return detail::is_symbolic(x) ? detail::apply(detail::detach_op, {x}) : Var(x.value()); }
+Var detach(const Var& x) {
+  if (detail::Reads* reads = detail::thread_context.reads; reads != nullptr && x.is_tracked()) reads->cut_tape = true;
+  return detail::is_symbolic(x) ? detail::apply(detail::detach_op, {x}) : Var(detail::elements_of(x));
+}
 
 Var detail::fresh_alias(const Var& x) {
   if (!x.is_tracked()) return is_floating(x.dtype()) ? as_leaf(x) : x;
@@ -40,7 +51,7 @@ Var detail::fresh_alias(const Var& x) {
 }
 
 std::string to_string(const Var& x) {
-  return !x.has_value() || detail::is_symbolic(x) ? detail::describe(x) : to_string(x.value());
+  return !x.has_value() || detail::is_symbolic(x) ? detail::describe(x) : to_string(detail::elements_of(x));
 }
 
 Var Operand::as(DType dtype) const {

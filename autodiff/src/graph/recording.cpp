@@ -55,7 +55,7 @@ ValueId Recording::add_constant(const Tensor& value) {
 }
 
 Var Recording::own_constant(const Var& x) {
-  return VarAccess::make(symbol_for(add_constant(x.value())), VarAccess::node(x), VarAccess::output(x));
+  return VarAccess::make(symbol_for(add_constant(elements_of(x))), VarAccess::node(x), VarAccess::output(x));
 }
 
 VarList Recording::add(const Op& op, const Inputs& inputs, const Attributes& attributes) {

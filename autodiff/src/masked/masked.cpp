@@ -107,7 +107,7 @@ std::string to_string(const Masked& x) {
   const Var& values = raw_values(x);
   if (!values.has_value() || detail::is_symbolic(values) || detail::is_symbolic(small_mask(x)))
     return "masked " + describe(values);
-  return detail::to_string_with_gaps(values.value(), x.valid().value());
+  return detail::to_string_with_gaps(detail::elements_of(values), x.valid().value());
 }
 
 }  // namespace lacuna

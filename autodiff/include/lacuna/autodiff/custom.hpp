@@ -22,7 +22,8 @@ struct GradientCall {
 };
 
 /// Gives one gradient for each input, in its dtype and in a shape that it broadcasts to; `Var()` stands for zero.
-/// Write it in Var ops, on the Vars of the call alone, and it can be recorded and differentiated in turn.
+/// Write it in Var ops, on the Vars of the call alone, and it can be recorded and differentiated in turn. A rule that
+/// reads their numbers, by `value` or `item`, gives first derivatives only: differentiating it throws.
 using GradientRule = std::function<std::vector<Var>(const GradientCall&)>;
 
 /// What `custom_gradient` and `custom_op` return.

@@ -1,8 +1,12 @@
 #include "lacuna/autodiff/custom.hpp"
 
+#include "autodiff/src/engine/context.hpp"
 #include "autodiff/src/engine/errors.hpp"
+#include "autodiff/src/engine/reads.hpp"
 #include "autodiff/src/engine/rule.hpp"
 #include "autodiff/src/ops/table.hpp"
+#include "lacuna/autodiff/creation.hpp"
+#include "lacuna/autodiff/shapes.hpp"
 #include "ops/src/packed.hpp"
 
 namespace lacuna {
@@ -30,6 +34,18 @@ template <class Body> decltype(auto) on_behalf_of(const OpDefinition& definition
   }
 }
 
+Var barrier(const std::string& name, DType dtype, const VarList& sources);
+
+// The Vars on which a rule's gradients may depend in ways that the tape does not show.
+VarList unseen_sources(Reads reads, const GradientCall& call) {
+  if (reads.any && reads.cut_tape) {
+    for (const Var& input : call.inputs) reads.tracked.push_back(input);
+    reads.tracked.push_back(call.output);
+    reads.tracked.push_back(call.upstream);
+  }
+  return std::move(reads.tracked);
+}
+
 // The user's inputs are those of the op from `First` on.
 template <int First> void run_gradient_rule(Backward& rule) {
   const OpDefinition& definition = definition_of(rule.attributes());
@@ -37,12 +53,22 @@ template <int First> void run_gradient_rule(Backward& rule) {
     if (!definition.gradient) fail("it has no gradient rule; give it one, or detach its inputs");
     GradientCall call{.inputs = {}, .output = rule.output(), .upstream = rule.upstream()};
     for (int i = First; i < rule.input_count(); ++i) call.inputs.push_back(rule.input(i));
-    std::vector<Var> gradients = definition.gradient(call);
+    Reads reads;
+    std::vector<Var> gradients = [&] {
+      const Override watched(thread_context.reads, is_tracking() ? &reads : nullptr);
+      return definition.gradient(call);
+    }();
     if (gradients.size() != call.inputs.size()) {
       fail("its gradient rule gave {} gradients for {} inputs", gradients.size(), call.inputs.size());
     }
+    const VarList unseen = unseen_sources(std::move(reads), call);
     for (int i = 0; i < std::ssize(gradients); ++i) {
       if (gradients[i].has_value()) rule.give(First + i, std::move(gradients[i]));
+      // Even to a gradient that was left out, since the numbers may have decided that.
+      if (!unseen.empty() && rule.needs(First + i)) {
+        const Var zero = barrier(definition.name, call.inputs[i].dtype(), unseen);
+        rule.give(First + i, broadcast_to(zero, rule.sizes(First + i)));
+      }
     }
   });
 }
@@ -58,6 +84,21 @@ constexpr Op custom_gradient_op{
     },
     .gradient = run_gradient_rule<1>,
 };
+
+// A zero that throws when it is differentiated by anything that `sources` depend on. Until then the gradient that it
+// is added to is right, so a first derivative does not fail for being differentiable.
+Var barrier(const std::string& name, DType dtype, const VarList& sources) {
+  const auto refuse = [](const GradientCall&) -> std::vector<Var> {
+    fail(
+        "its gradient rule reads numbers, by value() or item(), so it cannot be differentiated, as jvp and second "
+        "derivatives need; write it in Var ops");
+  };
+  const Var zero = zeros({}, dtype);
+  Inputs inputs{zero};
+  for (const Var& source : sources) inputs.push_back(source);
+  return apply(custom_gradient_op, inputs,
+               carrying(std::make_shared<OpDefinition>(OpDefinition{name, {}, {}, refuse})));
+}
 
 constexpr Op custom_kernel_op{
     .name = "custom_op",
@@ -101,6 +142,8 @@ CustomFunction custom_gradient(std::string name, VarsFunction function, Gradient
   return CustomFunction(
       [definition = std::move(definition), function = std::move(function)](const std::vector<Var>& inputs) {
         const Var value = detail::on_behalf_of(*definition, [&] {
+          // Another rule may be calling this function, whose own rule answers for whatever it reads.
+          const detail::Override unwatched(detail::thread_context.reads, nullptr);
           const NoGrad no_grad;
           return detach(function(inputs));
         });

@@ -180,7 +180,7 @@ std::string channel_to_string(const Masked& x, const Dims& channel) {
     return Tensor::copy_of(whole.view().with_layout(kernels::image_at(whole.view().layout(), channel)));
   };
   return detail::with_context("channel_to_string", [&] {
-    return detail::grid_text(plane(detail::raw_values(x).value()), plane(x.valid().value()));
+    return detail::grid_text(plane(detail::elements_of(detail::raw_values(x))), plane(x.valid().value()));
   });
 }
 
