@@ -46,7 +46,7 @@ Vars divisions(const Var& x) {
 }
 
 // The outputs and masks of windows of every fit, over an image whose negative entries are hidden.
-Vars every_window(const Var& x) {
+template <ValidWhere Rule> Vars every_window(const Var& x) {
   const Masked image(where(less(x, -0.3), NAN, x), greater_equal(x, -0.3));
   const Var weight = random_tensor({1, 1, 3, 2}, DType::f32, 4);
   Vars results;
@@ -54,15 +54,20 @@ Vars every_window(const Var& x) {
   for (const Padding& padding :
        {Padding(0), Padding(2, 0, 1, 1), Padding(Padding::same), Padding(Padding::same_lower)}) {
     for (const int stride : {1, 3}) {
-      const PoolOptions pool{.stride = stride, .padding = padding, .dilation = {1, 2}, .ceil_mode = stride == 3};
+      const PoolOptions pool{
+          .stride = stride, .padding = padding, .dilation = {1, 2}, .ceil_mode = stride == 3, .valid_where = Rule};
       add(max_pool2d(image, {3, 2}, pool));
       add(avg_pool2d(image, {3, 2}, pool));
-      add(conv2d(image, weight, {}, {.stride = stride, .padding = padding}));
-      add(conv_transpose2d(image, weight, {}, {.stride = stride, .padding = padding}));
+      add(conv2d(image, weight, {}, {.stride = stride, .padding = padding, .valid_where = Rule}));
+      add(conv_transpose2d(image, weight, {}, {.stride = stride, .padding = padding, .valid_where = Rule}));
       results.push_back(max_pool2d(x, {3, 2}, pool));
     }
   }
   return results;
+}
+
+Tensor padded_image(std::int64_t rows, std::int64_t columns) {
+  return pad(Var(random_tensor({1, 1, rows, columns}, DType::f32, 1, -0.4, 1)), {{0, 1}, {0, 3}}, -1).value();
 }
 
 // Only the state's weights are a cell, so the recording has folded the input's projection.
@@ -108,7 +113,9 @@ std::vector<ExportCase> edge_cases() {
              return Vars{max_pool1d(mask_nan(x), 2).fill(7)(0), softmax(mask_nan(x(1))).fill(7)};
            }),
       edge("windows of every fit",
-           {random_tensor({1, 1, 7, 8}, DType::f32, 1), random_tensor({2, 1, 6, 4}, DType::f32, 2)}, every_window),
+           {random_tensor({1, 1, 7, 8}, DType::f32, 1), random_tensor({2, 1, 6, 4}, DType::f32, 2)},
+           every_window<ValidWhere::centre>),
+      edge("windows of padded images", {padded_image(7, 8), padded_image(4, 3)}, every_window<ValidWhere::fits>),
       edge("a gradient through a free extent of 1", {counting({1, 3}, DType::f32), counting({4, 3}, DType::f32)},
            [](const Var& x) {
              const Var leaf = track(x);

@@ -1,1 +1,1 @@
-lacuna_add_tests(lacuna::lacuna)
+lacuna_add_tests(lacuna_test_harness)

@@ -136,10 +136,7 @@ Var added_at_positions(S step) {
 
 Var window_sizes(S step) {
   const auto taps_inside = [&](const Sweep& sweep) {
-    const bool counts_padding = step.attributes.flag(second_own_slot);
-    const Var cells = sweep.padded_cells() - (counts_padding ? integer(0) : sweep.before);
-    const Var end = counts_padding ? sweep.before + sweep.extent + sweep.after : sweep.extent;
-    return sum(cast(logical_and(greater_equal(cells, 0), less(cells, end)), DType::i64), 1);
+    return sweep.taps_inside(arange(sweep.count), step.attributes.flag(second_own_slot));
   };
   const Windows windows = pool_windows(step);
   return unsqueeze(taps_inside(windows.rows), 1) * taps_inside(windows.columns);
@@ -151,18 +148,8 @@ Var resampled(const Var& x, const Windows& windows, Var (*pick)(const Sweep&)) {
   return take(rows, clip(pick(windows.columns), 0, extent(x, -1) - 1), -1);
 }
 
-Var keeps_places(const Sweep& sweep) { return equal(sweep.before + sweep.after, sweep.span() - 1); }
-
-Var centre_cells(const Sweep& sweep) {
-  const Var first = where(keeps_places(sweep), 0, (sweep.taps - 1) / 2 * sweep.dilation - sweep.before);
-  return arange(sweep.count) * sweep.stride + first;
-}
-
-// In half cells, since the middle of an even window lies between two. A tie goes to the earlier window.
-Var nearest_windows(const Sweep& sweep) {
-  const Var first_middle = where(keeps_places(sweep), 0, sweep.span() - 1 - 2 * sweep.before);
-  return -floor_div(sweep.stride + first_middle - 2 * arange(sweep.extent), 2 * sweep.stride);
-}
+Var centre_cells(const Sweep& sweep) { return sweep.centre_cells(arange(sweep.count)); }
+Var nearest_windows(const Sweep& sweep) { return sweep.nearest_windows(arange(sweep.extent)); }
 
 Var image_at(const Var& images, std::span<const std::int64_t> coordinates) {
   return images.slice(std::vector<Index>(coordinates.begin(), coordinates.end()));

@@ -2,24 +2,13 @@
 
 #include <optional>
 
-#include "autodiff/src/ops/spatial/windows.hpp"
+#include "autodiff/src/ops/spatial/var_sweep.hpp"
 #include "interop/src/onnx_export/node.hpp"
 
 // Where windows fall on an image whose size may be found at run time.
 namespace lacuna::interop::onnx_export {
 
-/// As `kernels::Sweep`, in i64 scalars that are constants wherever they can be.
-struct Sweep {
-  std::int64_t stride, dilation;
-  Var taps, before, after;
-  Var extent = {}, count = {};
-  /// The padding at the end with which rounding down gives `count` windows.
-  Var needed_after = {};
-
-  Var span() const;
-  /// [windows, taps]: the cells that are read, counted from the start of the padding.
-  Var padded_cells() const;
-};
+using Sweep = detail::VarSweep;
 
 /// Top, left, bottom and right.
 using Sides = std::array<Var, 4>;

@@ -39,6 +39,8 @@ const Rows rows({
     convolution_row("same", {1, 2, 3, 3}, {.stride = 2, .padding = Padding::same, .valid_where = ValidWhere::any}),
     convolution_row("depthwise", {4, 1, 2, 2},
                     {.stride = {1, 3}, .dilation = {2, 1}, .groups = 2, .valid_where = ValidWhere::all}),
+    convolution_row("fits", {2, 1, 3, 2},
+                    {.stride = 2, .padding = Padding::same, .groups = 2, .valid_where = ValidWhere::fits}),
     {"conv2d, bias alone",
      {images().constant(), weights({1, 2, 2, 2}).constant(), weights({1})},
      both([](const auto& x) { return conv2d(x[0], x.plain(1), x.plain(2)); })},
@@ -49,6 +51,7 @@ const Rows rows({
     transposed_row("padded", {2, 1, 3, 2}, {.stride = 2, .padding = {1, 0}, .output_padding = 1}),
     transposed_row("same", {2, 1, 2, 3},
                    {.stride = {1, 2}, .padding = Padding::same, .groups = 2, .valid_where = ValidWhere::any}),
+    transposed_row("fits", {2, 1, 3, 2}, {.stride = 2, .padding = {1, 0}, .valid_where = ValidWhere::fits}),
 
     pool_row("plain", 2, {}),
     pool_row("same", {2, 3}, {.stride = {1, 2}, .padding = Padding::same_lower, .valid_where = ValidWhere::all}),
@@ -59,6 +62,10 @@ const Rows rows({
               .ceil_mode = true,
               .count_padding = true,
               .valid_where = ValidWhere::any}),
+    pool_row("fits, same", {3, 2},
+             {.stride = 2, .padding = Padding::same_lower, .count_padding = true, .valid_where = ValidWhere::fits}),
+    pool_row("fits, overhanging", {3, 2},
+             {.stride = 2, .padding = {1, 0}, .dilation = {1, 2}, .ceil_mode = true, .valid_where = ValidWhere::fits}),
     {"pool1d", {real({3, 7})}, both([](const auto& x) {
        return Results{max_pool1d(x[0], 3, {.stride = 2}), avg_pool1d(x[0], 2)};
      })},

@@ -54,6 +54,9 @@ enum class ValidWhere : std::uint8_t {
   centre,
   any,  ///< Any entry of the window is.
   all,  ///< Every entry of the window is.
+  /// As `centre`, but each signal or image ends at its last valid cell along each axis. So one that was padded with
+  /// hidden cells has exactly the outputs that it has alone, and the others are hidden.
+  fits,
 };
 
 struct ConvOptions {

@@ -3,6 +3,7 @@
 
 #include "autodiff/src/masked/access.hpp"
 #include "autodiff/src/ops/spatial/families.hpp"
+#include "autodiff/src/ops/spatial/own_windows.hpp"
 #include "autodiff/src/ops/spatial/validity.hpp"
 #include "core/src/dispatch.hpp"
 #include "core/src/shape_rules.hpp"
@@ -228,19 +229,32 @@ Var any_in_group(const Var& flags, const Var& weight, std::int64_t groups, bool 
                  0);
 }
 
-// `values` were computed from x with zeros for its hidden entries.
-template <class Options> Masked masked_result(const Masked& x, Var values, const Var& weight, const Options& options) {
-  if (!has_mask(x)) return with_values(x, std::move(values));
+template <class Options>
+Masked convolve_masked(Var (*convolution)(const Var&, const Var&, const Var&, const Options&), const Masked& x,
+                       const Var& weight, const Var& bias, Options options) {
+  if (!has_mask(x)) return with_values(x, convolution(raw_values(x), weight, bias, options));
   constexpr bool transposed = std::same_as<Options, ConvTransposeOptions>;
+  const bool fits = options.valid_where == ValidWhere::fits;
+  // The convolution is the one to say what is wrong with its operands, so it goes first where it can.
+  Var values;
+  if (!fits || x.rank() < 3 || weight.rank() != 4) values = convolution(x.zero_filled(), weight, bias, options);
+
   WindowShape windows{same_motion(settings_of(options), plane_of(weight)), transposed};
   if (transposed) windows.attributes.append(Dims{});
   const Var mask = mask_along(x, {-2, -1});
-  const Var all_valid = options.valid_where == ValidWhere::all
-                            ? logical_not(any_in_group(logical_not(mask), weight, options.groups, transposed))
-                            : Var();
-  const Var some_valid = any_in_group(mask, weight, options.groups, transposed);
-  return MaskedAccess::make(std::move(values), valid_outputs(some_valid, all_valid, windows, options.valid_where),
-                            MaskedAccess::names(x));
+  const auto in_any_channel = [&](const Var& flags) { return any_in_group(flags, weight, options.groups, transposed); };
+  Var valid;
+  if (fits) {
+    const OwnWindows own(max(mask, -3, {.keep_dims = true}), windows);
+    if (own.need_aligning()) options.padding = 0;
+    values = convolution((own.need_aligning() ? own.aligned(x) : x).zero_filled(), weight, bias, options);
+    valid = own.valid_outputs(in_any_channel(mask), values);
+  } else {
+    const Var all_valid =
+        options.valid_where == ValidWhere::all ? logical_not(in_any_channel(logical_not(mask))) : Var();
+    valid = valid_outputs(in_any_channel(mask), all_valid, windows, options.valid_where);
+  }
+  return MaskedAccess::make(std::move(values), std::move(valid), MaskedAccess::names(x));
 }
 
 template <class X, class Options>
@@ -268,7 +282,7 @@ Var conv2d(const Var& x, const Var& weight, const Var& bias, const ConvOptions& 
 }
 
 Masked conv2d(const Masked& x, const Var& weight, const Var& bias, const ConvOptions& options) {
-  return detail::masked_result(x, conv2d(x.zero_filled(), weight, bias, options), weight, options);
+  return detail::convolve_masked<ConvOptions>(conv2d, x, weight, bias, options);
 }
 
 Var conv_transpose2d(const Var& x, const Var& weight, const Var& bias, const ConvTransposeOptions& options) {
@@ -276,7 +290,7 @@ Var conv_transpose2d(const Var& x, const Var& weight, const Var& bias, const Con
 }
 
 Masked conv_transpose2d(const Masked& x, const Var& weight, const Var& bias, const ConvTransposeOptions& options) {
-  return detail::masked_result(x, conv_transpose2d(x.zero_filled(), weight, bias, options), weight, options);
+  return detail::convolve_masked<ConvTransposeOptions>(conv_transpose2d, x, weight, bias, options);
 }
 
 Var conv1d(const Var& x, const Var& weight, const Var& bias, const ConvOptions& options) {

@@ -2,6 +2,7 @@
 
 #include "autodiff/src/masked/access.hpp"
 #include "autodiff/src/ops/spatial/families.hpp"
+#include "autodiff/src/ops/spatial/own_windows.hpp"
 #include "autodiff/src/ops/spatial/validity.hpp"
 #include "core/src/dispatch.hpp"
 #include "core/src/shape_rules.hpp"
@@ -13,6 +14,7 @@ namespace detail {
 namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
+constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 // Positions count the cells of a plane, as in ops/src/spatial/pooling.hpp.
 Var read_positions(const Var& planes, const Var& positions);
@@ -118,12 +120,63 @@ Attributes pool_of(std::string_view op, const PerAxis& window, const PoolOptions
   return pool;
 }
 
-// A pool over x, whose mask is `mask`. A dilated window may skip even its centre's stand-in, so it takes `has_terms`.
-Masked pooled(const Masked& x, Var values, const Var& mask, const Var& has_terms, const Attributes& pool,
-              ValidWhere rule) {
-  return MaskedAccess::make(std::move(values), logical_and(valid_outputs(mask, mask, {pool}, rule), has_terms),
-                            MaskedAccess::names(x));
-}
+// The windows of a pool over a Masked that has a mask.
+class MaskedPool {
+ public:
+  MaskedPool(std::string_view op, const Masked& x, const PerAxis& window, const PoolOptions& options)
+      : rule_(options.valid_where), names_(MaskedAccess::names(x)), pool_(pool_of(op, window, options)), input_(x) {
+    with_context(op, [&] { plane_extents(VarAccess::tensor(raw_values(x))); });
+    given_mask_ = mask_ = mask_along(x, {-2, -1});
+    if (rule_ != ValidWhere::fits) return;
+    own_.emplace(mask_, WindowShape{pool_});
+    if (!own_->need_aligning()) return;
+    input_ = own_->aligned(x);
+    mask_ = mask_along(input_, {-2, -1});
+    pool_ = {pool_[0], pool_[1], pool_[2], Fit::floor, pool_[first_own_slot]};
+  }
+
+  Masked largest() const {
+    const VarList best = apply_all(max_pool_op, {detach(input_).fill(-infinity)}, pool_);
+    const VarList first_valid = apply_all(max_pool_op, {cast(mask_, DType::f32)}, pool_);
+    // A valid -inf ties with the hidden entries, and must still get the gradient.
+    const Var positions = where(equal(best[0], -infinity), first_valid[1], best[1]);
+    return result(read_positions(input_.zero_filled(), positions), greater(first_valid[0], 0), -infinity);
+  }
+
+  Masked average(bool count_padding) const {
+    const Var sums = sum_pool(input_.zero_filled(), pool_);
+    const Var present = cast(mask_, sums.dtype());
+    const Var counts = sum_pool(present, pool_);
+    const auto sizes = [&](bool with_padding) {
+      return own_ ? cast(own_->sizes(sums, with_padding), sums.dtype()) : window_sizes(present, pool_, with_padding);
+    };
+    const Var terms = count_padding ? counts + (sizes(true) - sizes(false)) : counts;
+    return result(sums / maximum(terms, 1), greater(counts, 0), count_padding ? 0 : not_a_number);
+  }
+
+ private:
+  // A dilated window may skip even its centre's stand-in, so it takes `has_terms`. It may also step over the whole of a
+  // short image, which alone then has the output `of_nothing`.
+  Masked result(const Var& values, const Var& has_terms, double of_nothing) const {
+    if (!own_) {
+      return MaskedAccess::make(values, logical_and(valid_outputs(mask_, mask_, {pool_}, rule_), has_terms), names_);
+    }
+    const Var valid = own_->valid_outputs(given_mask_, values);
+    if (pool_.list(1) == Dims{1, 1}) return MaskedAccess::make(values, logical_and(valid, has_terms), names_);
+    const Var misses = logical_and(valid, equal(own_->sizes(values, false), 0));
+    return MaskedAccess::make(where(misses, of_nothing, values), logical_or(logical_and(valid, has_terms), misses),
+                              names_);
+  }
+
+  ValidWhere rule_;
+  AxisNames names_;
+  Var given_mask_;
+  std::optional<OwnWindows> own_;
+  // What the kernels run on.
+  Attributes pool_;
+  Masked input_;
+  Var mask_;
+};
 
 template <class X>
 X pool_signal(X (*pool)(const X&, const PerAxis&, const PoolOptions&), std::string_view op, const X& x,
@@ -186,14 +239,7 @@ Var max_pool2d(const Var& x, const PerAxis& window, const PoolOptions& options) 
 
 Masked max_pool2d(const Masked& x, const PerAxis& window, const PoolOptions& options) {
   if (!detail::has_mask(x)) return detail::with_values(x, max_pool2d(detail::raw_values(x), window, options));
-  const detail::Attributes pool = detail::pool_of("max_pool2d", window, options);
-  const detail::VarList largest = detail::apply_all(detail::max_pool_op, {detach(x).fill(-detail::infinity)}, pool);
-  const Var mask = detail::mask_along(x, {-2, -1});
-  const detail::VarList first_valid = detail::apply_all(detail::max_pool_op, {cast(mask, DType::f32)}, pool);
-  // A valid -inf ties with the hidden entries, and must still get the gradient.
-  const Var positions = where(equal(largest[0], -detail::infinity), first_valid[1], largest[1]);
-  return detail::pooled(x, detail::read_positions(x.zero_filled(), positions), mask, greater(first_valid[0], 0), pool,
-                        options.valid_where);
+  return detail::MaskedPool("max_pool2d", x, window, options).largest();
 }
 
 Var avg_pool2d(const Var& x, const PerAxis& window, const PoolOptions& options) {
@@ -204,16 +250,7 @@ Var avg_pool2d(const Var& x, const PerAxis& window, const PoolOptions& options) 
 
 Masked avg_pool2d(const Masked& x, const PerAxis& window, const PoolOptions& options) {
   if (!detail::has_mask(x)) return detail::with_values(x, avg_pool2d(detail::raw_values(x), window, options));
-  const detail::Attributes pool = detail::pool_of("avg_pool2d", window, options);
-  const Var sums = detail::sum_pool(x.zero_filled(), pool);
-  const Var mask = detail::mask_along(x, {-2, -1});
-  const Var present = cast(mask, x.dtype());
-  const Var counts = detail::sum_pool(present, pool);
-  const Var terms =
-      options.count_padding
-          ? counts + (detail::window_sizes(present, pool, true) - detail::window_sizes(present, pool, false))
-          : counts;
-  return detail::pooled(x, sums / maximum(terms, 1), mask, greater(counts, 0), pool, options.valid_where);
+  return detail::MaskedPool("avg_pool2d", x, window, options).average(options.count_padding);
 }
 
 Var max_pool1d(const Var& x, const PerAxis& window, const PoolOptions& options) {

@@ -13,7 +13,7 @@ struct WindowShape {
 
 /// The mask rule of every op with a window: which outputs are valid. The planes of both masks are at full size, and
 /// say whether some, and whether all, of the channels that an output reads are valid at a cell. Only the rule `all`
-/// reads the second.
+/// reads the second. The rule `fits` changes values too, and is `OwnWindows`.
 Var valid_outputs(const Var& some_valid, const Var& all_valid, const WindowShape& windows, ValidWhere rule);
 
 }  // namespace lacuna::detail

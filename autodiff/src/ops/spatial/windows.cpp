@@ -19,9 +19,6 @@ void require_numbers(std::string_view name, const Dims& numbers, int count, std:
   }
 }
 
-Fit fit_of(const Attributes& motion) { return motion.choice(3, Fit::same_lower); }
-bool pads_itself(Fit fit) { return fit == Fit::same || fit == Fit::same_lower; }
-
 // Sweeps whose extent and count are not yet set.
 kernels::Windows unplaced(const Dims& window, const Attributes& motion) {
   require_numbers("window", window, 2, 1, true);

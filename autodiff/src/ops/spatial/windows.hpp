@@ -12,6 +12,9 @@ namespace lacuna::detail {
 /// How many windows an axis gets. The last two choose the padding themselves.
 enum class Fit : std::uint8_t { floor, ceil, same, same_lower };
 
+inline Fit fit_of(const Attributes& motion) { return motion.choice(3, Fit::same_lower); }
+inline bool pads_itself(Fit fit) { return fit == Fit::same || fit == Fit::same_lower; }
+
 /// The attributes that follow the motion.
 inline constexpr int first_own_slot = 4;
 inline constexpr int second_own_slot = 5;

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+
+#include "autodiff/src/ops/spatial/validity.hpp"
+#include "autodiff/src/ops/spatial/var_sweep.hpp"
+
+namespace lacuna::detail {
+
+/// `ValidWhere::fits`: the windows that each image of a batch would have alone, were it cut off after its last valid
+/// row and column.
+class OwnWindows {
+ public:
+  /// The planes of `present` are at full size. An image is one of them, and all that it broadcasts over.
+  OwnWindows(const Var& present, const WindowShape& windows);
+
+  /// Whether the padding at the start depends on an image's size, as that of `same` does with a stride. The op must
+  /// then run on `aligned(x)`, with no padding.
+  bool need_aligning() const;
+  /// Each image of x behind its own padding, which is hidden.
+  Masked aligned(Masked x) const;
+
+  /// Which of the op's `outputs` an image has alone, and has a valid centre for in `some_valid`.
+  Var valid_outputs(const Var& some_valid, const Var& outputs) const;
+  /// For each of a pool's `outputs`, the i64 number of taps on the image or, if `count_padding`, on its padding too.
+  Var sizes(const Var& outputs, bool count_padding) const;
+
+ private:
+  WindowShape windows_;
+  std::array<Var, 2> extents_;  // Rows and columns, each (..., 1, 1).
+  std::array<VarSweep, 2> sweeps_;
+};
+
+}  // namespace lacuna::detail
