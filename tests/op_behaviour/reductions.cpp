@@ -127,5 +127,23 @@ TEST_CASE("a product of the wrong shapes names both") {
   CHECK_FAILS("the input has 3 features and the weight takes 2", linear(x, transpose(x)));
 }
 
+TEST_CASE("narrow integers wrap, unless they are reduced in a wider dtype") {
+  const Var bytes = list({200, 200}, DType::u8);
+  const Masked some(list({200, 9, 200}, DType::u8), flags({1, 0, 1}));
+  constexpr ReduceOptions wide{.dtype = DType::i64};
+  CHECK(entries(sum(bytes)) == Entries{144});
+  CHECK(sum(bytes, 0, wide).dtype() == DType::i64);
+  CHECK(entries(sum(bytes, 0, wide)) == Entries{400});
+  CHECK(entries(sum(some, 0, wide)) == Entries{400});
+  CHECK(entries(prod(bytes, 0, wide)) == Entries{40'000});
+  CHECK(entries(prod(some, 0, wide)) == Entries{40'000});
+  CHECK(entries(cumsum(bytes, 0, {.dtype = DType::i64})) == Entries{200, 400});
+  CHECK(entries(cumsum(some, 0, {.reverse = true, .dtype = DType::i32})) == Entries{400, hidden, 200});
+  CHECK(entries(sum(flags({1, 0, 1}), 0, wide)) == Entries{2});
+  CHECK(entries(mean(some, 0, {.dtype = DType::f32})) == Entries{200});
+  CHECK(max(some, 0, wide).dtype() == DType::i64);
+  CHECK(slopes([](const Var& x) { return prod(x, 0, {.dtype = DType::f64}); }, list({2, 3})) == Entries{3, 2});
+}
+
 }  // namespace
 }  // namespace lacuna::test

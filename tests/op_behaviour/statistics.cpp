@@ -213,5 +213,22 @@ TEST_CASE("an error names the function that was called, and not only a step of i
   CHECK_FAILS("argmax(f32[1, 2]): works along one axis, not the axes [0, 1]", argmax(x(new_axis), all_axes));
 }
 
+TEST_CASE("a statistic casts its operands before it does anything with them") {
+  const Var a = list({200, 0}, DType::u8);
+  const Masked b(list({100, 200}, DType::u8));
+  constexpr ReduceOptions wide{.dtype = DType::i64};
+  constexpr ReduceOptions floating{.dtype = DType::f64};
+  CHECK(entries(squared_norm(a, 0, wide)) == Entries{40'000});
+  CHECK(entries(dot(a, b, 0, wide)) == Entries{20'000});
+  CHECK(entries(manhattan_distance(a, b, 0, wide)) == Entries{300});
+  CHECK(entries(euclidean_distance(a, b, 0, floating)) == Entries{100 * std::sqrt(5)});
+  CHECK(entries(logsumexp(a, 0, floating)) == Entries{200});
+  CHECK(entries(hamming_distance(a, list({200, 1}, DType::i32), 0, wide)) == Entries{0.5});
+  CHECK(entries(jaccard_distance(a, b, 0, wide)) == Entries{0.75});
+  CHECK(any(a, 0, floating).dtype() == DType::boolean);
+  CHECK(count_nonzero(a, 0, floating).dtype() == DType::i64);
+  CHECK(entries(first_index(list({0.5, 2}), 0, wide)) == Entries{1});
+}
+
 }  // namespace
 }  // namespace lacuna::test

@@ -56,6 +56,8 @@ Var position_of(End end, const Masked& x, const Integers& axis, ArgOptions optio
 
 }  // namespace
 
+Masked terms_of(const Masked& x, std::optional<DType> dtype) { return dtype ? cast(x, *dtype) : x; }
+
 Var mask_after(const Masked& x, const Integers& axes, bool keep_dims, Missing missing) {
   if (x.shape().is_fixed() && x.size() > 0) {
     if (!has_mask(x)) return {};
@@ -77,10 +79,11 @@ Masked sum(const Masked& x, const Axes& axes, ReduceOptions options) {
 }
 
 Masked mean(const Masked& x, const Axes& axes, ReduceOptions options) {
-  if (!is_floating(x.dtype())) detail::fail("mean: needs f32 or f64, not {}; use cast", x.dtype());
+  const DType dtype = options.dtype.value_or(x.dtype());
+  if (!is_floating(dtype)) detail::fail("mean: needs f32 or f64, not {}; use cast", dtype);
   return detail::reduce("mean", x, axes, options, [&](const Integers& over) {
     const Var total = sum(x.zero_filled(), over, options);
-    return total / cast(maximum(detail::valid_terms(x, over, options.keep_dims), 1), x.dtype());
+    return total / cast(maximum(detail::valid_terms(x, over, options.keep_dims), 1), dtype);
   });
 }
 
@@ -89,13 +92,15 @@ Masked prod(const Masked& x, const Axes& axes, ReduceOptions options) {
 }
 
 Masked max(const Masked& x, const Axes& axes, ReduceOptions options) {
-  return detail::reduce("max", x, axes, options,
-                        [&](const Integers& over) { return extreme_of(End::largest, x, over, options.keep_dims); });
+  return detail::reduce("max", x, axes, options, [&](const Integers& over) {
+    return extreme_of(End::largest, detail::terms_of(x, options.dtype), over, options.keep_dims);
+  });
 }
 
 Masked min(const Masked& x, const Axes& axes, ReduceOptions options) {
-  return detail::reduce("min", x, axes, options,
-                        [&](const Integers& over) { return extreme_of(End::smallest, x, over, options.keep_dims); });
+  return detail::reduce("min", x, axes, options, [&](const Integers& over) {
+    return extreme_of(End::smallest, detail::terms_of(x, options.dtype), over, options.keep_dims);
+  });
 }
 
 Masked argmax(const Masked& x, const Axes& axis, ArgOptions options) {

@@ -250,6 +250,8 @@ OpList reduction_ops() {
           &count_valid_op, &argmax_op, &argmin_op, &cumsum_op, &recurrence_op};
 }
 
+Var terms_of(const Var& x, std::optional<DType> dtype) { return dtype ? cast(x, *dtype) : x; }
+
 Var sum_to(const Var& x, const Integers& shape) { return apply(sum_to_op, {x}, {shape}); }
 
 Var count_valid(const Var& mask, const Integers& shape, const Integers& axes, bool keep_dims) {
@@ -269,19 +271,19 @@ Var min_among(const Var& x, const Var& valid, const Integers& axes, bool keep_di
 using detail::over_axes;
 
 Var sum(const Var& x, const Axes& axes, ReduceOptions options) {
-  return over_axes(detail::sum_op, x, axes, options.keep_dims);
+  return over_axes(detail::sum_op, detail::terms_of(x, options.dtype), axes, options.keep_dims);
 }
 Var mean(const Var& x, const Axes& axes, ReduceOptions options) {
-  return over_axes(detail::mean_op, x, axes, options.keep_dims);
+  return over_axes(detail::mean_op, detail::terms_of(x, options.dtype), axes, options.keep_dims);
 }
 Var prod(const Var& x, const Axes& axes, ReduceOptions options) {
-  return over_axes(detail::prod_op, x, axes, options.keep_dims);
+  return over_axes(detail::prod_op, detail::terms_of(x, options.dtype), axes, options.keep_dims);
 }
 Var max(const Var& x, const Axes& axes, ReduceOptions options) {
-  return over_axes(detail::max_op, x, axes, options.keep_dims);
+  return over_axes(detail::max_op, detail::terms_of(x, options.dtype), axes, options.keep_dims);
 }
 Var min(const Var& x, const Axes& axes, ReduceOptions options) {
-  return over_axes(detail::min_op, x, axes, options.keep_dims);
+  return over_axes(detail::min_op, detail::terms_of(x, options.dtype), axes, options.keep_dims);
 }
 Var argmax(const Var& x, const Axes& axis, ArgOptions options) {
   return over_axes(detail::argmax_op, x, axis, options.keep_dims);
@@ -290,7 +292,7 @@ Var argmin(const Var& x, const Axes& axis, ArgOptions options) {
   return over_axes(detail::argmin_op, x, axis, options.keep_dims);
 }
 Var cumsum(const Var& x, const Axes& axis, CumsumOptions options) {
-  return over_axes(detail::cumsum_op, x, axis, options.reverse);
+  return over_axes(detail::cumsum_op, detail::terms_of(x, options.dtype), axis, options.reverse);
 }
 Var count(const Var& x, const Axes& axes, ArgOptions options) { return count(Masked(x), axes, options); }
 

@@ -116,13 +116,22 @@ template <class X> Moments<X> moments_of(const X& x, const Axes& axes, VarianceO
 }
 
 template <class X> X shifted_logsumexp(const X& x, const Axes& axes, ReduceOptions options) {
-  const X peak = max(detach(x), axes, in_place);
-  const X shift = where(is_finite(peak), peak, 0);
-  const X total = sum(exp(x - shift), axes, keeping_dims(options));
+  const X peak = max(x, axes, keeping_dims(options));
+  const X is_infinite = is_inf(peak);
+  const X shift = where(is_infinite, 0, detach(peak));
+  const X shares = exp(x - shift);
   // The logarithm is kept from 0, where its slope is infinite.
-  const X is_zero = equal(total, 0);
-  return finished(where(is_zero, -std::numeric_limits<double>::infinity(), log(where(is_zero, 1, total)) + shift), axes,
-                  options);
+  const X total = where(is_infinite, 1, sum(shares, axes, in_place));
+
+  // A total near 1 has rounded the lesser terms away, so they are then summed apart from the peak. The factor is 1, and
+  // gives the peak its slope. In a larger total that slope would be a small difference, and lose its digits.
+  const X lesser = sum(where(logical_or(is_infinite, equal(x, peak)), 0, shares), axes, in_place);
+  const X beside_peak = peak + log1p(lesser * exp(shift - where(is_infinite, 0, peak)));
+  const X result = where(less(total, 1.5), beside_peak, shift + log(total));
+
+  // With no weight anywhere, no term has a slope.
+  constexpr double lowest = -std::numeric_limits<double>::infinity();
+  return finished(where(equal(result, lowest), lowest, result), axes, options);
 }
 
 enum class End : std::uint8_t { first, last };
@@ -130,7 +139,7 @@ enum class End : std::uint8_t { first, last };
 template <class X> X index_of(End end, const X& condition, const Axes& axis, ReduceOptions options) {
   const X found = any(condition, axis, options);
   // A hidden term is no hit but still takes up a position, so the counting is done without the mask.
-  const Masked hits(not_equal(condition, 0));
+  const Masked hits(not_equal(detail::terms_of(condition, options.dtype), 0));
   const Integers along = detail::IntegersAccess::resolve(axis, hits.rank(), detail::MaskedAccess::names(hits).get());
   if (along.size() != 1) fail("needs one axis, not {}", along.size());
 
@@ -163,17 +172,21 @@ Moments<Masked> moments(const Masked& x, const Axes& axes, VarianceOptions optio
 }
 
 Var logsumexp(const Var& x, const Axes& axes, ReduceOptions options) {
-  return on_floats("logsumexp", x, [&] { return shifted_logsumexp(x, axes, options); });
+  const auto terms = detail::terms_of(x, options.dtype);
+  return on_floats("logsumexp", terms, [&] { return shifted_logsumexp(terms, axes, options); });
 }
 Masked logsumexp(const Masked& x, const Axes& axes, ReduceOptions options) {
-  return on_floats("logsumexp", x, [&] { return shifted_logsumexp(x, axes, options); });
+  const auto terms = detail::terms_of(x, options.dtype);
+  return on_floats("logsumexp", terms, [&] { return shifted_logsumexp(terms, axes, options); });
 }
 
 Var norm2(const Var& x, const Axes& axes, ReduceOptions options) {
-  return on_floats("norm2", x, [&] { return length(x, axes, options); });
+  const auto terms = detail::terms_of(x, options.dtype);
+  return on_floats("norm2", terms, [&] { return length(terms, axes, options); });
 }
 Masked norm2(const Masked& x, const Axes& axes, ReduceOptions options) {
-  return on_floats("norm2", x, [&] { return length(x, axes, options); });
+  const auto terms = detail::terms_of(x, options.dtype);
+  return on_floats("norm2", terms, [&] { return length(terms, axes, options); });
 }
 
 Var first_index(const Var& condition, const Axes& axis, ReduceOptions options) {

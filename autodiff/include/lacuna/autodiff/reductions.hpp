@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "lacuna/autodiff/integers.hpp"
 #include "lacuna/autodiff/masked.hpp"
 
@@ -10,6 +12,8 @@ struct ReduceOptions {
   /// Leave the reduced axes in place, with extent 1.
   bool keep_dims = false;
   Missing missing = Missing::skip;
+  /// The operands are cast to this first. Without it they keep their own dtype, in which integers may wrap.
+  std::optional<DType> dtype = std::nullopt;
 };
 
 struct ArgOptions {
@@ -19,7 +23,20 @@ struct ArgOptions {
 struct CumsumOptions {
   /// Sum from the end of the axis.
   bool reverse = false;
+  /// As in `ReduceOptions`.
+  std::optional<DType> dtype = std::nullopt;
 };
+
+namespace detail {
+
+/// x in the dtype that a reduction's options ask for.
+Var terms_of(const Var& x, std::optional<DType> dtype);
+Masked terms_of(const Masked& x, std::optional<DType> dtype);
+
+/// For the reduction of values that were made from the terms, and have a dtype of their own.
+constexpr ReduceOptions without_dtype(ReduceOptions options) { return {options.keep_dims, options.missing}; }
+
+}  // namespace detail
 
 /// The sum, added pairwise; 0 for no terms.
 Var sum(const Var& x, const Axes& axes = all_axes, ReduceOptions options = {});
