@@ -6,6 +6,7 @@
 #include "autodiff/src/engine/rule.hpp"
 #include "core/src/shape_rules.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
+#include "ops/src/reduce/running_sums.hpp"
 
 namespace lacuna::detail {
 namespace {
@@ -112,6 +113,42 @@ void Pass::differentiate(const Entry& entry) {
     rethrow_about(fmt::format("the gradient of {}", node.op->name));
   }
   if (!entry.is_target) std::ranges::fill(upstream, Var());
+  for (int i = 0; i < node.inputs.size(); ++i) {
+    if (input_totals[i] == nullptr) continue;
+    count_term(entries_[edges_[entry.first_edge + i]], node.inputs[i].spec.shape, node.outputs[0].spec.shape);
+  }
+}
+
+// The gradient of a value with many uses would drift in f32. Setting it aside costs a pass over all of it, so that
+// waits until the rules have done as much work, which keeps a loop over slices linear.
+void Pass::count_term(Entry& entry, const Shape& shape, const Shape& upstream) {
+  if (++entry.terms < kernels::longest_f32_run) return;
+  entry.terms = 0;
+  if (shape.is_fixed() && upstream.is_fixed()) {
+    entry.work += kernels::longest_f32_run * std::max<std::int64_t>(upstream.size(), 1);
+    if (entry.work < shape.size()) return;
+  }
+  entry.work = 0;
+  set_aside(entry);
+}
+
+void Pass::set_aside(const Entry& entry) {
+  set_aside_.resize(totals_.size());
+  for (int at = entry.first_total; at < entry.first_total + entry.node->outputs.size(); ++at) {
+    if (!totals_[at].has_value() || totals_[at].dtype() != DType::f32) continue;
+    const Var wide = cast(std::exchange(totals_[at], Var()), DType::f64);
+    set_aside_[at] = set_aside_[at].has_value() ? set_aside_[at] + wide : wide;
+  }
+}
+
+void Pass::bring_back(const Entry& entry) {
+  // The sum can overflow here, which is no step of a rule.
+  const Override outside(thread_context.inside_op, false);
+  for (int at = entry.first_total; at < entry.first_total + entry.node->outputs.size(); ++at) {
+    if (!set_aside_[at].has_value()) continue;
+    const Var earlier = std::exchange(set_aside_[at], Var());
+    totals_[at] = cast(totals_[at].has_value() ? earlier + cast(totals_[at], DType::f64) : earlier, DType::f32);
+  }
 }
 
 void Pass::run(std::span<const Var> outputs, std::span<const Var> cotangents, BackwardOptions options) {
@@ -129,6 +166,7 @@ void Pass::run(std::span<const Var> outputs, std::span<const Var> cotangents, Ba
   const bool frees = !options.differentiable && !options.keep_graph;
   for (const auto& ordered : by_order_) {
     const Entry& entry = entries_[ordered.second];
+    if (!set_aside_.empty()) bring_back(entry);
     if (!entry.runs) continue;
     // Of two threads that go through one node at once, one gets this error and not the other's freed values.
     if (frees && entry.node->freed.exchange(true, std::memory_order_acq_rel)) fail_as_freed(*entry.node);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "autodiff/src/engine/node.hpp"
 #include "lacuna/autodiff/backward.hpp"
 
@@ -25,6 +27,8 @@ class Pass {
     int first_edge = 0;  // In `edges_`, which has one for each of its inputs.
     bool is_target = false;
     bool runs = false;
+    int terms = 0;          // That its totals have taken in their latest run.
+    std::int64_t work = 0;  // About how many elements have gone into them since they were last set aside.
   };
   static constexpr int none = -1;
 
@@ -33,10 +37,14 @@ class Pass {
   bool is_wanted(int entry) const { return entry != none && (entries_[entry].is_target || entries_[entry].runs); }
   Var& total(int entry, const Var& value) { return totals_[entries_[entry].first_total + VarAccess::output(value)]; }
   void differentiate(const Entry& entry);
+  void count_term(Entry& entry, const Shape& shape, const Shape& upstream);
+  void set_aside(const Entry& entry);
+  void bring_back(const Entry& entry);
 
   SmallVector<Entry, 32> entries_;
   SmallVector<int, 64> edges_;
   SmallVector<Var, 32> totals_;
+  std::vector<Var> set_aside_;    // Empty, or for each f32 total its earlier terms, in f64.
   SmallVector<int, 64> buckets_;  // A hash table from node to entry.
   SmallVector<std::pair<std::uint64_t, int>, 32> by_order_;
 };

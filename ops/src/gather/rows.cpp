@@ -4,7 +4,9 @@
 #include <cstring>
 
 #include "core/src/parallel.hpp"
+#include "lacuna/core/tensor.hpp"
 #include "ops/src/elementwise/map.hpp"
+#include "ops/src/gather/repeats.hpp"
 #include "ops/src/gather/row_job.hpp"
 #include "ops/src/simd/targets.hpp"
 
@@ -67,6 +69,21 @@ template <class T> struct AddVectors {
   }
 };
 
+// From a list in f32 to a table in f64.
+struct AddWidened {
+  std::int64_t bytes;
+  HWY_INLINE void operator()(const std::byte* from, std::byte* to) const {
+    const auto* source = reinterpret_cast<const float*>(from);
+    auto* target = reinterpret_cast<double*>(to);
+    const hn::Rebind<float, Tag<double>> narrow;
+    auto left = static_cast<std::int64_t>(static_cast<std::size_t>(bytes) / sizeof(float));
+    for (; left >= lanes<double>; left -= lanes<double>, source += lanes<double>, target += lanes<double>) {
+      store(load(target) + hn::PromoteTo(Tag<double>(), hn::LoadU(narrow, source)), target);
+    }
+    for (; left > 0; --left) *target++ += *source++;
+  }
+};
+
 struct CombineByLoop {
   std::int64_t bytes;
   std::int64_t width;
@@ -84,7 +101,8 @@ template <Direction Way, class Move> HWY_NOINLINE void move_rows(const RowJob& j
   const std::int64_t count = job.map.count;
   const std::int64_t low = job.low;
   const auto span = static_cast<std::uint64_t>(job.high - low);
-  const std::int64_t table_bytes = job.map.height * move.bytes;
+  const std::int64_t row_bytes = std::same_as<Move, AddWidened> ? 2 * move.bytes : move.bytes;  // In the table.
+  const std::int64_t table_bytes = job.map.height * row_bytes;
   const std::int64_t first_table = job.begin / count;
   const std::int64_t* rows = job.map.rows.data() + first_table / job.map.repeats * count;
   const std::byte* source =
@@ -100,13 +118,13 @@ template <Direction Way, class Move> HWY_NOINLINE void move_rows(const RowJob& j
       const std::int64_t row = rows[at];
       if constexpr (Way == Direction::gather) {
         if (HWY_LIKELY(row >= 0)) {
-          move(source + row * move.bytes, target);
+          move(source + row * row_bytes, target);
         } else {
           std::memset(target, 0, move.bytes);
         }
         target += move.bytes;
       } else {
-        if (HWY_LIKELY(static_cast<std::uint64_t>(row - low) < span)) move(source, target + row * move.bytes);
+        if (HWY_LIKELY(static_cast<std::uint64_t>(row - low) < span)) move(source, target + row * row_bytes);
         source += move.bytes;
       }
     }
@@ -142,6 +160,10 @@ template <class T> void add_rows(const RowJob& job) {
 
 void gather_job(const RowJob& job) { copy_rows<Direction::gather>(job); }
 
+void add_widened_job(const RowJob& job) {
+  move_rows<Direction::scatter>(job, AddWidened{job.map.width * size_of(job.dtype)});
+}
+
 void scatter_job(const RowJob& job, std::optional<Function> combine) {
   if (!combine) return copy_rows<Direction::scatter>(job);
   if (combine == Function::add && job.dtype == DType::f32) return add_rows<float>(job);
@@ -159,6 +181,7 @@ namespace lacuna::kernels {
 namespace {
 
 HWY_EXPORT(gather_job);
+HWY_EXPORT(add_widened_job);
 HWY_EXPORT(scatter_job);
 
 // Threads that share one table each read all the indices and skip the others' rows. Below this length, the
@@ -166,6 +189,37 @@ HWY_EXPORT(scatter_job);
 constexpr std::int64_t least_shared_row_bytes = 512;
 
 std::int64_t row_cost(const RowMap& map, DType dtype) { return 4 + map.width * size_of(dtype) / 8; }
+
+template <class Run>
+void scatter_threaded(const RowMap& map, DType dtype, const std::byte* list, std::byte* table, const Run& run) {
+  const std::int64_t tables = map.batches * map.repeats;
+  const std::int64_t table_cost = map.count * row_cost(map, dtype);
+  // Either way, each row of a table belongs to one thread.
+  if (tables == 1 && map.width * size_of(dtype) >= least_shared_row_bytes) {
+    detail::parallel_for(map.height, table_cost / map.height, [&](std::int64_t low, std::int64_t high) {
+      run({map, dtype, list, table, 0, map.count, low, high});
+    });
+  } else {
+    detail::parallel_for(tables, table_cost, [&](std::int64_t begin, std::int64_t end) {
+      run({map, dtype, list, table, begin * map.count, end * map.count});
+    });
+  }
+}
+
+// Takes the named rows out of an f32 table, adds to them in f64, and puts them back.
+void add_in_f64(const RowMap& map, const std::byte* list, std::byte* table) {
+  const DistinctRows distinct = distinct_rows(map);
+  const Shape shape{map.batches * map.repeats * distinct.from_list.height * map.width};
+  Tensor rows = Tensor::empty(shape, DType::f32);
+  Tensor totals = Tensor::empty(shape, DType::f64);
+  gather_rows(distinct.in_table, DType::f32, table, rows.mutable_ref().bytes());
+  kernels::map(Function::cast, std::array{&rows.view()}, totals.mutable_ref());
+  scatter_threaded(distinct.from_list, DType::f32, list, totals.mutable_ref().bytes(), [](const RowJob& job) {
+    HWY_DYNAMIC_DISPATCH(add_widened_job)(job);
+  });
+  kernels::map(Function::cast, std::array{&totals.view()}, rows.mutable_ref());
+  scatter_rows(distinct.in_table, DType::f32, rows.view().bytes(), table, std::nullopt);
+}
 
 }  // namespace
 
@@ -180,19 +234,9 @@ void gather_rows(const RowMap& map, DType dtype, const std::byte* table, std::by
 void scatter_rows(const RowMap& map, DType dtype, const std::byte* list, std::byte* table,
                   std::optional<Function> combine) {
   if (map.width == 0 || map.count == 0 || map.height == 0) return;
+  if (combine == Function::add && dtype == DType::f32 && has_crowded_row(map)) return add_in_f64(map, list, table);
   const auto run = [&](const RowJob& job) { HWY_DYNAMIC_DISPATCH(scatter_job)(job, combine); };
-  const std::int64_t tables = map.batches * map.repeats;
-  const std::int64_t table_cost = map.count * row_cost(map, dtype);
-  // Either way, each row of a table belongs to one thread.
-  if (tables == 1 && map.width * size_of(dtype) >= least_shared_row_bytes) {
-    detail::parallel_for(map.height, table_cost / map.height, [&](std::int64_t low, std::int64_t high) {
-      run({map, dtype, list, table, 0, map.count, low, high});
-    });
-  } else {
-    detail::parallel_for(tables, table_cost, [&](std::int64_t begin, std::int64_t end) {
-      run({map, dtype, list, table, begin * map.count, end * map.count});
-    });
-  }
+  scatter_threaded(map, dtype, list, table, run);
 }
 
 }  // namespace lacuna::kernels

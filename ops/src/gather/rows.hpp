@@ -13,7 +13,7 @@ namespace lacuna::kernels {
 void gather_rows(const RowMap& map, DType dtype, const std::byte* table, std::byte* list);
 
 /// Writes the list's rows over the table's or, given a binary function, combines them with those. The rows that share
-/// a target reach it in order on any number of threads.
+/// a target reach it in order on any number of threads, and are added in f64 if they are many.
 void scatter_rows(const RowMap& map, DType dtype, const std::byte* list, std::byte* table,
                   std::optional<detail::Function> combine);
 

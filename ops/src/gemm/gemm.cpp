@@ -6,6 +6,7 @@
 #include "core/src/pool.hpp"
 #include "lacuna/core/detail/small_vector.hpp"
 #include "ops/src/gemm/parts.hpp"
+#include "ops/src/reduce/running_sums.hpp"
 #include "ops/src/simd/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -22,8 +23,6 @@ using detail::ceil_div;
 using detail::round_up;
 using detail::Scratch;
 
-// The depth of one pass over C. It bounds a panel of B, and also the length of each running sum.
-constexpr std::int64_t deepest_block = 256;
 // The columns of B that stay in the second-level cache, and the rows of A that meet all of them before the next do.
 template <class T> constexpr std::int64_t widest_block = 2048 / sizeof(T);
 constexpr std::int64_t strip_rows = 48;
@@ -216,7 +215,20 @@ template <class T, class Multiply> void multiply_threaded(const Gemm<T>& job, Mu
 
 }  // namespace
 
-void gemm(const Gemm<float>& job) { multiply_threaded(job, HWY_DYNAMIC_DISPATCH(multiply_f32)); }
+// Blocks of terms are added to C one after another, so a product with too many of them is halved.
+void gemm(const Gemm<float>& job) {
+  if (job.k <= longest_f32_run * deepest_block) return multiply_threaded(job, HWY_DYNAMIC_DISPATCH(multiply_f32));
+  const std::int64_t half = job.k / 2;
+  const detail::Scratch<float> rest(job.m * job.n);
+  gemm(terms_of(job, 0, half));
+  gemm(Gemm<float>{job.m, job.n, job.k - half, job.a.from(0, half), job.b.from(half, 0), rest.data(), job.n});
+  for (std::int64_t row = 0; row < job.m; ++row) {
+    for (std::int64_t column = 0; column < job.n; ++column) {
+      job.c[row * job.c_stride + column] += rest[row * job.n + column];
+    }
+  }
+}
+
 void gemm(const Gemm<double>& job) { multiply_threaded(job, HWY_DYNAMIC_DISPATCH(multiply_f64)); }
 
 void pack(const Matrix<float>& from, std::int64_t rows, std::int64_t columns, float* to, std::int64_t stride) {

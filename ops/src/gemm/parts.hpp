@@ -4,6 +4,9 @@
 
 namespace lacuna::kernels {
 
+/// The depth of one pass over C. It bounds a panel of B, and also the length of each running sum.
+inline constexpr std::int64_t deepest_block = 256;
+
 /// The part of `job` that makes `count` rows of C from `first` on.
 template <class T>
 [[gnu::always_inline]] inline Gemm<T> rows_of(const Gemm<T>& job, std::int64_t first, std::int64_t count) {

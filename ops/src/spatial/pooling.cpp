@@ -3,6 +3,7 @@
 #include "core/src/dispatch.hpp"
 #include "ops/src/packed.hpp"
 #include "ops/src/simd/targets.hpp"
+#include "ops/src/spatial/wide_windows.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/src/spatial/pooling.cpp"
@@ -155,6 +156,7 @@ void max_pool(const Windows& windows, const TensorView& planes, const TensorRef&
 }
 
 void sum_pool(const Windows& windows, const TensorView& planes, const TensorRef& sums) {
+  if (would_drift(windows, sums.dtype())) return run_in_f64(sum_pool, windows, planes, sums);
   pool(windows, planes, sums, nullptr);
 }
 

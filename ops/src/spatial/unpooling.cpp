@@ -5,6 +5,7 @@
 #include "core/src/pool.hpp"
 #include "ops/src/packed.hpp"
 #include "ops/src/spatial/pooling.hpp"
+#include "ops/src/spatial/wide_windows.hpp"
 
 namespace lacuna::kernels {
 namespace {
@@ -65,6 +66,7 @@ void resample(const Windows& windows, const TensorView& source, const TensorRef&
 }  // namespace
 
 void sum_unpool(const Windows& windows, const TensorView& values, const TensorRef& planes) {
+  if (would_drift(windows, planes.dtype())) return run_in_f64(sum_unpool, windows, values, planes);
   const Sweep& rows = windows.rows;
   const Sweep& columns = windows.columns;
   detail::dispatch_floating(planes.dtype(), [&]<class T>() {
@@ -113,9 +115,17 @@ void add_at_positions(const TensorView& values, const TensorView& positions, con
   detail::dispatch_floating(planes.dtype(), [&]<class T>() {
     for_each_plane<T>(values, planes, [&](std::int64_t plane, const T* from, T* to) {
       std::fill_n(to, cells, T{0});
-      for (const std::int64_t position : std::span(packed.data<std::int32_t>() + plane * count, count)) {
-        if (is_cell(position, cells)) to[position] += *from;
-        ++from;
+      const std::int32_t* place = packed.data<std::int32_t>() + plane * count;
+      for (const std::int32_t* const end = place + count; place != end;) {
+        const std::int32_t position = *place++;
+        T term = *from++;
+        // Wide windows that overlap share their largest cell with many neighbours, whose terms would drift.
+        if (place != end && *place == position) [[unlikely]] {
+          double run = term;
+          for (; place != end && *place == position; ++place) run += *from++;
+          term = static_cast<T>(run);
+        }
+        if (is_cell(position, cells)) to[position] += term;
       }
     });
   });

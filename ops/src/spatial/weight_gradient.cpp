@@ -3,6 +3,7 @@
 #include "core/src/walk.hpp"
 #include "ops/src/packed.hpp"
 #include "ops/src/reduce/reduce.hpp"
+#include "ops/src/reduce/running_sums.hpp"
 #include "ops/src/spatial/convolution.hpp"
 #include "ops/src/spatial/patches.hpp"
 #include "ops/src/spatial/tiles.hpp"
@@ -97,13 +98,15 @@ Tensor gradient_shares(const Convolution& convolution, const TensorView& images,
     GroupGradient<T> gradient(tiling, inputs, outputs);
     for (std::int64_t index = begin; index < end; ++index) {
       T* total = totals + index * rows * outputs;
-      std::fill_n(total, rows * outputs, T{0});
+      RunningSums sums(total, rows * outputs);
       const std::int64_t share = index / groups;
       for (std::int64_t band = bands * share / shares; band < bands * (share + 1) / shares; ++band) {
         gradient.add(std::span(packed_images.data<T>(), images.size()), packed_responses.data<T>(),
                      band / tiling.band_count() * groups + index % groups, tiling.band(band % tiling.band_count()),
                      total);
+        sums.count_term();
       }
+      sums.finish();
     }
   });
   return result;
