@@ -9,6 +9,8 @@
 #include "core/src/parallel.hpp"
 #include "core/src/pool.hpp"
 #include "ops/src/neural/heads.hpp"
+#include "ops/src/neural/softmax.hpp"
+#include "ops/src/reduce/running_sums.hpp"
 #include "ops/src/simd/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -186,7 +188,7 @@ template <class T> class AttentionKernel {
     // A query that sees no key has a total of zero, and weights of zero.
     largest = hn::IfThenZeroElse(largest == unseen, largest);
     const V total = sum_over(keys, [&](std::int64_t key) HWY_ATTR {
-      const V share = exp_of_negative(load(scores + key * block.stride) - largest);
+      const V share = exp_of_negative(below(load(scores + key * block.stride), largest));
       store(share, scores + key * block.stride);
       return share;
     });
@@ -204,15 +206,26 @@ template <class T> class AttentionKernel {
       const V mean = sum_over(block.keys, [&](std::int64_t key) HWY_ATTR {
         return load(weights + key * block.stride) * load(slopes + key * block.stride);
       });
+      const V dominant = splat<V>(dominant_share);
+      V heaviest = splat<V>(0);
+      const V others = sum_over(block.keys, [&](std::int64_t key) HWY_ATTR {
+        const V weight = load(weights + key * block.stride);
+        const V own =
+            hn::IfThenZeroElse(weight > dominant, weight * scale * (load(slopes + key * block.stride) - mean));
+        store(own, slopes + key * block.stride);
+        heaviest = hn::IfThenElse(weight > dominant, weight, heaviest);
+        return own;
+      });
+      if (hn::AllFalse(Tag<T>(), heaviest > dominant)) continue;
       for (std::int64_t row = 0; row < block.keys * block.stride; row += block.stride) {
-        store(load(weights + row) * scale * (load(slopes + row) - mean), slopes + row);
+        store(hn::IfThenElse(load(weights + row) > dominant, splat<V>(0) - others, load(slopes + row)), slopes + row);
       }
     }
   }
 
   void backward_head(const Head& in, Matrix<T> upstream, const Workspace& space, T* query, T* key, T* value) const {
-    std::fill_n(key, key_count_ * width_, T{0});
-    std::fill_n(value, key_count_ * out_width_, T{0});
+    RunningSums key_sums(key, key_count_ * width_);
+    RunningSums value_sums(value, key_count_ * out_width_);
     for (std::int64_t first = 0; first < query_count_; first += block_queries) {
       const Block block = block_at(first);
       find_weights(in, block, space);
@@ -221,7 +234,11 @@ template <class T> class AttentionKernel {
       softmax_down_backward(block, space.weights.data(), space.slopes.data());
       add_to_keys(in.query, width_, space.slopes.data(), block, key);
       mix(in.key, width_, space.slopes.data(), block, space, query);
+      key_sums.count_term();
+      value_sums.count_term();
     }
+    key_sums.finish();
+    value_sums.finish();
   }
 
   const Shape& result_;

@@ -19,6 +19,11 @@ template <class V> HWY_INLINE V exp_of_negative(V x) {
   return hn::IfThenZeroElse(x < splat<V>(math::is_f32<V> ? -87 : -708), hn::MulAdd(e.fraction, scale, scale));
 }
 
+/// Logits less the largest of them. Those of +inf tie at 0, where the difference would be NaN.
+template <class V> HWY_INLINE V below(V logits, V largest) {
+  return hn::IfThenZeroElse(logits == splat<V>(infinity), logits - largest);
+}
+
 /// A row that has a valid entry. Each pass takes `term(part)`, which gives the vector at one `Part` of the row.
 template <class T> class Row {
  public:

@@ -26,7 +26,7 @@ template <class T> struct SoftmaxRow {
     const Row<T> row(mask);
     const V largest = splat<V>(row.max(logits));
     const T total = row.sum([&](Part part) HWY_ATTR {
-      const V share = exp_of_negative(part.of(logits) - largest);
+      const V share = exp_of_negative(below(part.of(logits), largest));
       part.put(share, out);
       return share;
     });
@@ -34,37 +34,69 @@ template <class T> struct SoftmaxRow {
     row.write(out, [&](Part part) HWY_ATTR { return part.of(out) * scale; });
   }
 
-  // The largest logit is subtracted first and this afterwards, since their sum would lose digits.
-  static HWY_INLINE T log_total(const Row<T>& row, const T* logits, T largest) {
-    return std::log(row.sum([&](Part part) HWY_ATTR { return exp_of_negative(part.of(logits) - splat<V>(largest)); }));
+  // The largest logit is subtracted first and this afterwards, since their sum would lose digits. For the same reason
+  // the total is found without the 1 that the largest gives it.
+  static HWY_INLINE T log_total(const Row<T>& row, const T* logits, V largest) {
+    // By the gap and not by the logit, so that a row of -inf stays NaN.
+    const auto gap = [&](Part part) HWY_ATTR { return below(part.of(logits), largest); };
+    const auto is_largest = [&](Part part) HWY_ATTR { return gap(part) == splat<V>(0); };
+    const T lesser =
+        row.sum([&](Part part) HWY_ATTR { return hn::IfThenZeroElse(is_largest(part), exp_of_negative(gap(part))); });
+    const T ties = row.sum([&](Part part) HWY_ATTR { return hn::IfThenElseZero(is_largest(part), splat<V>(1)); });
+    return std::log1p(lesser + (ties - 1));
   }
 
   static HWY_FLATTEN void log_shares(const RowMask& mask, const T* logits, T* out) {
     const Row<T> row(mask);
-    const T largest = row.max(logits);
+    const V largest = splat<V>(row.max(logits));
     const V offset = splat<V>(log_total(row, logits, largest));
-    row.write(out, [&](Part part) HWY_ATTR { return part.of(logits) - splat<V>(largest) - offset; });
+    row.write(out, [&](Part part) HWY_ATTR { return below(part.of(logits), largest) - offset; });
   }
 
   static HWY_FLATTEN T loss(const RowMask& mask, const T* logits, std::int64_t label) {
     const Row<T> row(mask);
-    const T largest = row.max(logits);
-    return log_total(row, logits, largest) - (logits[label] - largest);
+    const V largest = splat<V>(row.max(logits));
+    return log_total(row, logits, largest) - hn::GetLane(below(splat<V>(logits[label]), largest));
+  }
+
+  static HWY_FLATTEN void loss_backward(const RowMask& mask, const T* logits, std::int64_t label, T upstream, T* out) {
+    shares(mask, logits, upstream, out);
+    if (std::abs(out[label]) > dominant_share * std::abs(upstream)) {
+      out[label] = 0;
+      out[label] -= Row<T>(mask).sum([&](Part part) HWY_ATTR { return part.of(out); });
+    } else {
+      out[label] -= upstream;
+    }
+  }
+
+  // Writes each entry's `slope`, but where its result is above `dominant`, what balances the others.
+  template <class Slope>
+  static HWY_INLINE void write_balanced(const Row<T>& row, const T* results, V dominant, const Slope& slope, T* out) {
+    const T others = row.sum([&](Part part) HWY_ATTR {
+      const V own = hn::IfThenZeroElse(part.of(results) > dominant, slope(part));
+      part.put(own, out);
+      return own;
+    });
+    row.write(out, [&](Part part) HWY_ATTR {
+      return hn::IfThenElse(part.of(results) > dominant, splat<V>(0 - others), part.of(out));
+    });
   }
 
   static HWY_FLATTEN void shares_backward(const RowMask& mask, const T* upstream, const T* shares, T* out) {
     const Row<T> row(mask);
     const auto weighted = [&](Part part) HWY_ATTR { return math::chain(part.of(upstream), part.of(shares)); };
     const V total = splat<V>(row.sum(weighted));
-    row.write(out, [&](Part part) HWY_ATTR { return hn::NegMulAdd(part.of(shares), total, weighted(part)); });
+    const auto slope = [&](Part part) HWY_ATTR { return hn::NegMulAdd(part.of(shares), total, weighted(part)); };
+    write_balanced(row, shares, splat<V>(dominant_share), slope, out);
   }
 
   static HWY_FLATTEN void log_shares_backward(const RowMask& mask, const T* upstream, const T* log_shares, T* out) {
     const Row<T> row(mask);
     const V total = splat<V>(row.sum([&](Part part) HWY_ATTR { return part.of(upstream); }));
-    row.write(out, [&](Part part) HWY_ATTR {
+    const auto slope = [&](Part part) HWY_ATTR {
       return hn::NegMulAdd(exp_of_negative(part.of(log_shares)), total, part.of(upstream));
-    });
+    };
+    write_balanced(row, log_shares, splat<V>(std::log(dominant_share)), slope, out);
   }
 };
 
@@ -80,14 +112,6 @@ template <class T, class Visit> void for_each_row(const RowMasks& masks, const T
       if (mask.valid_count == 0 || !visit(row, mask, out_row)) std::fill_n(out_row, out_length, T{0});
     }
   });
-}
-
-bool has_valid_logit(std::int64_t label, const RowMask& mask) {
-  if (label < 0 || label >= mask.length) {
-    detail::fail("the label {} is out of range for {} classes; to ignore a sample, hide its label in a Masked", label,
-                 mask.length);
-  }
-  return mask.is_valid(label);
 }
 
 void run_softmax(SoftmaxForm form, const TensorView& logits, const TensorView* valid, const TensorRef& out) {
@@ -128,12 +152,11 @@ void run_cross_entropy(const LabelledLogits& samples, const TensorView* upstream
   detail::dispatch_floating(out.dtype(), [&]<class T>() {
     for_each_row<T>(masks, out, [&](std::int64_t row, const RowMask& mask, T* out_row) {
       const std::int64_t label = labels.data<std::int64_t>()[row];
-      if (!has_valid_logit(label, mask)) return false;
+      require_label(label, mask.length);
+      if (!mask.is_valid(label)) return false;
       const T* logits = x.data<T>() + row * mask.length;
       if (g) {
-        const T factor = g->data<T>()[row];
-        SoftmaxRow<T>::shares(mask, logits, factor, out_row);
-        out_row[label] -= factor;
+        SoftmaxRow<T>::loss_backward(mask, logits, label, g->data<T>()[row], out_row);
       } else {
         *out_row = SoftmaxRow<T>::loss(mask, logits, label);
       }

@@ -8,7 +8,8 @@
 // The functions behind neural layers, for f32 and f64. Their weights are arguments; the layers in `nn` own theirs.
 namespace lacuna {
 
-/// exp(x) divided by its sum along one axis. Hidden entries take no share, and the mask is unchanged.
+/// exp(x) divided by its sum along one axis. Entries of +inf share all of the weight equally. Hidden entries take
+/// no share, and the mask is unchanged.
 Var softmax(const Var& x, const Axes& axis = -1);
 Masked softmax(const Masked& x, const Axes& axis = -1);
 

@@ -8,6 +8,7 @@
 #include "autodiff/src/ops/indexing/integer_lists.hpp"
 #include "autodiff/src/ops/indexing/masks.hpp"
 #include "autodiff/src/ops/indexing/ops.hpp"
+#include "autodiff/src/ops/neural/logits.hpp"
 #include "core/src/dispatch.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "lacuna/autodiff/ordering.hpp"
@@ -101,7 +102,7 @@ template <class X> X draw_class(Rng& rng, const X& logits) {
     const NoGrad constant;
     require_floating(logits.dtype());
     // Shifted, or large logits would round the noise away.
-    const X shifted = logits - max(logits, -1, {.keep_dims = true});
+    const X shifted = below_largest(logits);
     const UniformOptions above_zero{.low = std::numeric_limits<float>::min(), .dtype = logits.dtype()};
     return argmax(shifted - log(-log(uniform(rng, sizes_of(values_of(logits)), above_zero))), -1);
   });

@@ -1,12 +1,14 @@
 #include "ops/src/neural/softmax.hpp"
 
 #include "autodiff/src/ops/neural/fused.hpp"
+#include "autodiff/src/ops/neural/logits.hpp"
 #include "core/src/dispatch.hpp"
 #include "core/src/shape_rules.hpp"
 #include "lacuna/autodiff/creation.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "lacuna/autodiff/neural.hpp"
 #include "lacuna/autodiff/reductions.hpp"
+#include "lacuna/autodiff/statistics.hpp"
 
 namespace lacuna {
 namespace detail {
@@ -41,7 +43,9 @@ constexpr Op softmax_backward_op{
       const Var& result = inputs[1];
       const Masked direct = Form == SoftmaxForm::plain ? chain(upstream, result) : upstream;
       const Var shares = Form == SoftmaxForm::plain ? result : exp(result);
-      return {(direct - shares * sum(direct, -1, keep_dims)).zero_filled()};
+      const Masked slopes = direct - shares * sum(direct, -1, keep_dims);
+      const Masked dominates = with_values(upstream, greater(shares, kernels::dominant_share));
+      return {where(dominates, 0 - sum(where(dominates, 0, slopes), -1, keep_dims), slopes).zero_filled()};
     },
 };
 
@@ -64,11 +68,9 @@ constexpr Op softmax_op{
           rule.give(0, apply(softmax_backward_op<Form>, with_mask({rule.upstream(), rule.output()}, valid)));
         },
     .composed = [](std::span<const Var> inputs, const Attributes&) -> VarList {
-      const Masked logits = MaskedAccess::make(inputs[0], mask_at(inputs, 1));
-      const Masked shifted = logits - detach(max(logits, -1, keep_dims));
-      const Masked shares = exp(shifted);
-      const Masked total = sum(shares, -1, keep_dims);
-      return {(Form == SoftmaxForm::plain ? shares / total : shifted - log(total)).zero_filled()};
+      const Masked shifted = below_largest(MaskedAccess::make(inputs[0], mask_at(inputs, 1)));
+      const Masked log_shares = shifted - logsumexp(shifted, -1, keep_dims);
+      return {(Form == SoftmaxForm::plain ? exp(log_shares) : log_shares).zero_filled()};
     },
 };
 
