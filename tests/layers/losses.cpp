@@ -1,5 +1,6 @@
 #include "lacuna/nn/losses.hpp"
 
+#include "lacuna/autodiff/graph.hpp"
 #include "lacuna/nn/layers.hpp"
 #include "tests/layers/catalogue.hpp"
 #include "tests/support/compare.hpp"
@@ -62,6 +63,16 @@ TEST_CASE("accuracy counts the valid rows") {
   const Loss share = accuracy(tensor_of({0, 1, 1, 0, 0, 1, 5, 4}, {4, 2}), labels);
   check_values(share.total(), {2});
   check_values(share.weight(), {3});
+}
+
+TEST_CASE("a recorded accuracy checks its labels without a softmax") {
+  const Graph graph = Graph::record([](Recorder& recorder) {
+    const Var scores = recorder.placeholder("x", DType::f32, {1, any_size});
+    recorder.output("share", accuracy(scores, recorder.placeholder("labels", DType::i64, {1})));
+  });
+  CHECK(graph.summary().find("softmax") == std::string::npos);
+  check_values(graph(tensor_of({0, 1, 2}, {1, 3}), list({2}, DType::i64)), {1});
+  CHECK_FAILS("the label 2 is out of range for 2 classes", graph(tensor_of({0, 1}, {1, 2}), list({2}, DType::i64)));
 }
 
 TEST_CASE("an accumulator divides once, and does not drift") {

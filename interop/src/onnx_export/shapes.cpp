@@ -122,6 +122,7 @@ Var diagonal(S step) {
 Converters shape_converters() {
   return {
       {"identity", unchanged},
+      {"checked_labels", unchanged},
       {"detach", unchanged},
       {"custom_gradient", unchanged},
       {"shape_of", [](S s) { return s[0].shape().is_fixed() ? to_var(s[0].shape()) : s.node("Shape", s.inputs); }},

@@ -1,4 +1,5 @@
 #include "autodiff/src/masked/access.hpp"
+#include "autodiff/src/ops/neural/labels.hpp"
 #include "core/src/shape_rules.hpp"
 #include "lacuna/autodiff/creation.hpp"
 #include "lacuna/autodiff/indexing.hpp"
@@ -121,9 +122,9 @@ Loss accuracy(const LossInput& scores, const LossInput& labels, const LossOption
   return named_loss("accuracy", options, [&] {
     const Masked& x = scores.masked();
     require_labels_for(x, labels.masked());
-    // Cross-entropy refuses a label that is no class, which would otherwise pass for a miss.
-    const Masked is_class = is_finite(softmax_cross_entropy(zeros_like(detail::raw_values(x)), labels.masked()));
-    return cast(logical_and(is_class, equal(argmax(x, -1), cast(labels.masked(), DType::i64))), x.dtype());
+    // A label that is no class would otherwise pass for a miss.
+    const Masked classes = detail::checked_labels(labels.masked(), extent(detail::raw_values(x), -1));
+    return cast(equal(argmax(x, -1), classes), x.dtype());
   });
 }
 

@@ -1,5 +1,6 @@
 #include "lacuna/autodiff/neural.hpp"
 
+#include "autodiff/src/ops/neural/labels.hpp"
 #include "lacuna/autodiff/shapes.hpp"
 #include "tests/op_table/row.hpp"
 
@@ -37,6 +38,9 @@ const Rows rows({
     {"softmax_cross_entropy, plain logits",
      {real({5, 4}).plain(), integers({5}, 0, 3, DType::i32)},
      both([](const auto& x) { return softmax_cross_entropy(x.plain(0), x[1]); })},
+    {"checked_labels", {integers({3, 2}, 0, 3, DType::i32)}, masked([](const Maskeds& x) {
+       return detail::checked_labels(x[0], 4);
+     })},
     {"layer_norm", {real({3, 5}), weight({5}), weight({5})}, both([](const auto& x) {
        return layer_norm(x[0], x.plain(1), x.plain(2), {.epsilon = 0.1});
      })},
