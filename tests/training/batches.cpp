@@ -132,6 +132,27 @@ TEST_CASE("a standardiser takes huge, tiny and integer features") {
   check_values(standard.scale, {125, 1});
 }
 
+TEST_CASE("a feature that varies by rounding alone keeps the scale 1") {
+  const nn::ParameterStore store;
+  nn::Standardizer standard(store.root(), {4});
+  standard.adapt(tensor_of({1000, -1e9, 0, 1000, std::nextafter(1000.0F, 2000.0F), -1e9 - 128, 1e-45, 1000.5}, {2, 4}));
+  check_values(standard.scale, {1, 1, 1, 0.25});
+
+  const nn::ParameterStore wide({.dtype = DType::f64});
+  nn::Standardizer precise(wide.root(), {2});
+  precise.adapt(tensor_of({0.3, 1e9, 0.1 + 0.2, 1e9 + 128}, {2, 2}, DType::f64));
+  check_values(precise.scale, {1, 64});
+}
+
+TEST_CASE("one real outlier among many rows is no rounding") {
+  const nn::ParameterStore store;
+  nn::Standardizer standard(store.root(), {1});
+  std::vector<double> column(10'001, 1000);
+  column[0] += 1.0 / 256;
+  standard.adapt(tensor_of(column, {10'001, 1}));
+  check_values(Var(standard.scale) * 256 * 10'001, {100});
+}
+
 TEST_CASE("a standardiser of channels pools the other axes") {
   const nn::ParameterStore store;
   nn::Standardizer standard(store.root(), {2, 1});

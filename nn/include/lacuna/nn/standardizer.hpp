@@ -11,8 +11,8 @@ struct Standardizer {
   /// for the channels of images. Until `adapt`, it changes nothing.
   Standardizer(const Scope& scope, const Shape& features);
 
-  /// Takes the statistics from the valid entries of x. A feature that does not vary keeps the scale 1, and one with no
-  /// valid entry the mean 0 too.
+  /// Takes the statistics from the valid entries of x. A feature that varies by no more than rounding keeps the scale
+  /// 1, and one with no valid entry the mean 0 too.
   void adapt(const Masked& x);
   void adapt(const Var& x) { adapt(Masked(x)); }
 
