@@ -3,9 +3,10 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <fstream>
+#include <iterator>
 #include <list>
 
-#include "autodiff/src/ops/table.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "lacuna/core/safetensors.hpp"
 #include "tests/harness/comparison.hpp"
@@ -34,6 +35,19 @@ TEST_CASE("a format-1 file that uses every op gives its stored results") {
   const auto total = std::ranges::find(states, "total", &State::name);
   REQUIRE(total != states.end());
   CHECK_NOTHROW(test::require_close(total->value(), expected.at("new_total"), 0));
+}
+
+// The list is of the ops that could be saved when the file was written, so an op that is added later is not in it.
+TEST_CASE("the format-1 file runs every op that format 1 began with") {
+  std::ifstream list("tests/op_table/format_1_ops.txt");
+  const std::set<std::string> listed{std::istream_iterator<std::string>(list), {}};
+  const Graph graph = Graph::load(folder / "graph.safetensors");
+  const NamedTensors feeds = load_safetensors(folder / "feeds.safetensors").tensors;
+  OpLog log;
+  test::run_graph(graph, feeds);
+  run_effects(graph, feeds);
+  for (const std::string& name : listed) CHECK_MESSAGE(log.names.contains(name), "left out: ", name);
+  CHECK(log.names.size() == listed.size());
 }
 
 /// A row with its derivatives up to some order, as a part of the file.
@@ -66,9 +80,6 @@ std::vector<Part> choose_parts(std::list<Trial>& trials) {
   for (const Part& part : parts) {
     if (!std::ranges::includes(reached, part.ops)) chosen.push_back(part);
     reached.insert(part.ops.begin(), part.ops.end());
-  }
-  for (const detail::Op* op : detail::all_ops()) {
-    CHECK_MESSAGE((reached.contains(op->name) || op->name.starts_with("custom_")), "left out: ", std::string(op->name));
   }
   return chosen;
 }
