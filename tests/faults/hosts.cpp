@@ -1,10 +1,10 @@
 // What a host does around the library: it forks, and it ends its threads and itself.
+#include <csignal>
 #include <cstdlib>
 #include <future>
 #include <latch>
 #include <thread>
 
-#include <csignal>
 #include "autodiff/src/engine/cell.hpp"
 #include "core/src/parallel.hpp"
 #include "lacuna/autodiff/compile.hpp"

@@ -170,10 +170,10 @@ class Trainer final : public nn::Training {
     if (index == 0 || !pass_) pass_.emplace(data_, options_.batches, step() / batches_per_pass_);
     try {
       train_.run(*pass_, index, position_.tallies);
-    } catch (const NonFiniteError& error) {
-      throw NonFiniteError(fmt::format(
-          "fit: the loss or the update of step {} is not finite, and the weights are those from before it ({})",
-          step() + 1, error.what()));
+    } catch (const NonFiniteError&) {
+      rethrow_about(
+          fmt::format("fit: the loss or the update of step {} is not finite, and the weights are those from before it",
+                      step() + 1));
     }
     ++position_.step;
     show_notices();

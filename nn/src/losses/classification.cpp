@@ -24,7 +24,7 @@ Masked by_class(const Masked& x, const Var& class_weights) {
 /// Moves a share of each term to the cross-entropy with an even spread over the valid classes.
 Masked smoothed(const Masked& terms, const Masked& log_probabilities, const CrossEntropyOptions& options) {
   const double share = options.label_smoothing;
-  return (1 - share) * terms - share * mean(by_class(log_probabilities, options.class_weights), -1);
+  return chain(1 - share, terms) - share * mean(by_class(log_probabilities, options.class_weights), -1);
 }
 
 /// Leaves out the rows that `rows` [..., 1] rules out, if it has a value, so that what they hold reaches no gradient.
