@@ -2,7 +2,7 @@
 
 #include <unordered_set>
 
-#include "autodiff/src/engine/cell.hpp"
+#include "autodiff/src/ir/cell.hpp"
 #include "core/src/file_kind.hpp"
 #include "nn/src/registry.hpp"
 

@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "autodiff/src/engine/cell.hpp"
+#include "autodiff/src/ir/cell.hpp"
 #include "core/src/fail.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "autodiff/src/engine/cell.hpp"
+#include "autodiff/src/ir/cell.hpp"
 #include "nn/src/named_cells.hpp"
 #include "nn/src/ranks/sharing.hpp"
 

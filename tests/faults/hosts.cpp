@@ -5,7 +5,7 @@
 #include <latch>
 #include <thread>
 
-#include "autodiff/src/engine/cell.hpp"
+#include "autodiff/src/ir/cell.hpp"
 #include "core/src/parallel.hpp"
 #include "lacuna/autodiff/compile.hpp"
 #include "lacuna/autodiff/graph.hpp"

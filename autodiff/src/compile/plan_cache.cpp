@@ -7,7 +7,7 @@
 #include "autodiff/src/engine/journal.hpp"
 #include "autodiff/src/engine/node.hpp"
 #include "autodiff/src/engine/origin.hpp"
-#include "autodiff/src/graph/recording.hpp"
+#include "autodiff/src/engine/recording.hpp"
 #include "core/src/forks.hpp"
 #include "core/src/pool.hpp"
 #include "lacuna/autodiff/compile.hpp"

@@ -5,7 +5,7 @@
 #include "autodiff/src/engine/node.hpp"
 #include "autodiff/src/engine/observer.hpp"
 #include "autodiff/src/engine/origin.hpp"
-#include "autodiff/src/graph/recording.hpp"
+#include "autodiff/src/engine/recording.hpp"
 #include "core/src/walk.hpp"
 
 namespace lacuna::detail {

@@ -2,7 +2,7 @@
 
 #include <initializer_list>
 
-#include "autodiff/src/engine/op.hpp"
+#include "autodiff/src/ir/op.hpp"
 #include "core/src/tensor_access.hpp"
 
 namespace lacuna::detail {

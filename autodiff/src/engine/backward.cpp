@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "autodiff/src/engine/cell.hpp"
 #include "autodiff/src/engine/context.hpp"
 #include "autodiff/src/engine/pass.hpp"
 #include "autodiff/src/engine/rule.hpp"
+#include "autodiff/src/ir/cell.hpp"
 #include "lacuna/autodiff/creation.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <exception>
 
-#include "autodiff/src/engine/cell.hpp"
 #include "autodiff/src/engine/context.hpp"
+#include "autodiff/src/ir/cell.hpp"
 
 namespace lacuna::detail {
 

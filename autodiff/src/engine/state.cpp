@@ -1,10 +1,10 @@
 #include "lacuna/autodiff/state.hpp"
 
-#include "autodiff/src/engine/cell.hpp"
 #include "autodiff/src/engine/context.hpp"
 #include "autodiff/src/engine/journal.hpp"
 #include "autodiff/src/engine/node.hpp"
-#include "autodiff/src/graph/recording.hpp"
+#include "autodiff/src/engine/recording.hpp"
+#include "autodiff/src/ir/cell.hpp"
 #include "core/src/shape_rules.hpp"
 
 namespace lacuna {

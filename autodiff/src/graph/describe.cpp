@@ -2,8 +2,8 @@
 #include <unordered_map>
 
 #include "autodiff/src/engine/node.hpp"
-#include "autodiff/src/graph/graph_data.hpp"
 #include "autodiff/src/graph/table_text.hpp"
+#include "autodiff/src/ir/graph_data.hpp"
 #include "core/src/printable.hpp"
 #include "lacuna/autodiff/graph.hpp"
 

@@ -1,9 +1,9 @@
 #include "lacuna/autodiff/graph.hpp"
 
+#include "autodiff/src/engine/recording.hpp"
+#include "autodiff/src/engine/replay.hpp"
 #include "autodiff/src/engine/rule.hpp"
 #include "autodiff/src/graph/naming.hpp"
-#include "autodiff/src/graph/recording.hpp"
-#include "autodiff/src/graph/replay.hpp"
 #include "core/src/shape_rules.hpp"
 #include "lacuna/autodiff/creation.hpp"
 

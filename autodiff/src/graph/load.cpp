@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "autodiff/src/engine/replay.hpp"
 #include "autodiff/src/graph/file_format.hpp"
 #include "autodiff/src/graph/naming.hpp"
-#include "autodiff/src/graph/replay.hpp"
 #include "autodiff/src/ops/table.hpp"
 #include "core/src/json.hpp"
 #include "core/src/shape_rules.hpp"

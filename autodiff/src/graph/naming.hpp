@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "autodiff/src/graph/graph_data.hpp"
+#include "autodiff/src/ir/graph_data.hpp"
 
 namespace lacuna::detail {
 

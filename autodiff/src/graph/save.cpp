@@ -1,5 +1,5 @@
 #include "autodiff/src/graph/file_format.hpp"
-#include "autodiff/src/graph/graph_data.hpp"
+#include "autodiff/src/ir/graph_data.hpp"
 #include "core/src/json.hpp"
 #include "core/src/tensor_access.hpp"
 #include "core/src/views.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "autodiff/src/engine/op.hpp"
+#include "autodiff/src/ir/op.hpp"
 
 namespace lacuna::detail {
 

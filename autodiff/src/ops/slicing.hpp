@@ -1,6 +1,6 @@
 #pragma once
 
-#include "autodiff/src/engine/attributes.hpp"
+#include "autodiff/src/ir/attributes.hpp"
 #include "lacuna/autodiff/slicing.hpp"
 
 // The one slicing mechanism. A region is an index in the form of an op's attributes, so its bounds may be Vars.

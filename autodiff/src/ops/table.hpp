@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "autodiff/src/engine/op.hpp"
+#include "autodiff/src/ir/op.hpp"
 
 namespace lacuna::detail {
 

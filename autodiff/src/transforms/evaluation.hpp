@@ -3,7 +3,7 @@
 #include <span>
 #include <string_view>
 
-#include "autodiff/src/engine/op.hpp"
+#include "autodiff/src/ir/op.hpp"
 #include "lacuna/autodiff/transforms.hpp"
 
 namespace lacuna::detail {

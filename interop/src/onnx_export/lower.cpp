@@ -6,7 +6,7 @@
 #include <numeric>
 #include <set>
 
-#include "autodiff/src/graph/recording.hpp"
+#include "autodiff/src/engine/recording.hpp"
 #include "core/src/lasting.hpp"
 #include "interop/src/onnx_export/converter.hpp"
 

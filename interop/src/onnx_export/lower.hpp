@@ -1,6 +1,6 @@
 #pragma once
 
-#include "autodiff/src/graph/graph_data.hpp"
+#include "autodiff/src/ir/graph_data.hpp"
 
 namespace lacuna::interop::onnx_export {
 

@@ -1,6 +1,6 @@
 #include "interop/src/onnx_export/node.hpp"
 
-#include "autodiff/src/graph/recording.hpp"
+#include "autodiff/src/engine/recording.hpp"
 
 namespace lacuna::interop::onnx_export {
 namespace {

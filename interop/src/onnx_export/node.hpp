@@ -4,7 +4,7 @@
 #include <variant>
 #include <vector>
 
-#include "autodiff/src/engine/op.hpp"
+#include "autodiff/src/ir/op.hpp"
 
 // An ONNX node as an op that can be recorded but not run, so that converters can mix nodes with ordinary ops.
 namespace lacuna::interop::onnx_export {

@@ -4,8 +4,8 @@
 #include <limits>
 #include <unordered_set>
 
+#include "autodiff/src/engine/replay.hpp"
 #include "autodiff/src/graph/naming.hpp"
-#include "autodiff/src/graph/replay.hpp"
 #include "core/src/files.hpp"
 #include "interop/src/onnx_export/lower.hpp"
 #include "interop/src/onnx_export/node.hpp"

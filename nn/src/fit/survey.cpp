@@ -2,7 +2,7 @@
 
 #include "autodiff/src/engine/node.hpp"
 #include "autodiff/src/engine/origin.hpp"
-#include "autodiff/src/graph/replay.hpp"
+#include "autodiff/src/engine/replay.hpp"
 #include "autodiff/src/masked/access.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "nn/src/losses/access.hpp"

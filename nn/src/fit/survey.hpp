@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "autodiff/src/graph/recording.hpp"
+#include "autodiff/src/engine/recording.hpp"
 #include "lacuna/nn/objective.hpp"
 #include "nn/src/losses/summands.hpp"
 

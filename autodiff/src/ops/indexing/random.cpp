@@ -3,8 +3,8 @@
 #include <cmath>
 #include <limits>
 
-#include "autodiff/src/engine/cell.hpp"
 #include "autodiff/src/engine/context.hpp"
+#include "autodiff/src/ir/cell.hpp"
 #include "autodiff/src/ops/indexing/integer_lists.hpp"
 #include "autodiff/src/ops/indexing/masks.hpp"
 #include "autodiff/src/ops/indexing/ops.hpp"

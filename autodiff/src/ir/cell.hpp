@@ -3,7 +3,7 @@
 #include <atomic>
 #include <mutex>
 
-#include "autodiff/src/engine/op.hpp"
+#include "autodiff/src/ir/op.hpp"
 #include "core/src/forks.hpp"
 #include "lacuna/autodiff/state.hpp"
 

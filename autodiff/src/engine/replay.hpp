@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "autodiff/src/graph/graph_data.hpp"
+#include "autodiff/src/ir/graph_data.hpp"
 #include "lacuna/autodiff/graph.hpp"
 
 namespace lacuna::detail {

@@ -4,7 +4,7 @@
 
 #include "autodiff/src/engine/apply.hpp"
 #include "autodiff/src/engine/context.hpp"
-#include "autodiff/src/graph/graph_data.hpp"
+#include "autodiff/src/ir/graph_data.hpp"
 
 namespace lacuna::detail {
 

@@ -1,7 +1,7 @@
-#include "autodiff/src/graph/replay.hpp"
+#include "autodiff/src/engine/replay.hpp"
 
+#include "autodiff/src/engine/recording.hpp"
 #include "autodiff/src/engine/rule.hpp"
-#include "autodiff/src/graph/recording.hpp"
 #include "core/src/shape_rules.hpp"
 
 namespace lacuna::detail {

@@ -1,8 +1,8 @@
-#include "autodiff/src/engine/attributes.hpp"
+#include "autodiff/src/ir/attributes.hpp"
 
 #include <algorithm>
 
-#include "autodiff/src/graph/recording.hpp"
+#include "autodiff/src/engine/recording.hpp"
 #include "autodiff/src/masked/access.hpp"
 #include "core/src/shape_rules.hpp"
 #include "lacuna/autodiff/elementwise.hpp"

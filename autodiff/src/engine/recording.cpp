@@ -1,4 +1,4 @@
-#include "autodiff/src/graph/recording.hpp"
+#include "autodiff/src/engine/recording.hpp"
 
 #include "autodiff/src/ops/creation.hpp"
 

@@ -1,4 +1,4 @@
-#include "autodiff/src/graph/graph_data.hpp"
+#include "autodiff/src/ir/graph_data.hpp"
 
 #include <cstring>
 

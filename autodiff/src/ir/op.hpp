@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "autodiff/src/engine/attributes.hpp"
+#include "autodiff/src/ir/attributes.hpp"
 #include "lacuna/ops/detail/function.hpp"
 
 namespace lacuna::detail {

@@ -5,8 +5,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "autodiff/src/engine/cell.hpp"
-#include "autodiff/src/engine/op.hpp"
+#include "autodiff/src/ir/cell.hpp"
+#include "autodiff/src/ir/op.hpp"
 
 namespace lacuna::detail {
 
