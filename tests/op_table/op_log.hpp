@@ -13,7 +13,7 @@ class OpLog : public detail::Observer {
            std::span<const Var> /*results*/) override {
     names.insert(op.name);
     if (has(op.traits, detail::Traits::shape_depends_on_data)) can_be_compiled = false;
-    if (attributes.closure) can_be_saved = false;
+    if (attributes.has_code()) can_be_saved = false;
   }
 
   std::set<std::string_view> names;

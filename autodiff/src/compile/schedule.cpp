@@ -16,8 +16,8 @@ void require_static_shape(const Instruction& instruction) {
   if (has(op.traits, Traits::shape_depends_on_data))
     fail("compile: the shape of {} depends on data, {}", op.name, way_out);
   if (!instruction.late.empty()) {
-    fail("compile: the attribute \"{}\" of {} depends on data, {}", op.attributes[instruction.late[0].slot], op.name,
-         way_out);
+    fail("compile: the attribute \"{}\" of {} depends on data, {}",
+         instruction.attributes.fields()[instruction.late[0].slot].name, op.name, way_out);
   }
 }
 

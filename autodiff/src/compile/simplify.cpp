@@ -12,17 +12,11 @@ struct SameWork {
     std::size_t hash = std::hash<const Op*>()(instruction->op);
     const auto mix = [&](std::int64_t number) { hash = hash * 1'000'003 + static_cast<std::size_t>(number); };
     for (const ValueId input : instruction->inputs) mix(input);
-    for (int slot = 0; slot < instruction->attributes.size(); ++slot) {
-      for (const std::int64_t number : instruction->attributes.list(slot)) mix(number);
-    }
-    return hash;
+    return hash ^ instruction->attributes.hash();
   }
 
   bool operator()(const Instruction* a, const Instruction* b) const {
-    bool same = a->op == b->op && a->inputs == b->inputs && a->attributes.closure == b->attributes.closure;
-    for (int slot = 0; same && slot < a->attributes.size(); ++slot)
-      same = a->attributes.list(slot) == b->attributes.list(slot);
-    return same;
+    return a->op == b->op && a->inputs == b->inputs && a->attributes == b->attributes;
   }
 };
 

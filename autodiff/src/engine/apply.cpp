@@ -17,9 +17,7 @@ bool must_record(const Op& op, const Inputs& inputs, const Attributes& attribute
     if (is_symbolic(inputs[i]) && !(has(op.traits, Traits::reads_shapes_only) && inputs[i].shape().is_fixed()))
       return true;
   }
-  for (int slot = 0; slot < attributes.size(); ++slot) {
-    if (IntegersAccess::late(attributes[slot]).has_value()) return true;
-  }
+  if (attributes.has_late()) return true;
   return has(op.traits, Traits::has_effect) && thread_context.recording != nullptr;
 }
 
@@ -51,7 +49,7 @@ VarList apply_with(const Op& op, const Inputs& inputs, const Attributes& attribu
   bool any_from_loss = false;
   const bool recorded = must_record(op, inputs, attributes);
   try {
-    if (inputs.size() < op.inputs.least || inputs.size() > op.inputs.most) require_arity(op, inputs.size(), 0);
+    if (inputs.size() < op.inputs.least || inputs.size() > op.inputs.most) require_arity(op, inputs.size());
     SmallVector<const TensorView*, 8> views;
     for (int i = 0; i < inputs.size(); ++i) {
       views.push_back(&VarAccess::tensor(inputs[i]).view());

@@ -2,6 +2,7 @@
 
 #include <initializer_list>
 
+#include "autodiff/src/engine/integers.hpp"
 #include "autodiff/src/ir/op.hpp"
 #include "core/src/tensor_access.hpp"
 

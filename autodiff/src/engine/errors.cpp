@@ -4,10 +4,9 @@
 
 namespace lacuna::detail {
 
-void require_arity(const Op& op, int inputs, int attributes) {
+void require_arity(const Op& op, int inputs) {
   if (inputs < op.inputs.least) fail("needs at least {} inputs, not {}", op.inputs.least, inputs);
   if (inputs > op.inputs.most) fail("takes at most {} inputs, not {}", op.inputs.most, inputs);
-  if (attributes != op.attribute_count()) fail("takes {} attributes, not {}", op.attribute_count(), attributes);
 }
 
 std::string describe(const Var& x) {

@@ -4,7 +4,7 @@
 
 namespace lacuna::detail {
 
-/// Throws unless the op takes that many inputs and attributes.
-void require_arity(const Op& op, int inputs, int attributes);
+/// Throws unless the op takes that many inputs.
+void require_arity(const Op& op, int inputs);
 
 }  // namespace lacuna::detail

@@ -1,4 +1,4 @@
-#include "autodiff/src/ir/attributes.hpp"
+#include "autodiff/src/engine/integers.hpp"
 
 #include <algorithm>
 
@@ -65,13 +65,6 @@ void Integers::read(const Var& values) {
 }
 
 namespace detail {
-
-Integers IntegersAccess::with_late(Dims known, Var late) {
-  Integers list;
-  list.known_ = std::move(known);
-  list.late_ = std::move(late);
-  return list;
-}
 
 Integers IntegersAccess::resolve(const Axes& axes, int rank, const std::vector<std::string>* names) {
   if (axes.all_) return axis_range(rank);

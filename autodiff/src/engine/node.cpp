@@ -8,13 +8,7 @@ namespace {
 std::atomic<std::uint64_t> next_order{0};
 
 NodeHandle make_node(const Op* op, const Attributes& attributes) {
-  void* block = pool_allocate(sizeof(Node));
-  try {
-    return NodeHandle(new (block) Node(op, attributes));
-  } catch (...) {
-    pool_free(block, sizeof(Node));  // Copying the attributes may run out of memory.
-    throw;
-  }
+  return NodeHandle(new (pool_allocate(sizeof(Node))) Node(op, attributes));
 }
 
 bool saves_input(const Op& op, const Var& input, int tracked_inputs) {

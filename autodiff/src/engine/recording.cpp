@@ -61,11 +61,15 @@ Var Recording::own_constant(const Var& x) {
 VarList Recording::add(const Op& op, const Inputs& inputs, const Attributes& attributes) {
   Instruction instruction{.op = &op, .inputs = {}, .attributes = attributes, .tracking = thread_context.tracking};
   for (int i = 0; i < inputs.size(); ++i) instruction.inputs.push_back(value_of(inputs[i]));
-  for (int slot = 0; slot < attributes.size(); ++slot) {
-    const Var& late = IntegersAccess::late(attributes[slot]);
-    if (!late.has_value()) continue;
-    instruction.late.push_back({slot, value_of(late)});
-    instruction.attributes[slot] = IntegersAccess::with_late(attributes.list(slot), {});
+  if (attributes.has_late()) {
+    instruction.attributes = attributes.changed([&](const Fields& fields) {
+      for (int slot = 0; slot < fields.size(); ++slot) {
+        Integers* const* list = std::get_if<Integers*>(&fields[slot].member);
+        if (list == nullptr || !IntegersAccess::late(**list).has_value()) continue;
+        instruction.late.push_back({slot, value_of(IntegersAccess::late(**list))});
+        **list = IntegersAccess::with_late(numbers_in(**list), {});
+      }
+    });
   }
   const Instruction& added = data_.add_instruction(std::move(instruction));
   VarList results;

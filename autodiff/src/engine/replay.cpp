@@ -71,8 +71,10 @@ class Replay {
     Attributes attributes = instruction.attributes;
     for (const LateAttribute& late : instruction.late) {
       const Var& numbers = values_[late.value];
-      attributes[late.slot] =
-          is_symbolic(numbers) ? IntegersAccess::with_late(attributes.list(late.slot), numbers) : Integers(numbers);
+      attributes = attributes.changed([&](const Fields& fields) {
+        Integers& list = *std::get<Integers*>(fields[late.slot].member);
+        list = is_symbolic(numbers) ? IntegersAccess::with_late(numbers_in(list), numbers) : Integers(numbers);
+      });
     }
     const bool donates = has(instruction.op->traits, Traits::updates_first_input) && uses_[instruction.inputs[0]] == 1;
     Inputs inputs{};

@@ -36,13 +36,15 @@ std::string arguments_text(const GraphData& graph, const Instruction& instructio
   std::string text;
   const auto add = [&](const std::string& argument) { text += (text.empty() ? "" : ", ") + argument; };
   for (const ValueId input : instruction.inputs) add(printable(graph.names[input]));
-  for (int slot = 0; slot < instruction.attributes.size(); ++slot) {
-    const Dims& numbers = instruction.attributes.list(slot);
-    std::string value = numbers.size() == 1 ? std::to_string(numbers[0]) : detail::list_text(numbers);
+  const detail::Fields fields = instruction.attributes.fields();
+  for (int slot = 0; slot < fields.size(); ++slot) {
+    const std::optional<Dims> numbers = whole_numbers(fields[slot]);
+    if (!numbers) continue;
+    std::string value = numbers->size() == 1 ? std::to_string(numbers->back()) : detail::list_text(*numbers);
     for (const detail::LateAttribute& late : instruction.late) {
       if (late.slot == slot) value = printable(graph.names[late.value]);
     }
-    add(fmt::format("{}={}", instruction.op->attributes[slot], value));
+    add(fmt::format("{}={}", fields[slot].name, value));
   }
   return text;
 }

@@ -28,6 +28,31 @@ template <class Enum> Enum enum_of(const Json& name, Enum last) {
   fail("\"{}\" is no dtype or kind of cell", name.text());
 }
 
+// Format 1 holds every attribute as a list of integers.
+void set_member(const Field& field, Dims numbers) {
+  const auto only = [&] {
+    if (numbers.size() != 1) fail("\"{}\" must be one number, not {}", field.name, list_text(numbers));
+    return numbers[0];
+  };
+  const auto up_to = [&](auto last) {
+    if (only() < 0 || only() > static_cast<std::int64_t>(last)) fail("{} is not a value of \"{}\"", only(), field.name);
+    return static_cast<decltype(last)>(only());
+  };
+  if (const auto* list = std::get_if<Integers*>(&field.member)) {
+    **list = IntegersAccess::with_late(std::move(numbers), {});
+  } else if (const auto* number = std::get_if<std::int64_t*>(&field.member)) {
+    **number = only();
+  } else if (const auto* flag = std::get_if<bool*>(&field.member)) {
+    **flag = up_to(true);
+  } else if (const auto* dtype = std::get_if<DType*>(&field.member)) {
+    **dtype = up_to(DType::boolean);
+  } else if (const auto* choice = std::get_if<Choice>(&field.member)) {
+    *choice->value = up_to(choice->last);
+  } else {
+    fail("\"{}\" cannot be given as integers", field.name);
+  }
+}
+
 class Reader {
  public:
   explicit Reader(NamedTensors tensors) : tensors_(std::move(tensors)) {}
@@ -119,28 +144,31 @@ class Reader {
     const Json& given = step.contains("attributes") ? step.at("attributes") : none;
     const Json& late = step.contains("late") ? step.at("late") : none;
     const Op& op = *instruction.op;
-    for (const Json* names : {&given, &late}) {
-      for (const auto& entry : names->members()) {
-        if (entry.first.empty() || std::ranges::count(op.attributes, entry.first) == 0) {
-          refuse_unknown("attribute", entry.first);
+    const Attributes defaults = op.attributes != nullptr ? op.attributes() : Attributes();
+    instruction.attributes = defaults.changed([&](const Fields& fields) {
+      for (const Json* names : {&given, &late}) {
+        for (const auto& entry : names->members()) {
+          if (std::ranges::count(fields, entry.first, &Field::name) == 0) refuse_unknown("attribute", entry.first);
         }
       }
-    }
-    for (int slot = 0; slot < op.attribute_count(); ++slot) {
-      const std::string name(op.attributes[slot]);
-      Dims numbers = numbers_of(given.at(name));
-      if (late.contains(name)) {
-        const ValueId value = earlier(late.at(name).text());
-        const Spec& spec = graph_.values[value].spec;
-        if (spec.dtype != DType::i64 || spec.shape != Shape{numbers.size()}) {
-          fail("\"{}\" needs i64[{}], not {}{}", name, numbers.size(), spec.dtype, spec.shape);
+      for (int slot = 0; slot < fields.size(); ++slot) {
+        const std::string name(fields[slot].name);
+        if (!given.contains(name) && !late.contains(name)) continue;
+        Dims numbers = numbers_of(given.at(name));
+        if (late.contains(name)) {
+          if (!std::holds_alternative<Integers*>(fields[slot].member)) fail("\"{}\" cannot come at run time", name);
+          const ValueId value = earlier(late.at(name).text());
+          const Spec& spec = graph_.values[value].spec;
+          if (spec.dtype != DType::i64 || spec.shape != Shape{numbers.size()}) {
+            fail("\"{}\" needs i64[{}], not {}{}", name, numbers.size(), spec.dtype, spec.shape);
+          }
+          instruction.late.push_back({slot, value});
+        } else if (has_unknown(numbers)) {
+          fail("nothing gives the open numbers of \"{}\"", name);
         }
-        instruction.late.push_back({slot, value});
-      } else if (has_unknown(numbers)) {
-        fail("nothing gives the open numbers of \"{}\"", name);
+        set_member(fields[slot], std::move(numbers));
       }
-      instruction.attributes.append(IntegersAccess::with_late(std::move(numbers), {}));
-    }
+    });
   }
 
   ValueId earlier(const std::string& name) const {

@@ -74,18 +74,21 @@ class Writer {
 
   Json op_step(const Instruction& instruction) const {
     const Op& op = *instruction.op;
-    if (instruction.attributes.closure) {
+    if (instruction.attributes.has_code()) {
       fail("\"{}\" comes from {}, whose C++ code a file cannot hold", graph_.names[instruction.first_result], op.name);
     }
     Json step = {{"op", op.name}, {"inputs", Json::array()}, {"results", Json::array()}};
     for (const ValueId input : instruction.inputs) step["inputs"].push_back(graph_.names[input]);
     for (int i = 0; i < instruction.result_count; ++i)
       step["results"].push_back(graph_.names[instruction.first_result + i]);
-    for (int slot = 0; slot < instruction.attributes.size(); ++slot) {
-      step["attributes"][std::string(op.attributes[slot])] = numbers_json(instruction.attributes.list(slot));
+    const Fields fields = instruction.attributes.fields();
+    for (const Field& field : fields) {
+      const std::optional<Dims> numbers = whole_numbers(field);
+      if (!numbers) fail("the attribute \"{}\" of {} is not integers, which a file needs", field.name, op.name);
+      step["attributes"][std::string(field.name)] = numbers_json(*numbers);
     }
     for (const LateAttribute& late : instruction.late)
-      step["late"][std::string(op.attributes[late.slot])] = graph_.names[late.value];
+      step["late"][std::string(fields[late.slot].name)] = graph_.names[late.value];
     if (!instruction.tracking) step["no_grad"] = true;
     return step;
   }

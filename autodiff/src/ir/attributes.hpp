@@ -1,82 +1,159 @@
 #pragma once
 
 #include <memory>
+#include <new>
+#include <optional>
+#include <string_view>
+#include <variant>
 
+#include "autodiff/src/ir/integers.hpp"
 #include "core/src/fail.hpp"
-#include "lacuna/autodiff/integers.hpp"
+#include "lacuna/core/detail/handle.hpp"
 
+// The settings of one use of an op. Each op declares them as a struct with defaults, which lists its members:
+//
+//   struct Reduction {
+//     Integers axes;
+//     bool keep_dims = false;
+//     Fields fields() { return {{"axes", &axes}, {"keep_dims", &keep_dims}}; }
+//   };
+//
+// Saving, loading, printing and comparing read that list. A file may leave a member out, so one that is added later
+// needs a default that keeps the op as it was.
 namespace lacuna::detail {
 
-struct IntegersAccess {
-  /// The numbers, with `any_size` for one that is not known until a Graph runs.
-  static const Dims& known(const Integers& list) { return list.known_; }
-  /// The recorded i64 list that gives the numbers. It has no value if all are known.
-  static const Var& late(const Integers& list) { return list.late_; }
-  static Integers with_late(Dims known, Var late);
+struct GraphData;
 
-  static bool is_all(const Axes& axes) { return axes.all_; }
-  /// The axes as numbers, for a value of `rank` whose axes have `names`, if any.
-  static Integers resolve(const Axes& axes, int rank, const std::vector<std::string>* names = nullptr);
+/// A recording that an op runs, such as a loop's step. It has no cells, and all that it uses are its placeholders.
+using Body = std::shared_ptr<const GraphData>;
+
+/// C++ behind an op, such as a user's kernel. An op that has some cannot be saved.
+using Code = std::shared_ptr<const void>;
+
+/// A member that is an enum of one byte, whose values run from 0 to `last`.
+struct Choice {
+  template <class Enum>
+  Choice(Enum* member, Enum last_value)
+      : value(reinterpret_cast<std::uint8_t*>(member)), last(static_cast<std::uint8_t>(last_value)) {
+    static_assert(sizeof(Enum) == 1);
+  }
+
+  std::uint8_t* value;
+  std::uint8_t last;
 };
 
-/// The numbers as an i64 list, for arithmetic that a Graph must repeat on each run.
-Var to_var(const Integers& list);
+/// For a Choice that a caller gives, who may have cast any number to it.
+template <class Enum> void require_choice(std::string_view name, Enum value, Enum last) {
+  if (value > last) fail("{} is not a value of \"{}\"", static_cast<int>(value), name);
+}
 
-/// One of the numbers, as an i64 scalar.
-Var entry_of(const Integers& list, int position);
+/// One member of an op's attributes. Only `Integers` can wait for a Graph to run.
+struct Field {
+  std::string_view name;
+  std::variant<Integers*, std::int64_t*, bool*, double*, DType*, Choice, Body*, Code*> member;
+};
 
-/// A list of integer scalars, in which those that are constants stay known.
-Integers integers_from(std::span<const Var> scalars);
+using Fields = SmallVector<Field, 8>;
 
-/// The extents of x, in the form in which ops take a shape. Unlike `x.shape()`, it may hold `any_size`.
-Integers sizes_of(const Var& x);
+/// For a struct that extends another: the fields of its base, and then its own.
+inline Fields followed_by(Fields fields, Field own) {
+  fields.push_back(own);
+  return fields;
+}
 
-/// The settings of one use of an op. Each is a list of integers, any of which a Graph may find at run time. A real
-/// number, such as an epsilon, is an input instead.
+/// The value of a member as whole numbers. There are none for a real, a Body or Code.
+std::optional<Dims> whole_numbers(const Field& field);
+
+/// Such a struct, whatever its type. Copies share it.
 class Attributes {
  public:
+  /// For an op that has none.
   Attributes() = default;
-  /// One argument for each slot: an integer, a bool, an enum, a Dims or an Integers.
-  template <class... Slots>
-  requires(sizeof...(Slots) > 0 && (!std::same_as<Slots, Attributes> && ...)) Attributes(const Slots&... slots) {
-    (append(slots), ...);
+  template <class Struct>
+  requires(!std::same_as<Struct, Attributes>) && requires(Struct values) { values.fields(); }
+  Attributes(Struct values) : holder_(Holding<Struct>::make(std::move(values))) {
+    holder_->has_late = any_is_late(static_cast<Holding<Struct>*>(holder_.get())->values.fields());
   }
 
-  template <class Slot> void append(const Slot& slot) {
-    if constexpr (std::is_enum_v<Slot> || std::same_as<Slot, bool>) {
-      slots_.emplace_back(static_cast<std::int64_t>(slot));
-    } else {
-      slots_.emplace_back(slot);
-    }
+  /// The struct, which must be of the type that the op declares.
+  template <class Struct> const Struct& as() const {
+    if (!is<Struct>()) fail_as_other_type();
+    return static_cast<const Holding<Struct>*>(holder_.get())->values;
   }
+  template <class Struct> bool is() const { return holder_ && holder_->type == &Holding<Struct>::own_type; }
 
-  int size() const { return slots_.size(); }
-  /// A slot as it is, to pass on to another op.
-  const Integers& operator[](int slot) const { return slots_[slot]; }
-  Integers& operator[](int slot) { return slots_[slot]; }
-
-  // Attributes may come from a file, so these check what they read.
-
-  /// The numbers of a slot. In a shape rule, one may be `any_size`.
-  const Dims& list(int slot) const { return IntegersAccess::known(slots_[slot]); }
-  std::int64_t integer(int slot) const {
-    if (list(slot).size() != 1) fail("expected one number, not {}", list_text(list(slot)));
-    return list(slot)[0];
+  /// For reading alone.
+  Fields fields() const { return holder_ ? holder_->type->fields(*holder_.get()) : Fields(); }
+  /// A copy, after `change(fields)` has set some of its members.
+  template <class Change> Attributes changed(const Change& change) const {
+    Attributes copy;
+    if (holder_) copy.holder_ = HolderHandle(holder_->type->copy(*holder_.get()));
+    Fields members = copy.fields();
+    change(members);
+    if (holder_) copy.holder_->has_late = any_is_late(members);
+    return copy;
   }
-  bool flag(int slot) const { return choice(slot, 1) != 0; }
-  DType dtype(int slot) const { return choice(slot, DType::boolean); }
-  /// An enum whose values run from 0 to `last`.
-  template <class Enum> Enum choice(int slot, Enum last) const {
-    const std::int64_t value = integer(slot);
-    if (value < 0 || value > static_cast<std::int64_t>(last)) fail("{} is not a value of attribute {}", value, slot);
-    return static_cast<Enum>(value);
-  }
+  /// Whether any `Integers` is a value of a recording.
+  bool has_late() const { return holder_ && holder_->has_late; }
+  /// Whether a member is Code.
+  bool has_code() const;
 
-  /// The user's code behind a custom op. An op that has some cannot be saved.
-  std::shared_ptr<const void> closure;
+  /// By value, but a Body or Code by its address. Attributes that are late equal only their own copies.
+  friend bool operator==(const Attributes& a, const Attributes& b);
+  std::size_t hash() const;
 
  private:
-  SmallVector<Integers, 1> slots_;
+  struct Holder;
+
+  // There is one for each struct, so its address tells the structs apart.
+  struct Type {
+    Fields (*fields)(Holder&);
+    Holder* (*copy)(const Holder&);
+    void (*destroy)(Holder*) noexcept;
+  };
+
+  struct Holder : Counted {
+    bool has_late = false;
+    const Type* type = nullptr;
+  };
+
+  template <class Struct> struct Holding : Holder {
+    static_assert(std::is_nothrow_move_constructible_v<Struct>, "or `make` could lose its block");
+
+    explicit Holding(Struct&& given) : values(std::move(given)) { type = &own_type; }
+
+    static Holder* make(Struct&& given) { return new (pool_allocate(sizeof(Holding))) Holding(std::move(given)); }
+    static Fields fields(Holder& holder) { return static_cast<Holding&>(holder).values.fields(); }
+    static Holder* copy(const Holder& holder) { return make(Struct(static_cast<const Holding&>(holder).values)); }
+    static void destroy(Holder* holder) noexcept {
+      static_cast<Holding*>(holder)->~Holding();
+      pool_free(holder, sizeof(Holding));
+    }
+    static constexpr Type own_type{fields, copy, destroy};
+
+    Struct values;
+  };
+
+  static void destroy_holder(Counted* counted) noexcept {
+    auto* holder = static_cast<Holder*>(counted);
+    holder->type->destroy(holder);
+  }
+  using HolderHandle = Handle<Holder, destroy_holder>;
+
+  static bool any_is_late(const Fields& fields) {
+    for (const Field& field : fields) {
+      Integers* const* list = std::get_if<Integers*>(&field.member);
+      if (list != nullptr && IntegersAccess::late(**list).has_value()) return true;
+    }
+    return false;
+  }
+
+  [[noreturn]] void fail_as_other_type() const;
+
+  HolderHandle holder_;
 };
+
+/// What an Op gives as its `attributes`: `.attributes = defaults<Reduction>`.
+template <class Struct> Attributes defaults() { return Struct{}; }
 
 }  // namespace lacuna::detail

@@ -36,7 +36,7 @@ ValueId GraphData::add_read(int cell, ValueId assigned) {
 
 const Instruction& GraphData::add_instruction(Instruction instruction) {
   const Op& op = *instruction.op;
-  require_arity(op, instruction.inputs.size(), instruction.attributes.size());
+  require_arity(op, instruction.inputs.size());
   const ShapeOnlyCall shapes(*this, instruction);
   const Call call = shapes.get();
   Specs specs;

@@ -27,7 +27,7 @@ struct ValueRecord {
 
 /// An attribute that a value gives at run time.
 struct LateAttribute {
-  int slot;
+  int slot;  // A position in `Attributes::fields()`.
   ValueId value;
 };
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <optional>
 #include <string_view>
 
@@ -89,7 +88,8 @@ struct Arity {
 struct Op {
   std::string_view name;
   Arity inputs = {};
-  std::array<std::string_view, 8> attributes = {};
+  /// Gives the op's struct of attributes with its defaults, as `defaults<Reduction>` does. Null if it has none.
+  Attributes (*attributes)() = nullptr;
   Traits traits = Traits::none;
   Saves saves = Saves::nothing;
   /// Set for an element-wise op.
@@ -112,12 +112,6 @@ struct Op {
   /// The same function written in other ops, for a fused op. The tests hold the kernel to it, and it is
   /// differentiated if there is no `gradient`, which is how a fused backward op gets derivatives of its own.
   VarList (*composed)(std::span<const Var>, const Attributes&) = nullptr;
-
-  int attribute_count() const {
-    int count = 0;
-    while (count < std::ssize(attributes) && !attributes[count].empty()) ++count;
-    return count;
-  }
 };
 
 }  // namespace lacuna::detail

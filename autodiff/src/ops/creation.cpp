@@ -30,10 +30,10 @@ namespace {
 constexpr Op iota_op{
     .name = "iota",
     .inputs = {0},
-    .attributes = {"count"},
+    .attributes = defaults<Iota>,
     .infer =
         [](const Call& call, Specs& results) {
-          results.push_back({DType::i64, {call.attributes.integer(0)}});
+          results.push_back({DType::i64, {one_number_in(call.attributes.as<Iota>().count)}});
         },
     .kernel =
         [](const Call&, Outputs out) {
@@ -149,7 +149,7 @@ Var arange(const Operand& start, const Operand& stop, const Operand& step) {
     const Var size = detail::apply(detail::range_size_op, {first, widen(stop), stride});
     // The results lie between the bounds, so the dtype holds them if it can hold those.
     for (const Operand* bound : {&start, &stop}) static_cast<void>(bound->as(dtype));
-    return cast(first + stride * cast(detail::apply(detail::iota_op, {}, {Integers(size)}), wide), dtype);
+    return cast(first + stride * cast(detail::apply(detail::iota_op, {}, detail::Iota{size}), wide), dtype);
   });
 }
 

@@ -24,7 +24,10 @@ void infer_elementwise(Function function, bool is_predicate, const Call& call, S
     fail("the condition must be bool, not {}", call[0].dtype());
   const DType dtype = call[first_value].dtype();
   Spec& result = results.emplace_back(Spec{is_predicate ? DType::boolean : dtype, call[0].shape()});
-  if (function == F::cast) result.dtype = call.attributes.dtype(0);
+  if (function == F::cast) {
+    result.dtype = call.attributes.as<Cast>().dtype;
+    require_choice("dtype", result.dtype, DType::boolean);
+  }
   for (int i = 1; i < call.count(); ++i) {
     require_same_dtype(dtype, call[i].dtype());
     if (call[i].rank() > 0 && call[i].shape() != result.shape)
@@ -135,7 +138,7 @@ void where_gradient(Backward& rule) {
 
 constexpr Op cast_definition() {
   Op op = definition<F::cast>("cast", 1);
-  op.attributes = {"dtype"};
+  op.attributes = defaults<Cast>;
   return with_rule(op, Saves::nothing, [](Backward& rule) { rule.give(0, cast(rule.upstream(), rule.spec().dtype)); });
 }
 

@@ -5,6 +5,12 @@
 
 namespace lacuna::detail {
 
+/// The attributes of cast.
+struct Cast {
+  DType dtype = DType::f32;
+  Fields fields() { return {{"dtype", &dtype}}; }
+};
+
 const Op& elementwise_op(Function function);
 
 /// Applies a function to Vars and numbers, of which none is a Masked.

@@ -1,5 +1,6 @@
 // Joining values along an axis, and cutting one into parts.
 #include "autodiff/src/engine/rule.hpp"
+#include "autodiff/src/ops/shared_attributes.hpp"
 #include "autodiff/src/ops/slicing.hpp"
 #include "autodiff/src/ops/table.hpp"
 #include "core/src/dispatch.hpp"
@@ -15,7 +16,7 @@ namespace detail {
 namespace {
 
 void infer_concat(const Call& call, Specs& results) {
-  const int axis = resolve_axis(call.attributes.integer(0), call[0].rank());
+  const int axis = resolve_axis(call.attributes.as<OneAxis>().axis, call[0].rank());
   Dims joined = call[0].shape().dims();
   for (int i = 1; i < call.count(); ++i) {
     require_same_dtype(call[0].dtype(), call[i].dtype());
@@ -33,7 +34,7 @@ void infer_concat(const Call& call, Specs& results) {
 }
 
 void concat_kernel(const Call& call, Outputs out) {
-  const int axis = resolve_axis(call.attributes.integer(0), call[0].rank());
+  const int axis = resolve_axis(call.attributes.as<OneAxis>().axis, call[0].rank());
   std::int64_t begin = 0;
   for (const TensorView* part : call.inputs) {
     copy_elements(*part, out[0]->with_layout(narrowed(out[0]->layout(), axis, begin, part->shape()[axis])));
@@ -42,7 +43,7 @@ void concat_kernel(const Call& call, Outputs out) {
 }
 
 void concat_gradient(Backward& rule) {
-  const int axis = resolve_axis(rule.attributes().integer(0), rule.upstream().rank());
+  const int axis = resolve_axis(rule.attributes().as<OneAxis>().axis, rule.upstream().rank());
   Var begin = Tensor::zeros({}, DType::i64);
   for (int i = 0; i < rule.input_count(); ++i) {
     const Var end = begin + entry_of(rule.sizes(i), axis);
@@ -53,7 +54,7 @@ void concat_gradient(Backward& rule) {
 
 constexpr Op concat_op{.name = "concat",
                        .inputs = {1, Arity::unlimited},
-                       .attributes = {"axis"},
+                       .attributes = defaults<OneAxis>,
                        .traits = Traits::linear,
                        .infer = infer_concat,
                        .kernel = concat_kernel,
@@ -83,7 +84,7 @@ std::int64_t checked_total(const Dims& sizes, std::int64_t extent, std::int64_t 
 constexpr Op split_total_op{
     .name = "split_total",
     .inputs = {2},
-    .attributes = {"axis"},
+    .attributes = defaults<OneAxis>,
     .infer =
         [](const Call& call, Specs& results) {
           for (const TensorView* input : call.inputs) require_same_dtype(DType::i64, input->dtype());
@@ -93,8 +94,8 @@ constexpr Op split_total_op{
     .kernel =
         [](const Call& call, Outputs out) {
           const Integers sizes(Tensor::copy_of(call[0]));
-          *out[0]->data<std::int64_t>() =
-              checked_total(IntegersAccess::known(sizes), *call[1].data<std::int64_t>(), call.attributes.integer(0));
+          *out[0]->data<std::int64_t>() = checked_total(IntegersAccess::known(sizes), *call[1].data<std::int64_t>(),
+                                                        call.attributes.as<OneAxis>().axis);
         },
     .composed = [](std::span<const Var> inputs, const Attributes&) { return VarList{sum(inputs[0])}; },
 };
@@ -104,7 +105,8 @@ std::vector<Var> cut(const Var& x, const Integers& sizes, int axis) {
   const bool sizes_come_later = checked_total(IntegersAccess::known(sizes), known_extent, axis) == any_size;
   VarList ends{Tensor::zeros({}, DType::i64)};
   for (int i = 0; i < sizes.size(); ++i) ends.push_back(ends.back() + entry_of(sizes, i));
-  const Var total = sizes_come_later ? apply(split_total_op, {to_var(sizes), extent(x, axis)}, {axis}) : ends.back();
+  const Var total =
+      sizes_come_later ? apply(split_total_op, {to_var(sizes), extent(x, axis)}, OneAxis{axis}) : ends.back();
   const Var whole = sizes_come_later || known_extent == any_size ? with_extent(x, axis, total) : x;
   std::vector<Var> parts;
   parts.reserve(sizes.size());
@@ -128,7 +130,7 @@ Integers equal_parts(const Var& total, std::int64_t count) {
 }  // namespace detail
 
 Var concat(const std::vector<Var>& parts, int axis) {
-  return detail::apply(detail::concat_op, detail::Inputs(std::span(parts)), {axis});
+  return detail::apply(detail::concat_op, detail::Inputs(std::span(parts)), detail::OneAxis{axis});
 }
 
 Var concat(std::initializer_list<Var> parts, int axis) { return concat(std::vector(parts), axis); }

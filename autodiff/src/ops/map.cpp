@@ -47,7 +47,8 @@ Var map_plain(Function function, std::initializer_list<Argument> arguments) {
 }  // namespace detail
 
 Var cast(const Var& x, DType dtype) {
-  return x.dtype() == dtype ? x : detail::apply(detail::elementwise_op(detail::Function::cast), {x}, {dtype});
+  return x.dtype() == dtype ? x
+                            : detail::apply(detail::elementwise_op(detail::Function::cast), {x}, detail::Cast{dtype});
 }
 
 Var round(const Var& x, int digits) {

@@ -17,13 +17,12 @@ namespace {
 
 using kernels::Fold;
 
-constexpr decltype(Op::attributes) axes_and_keep_dims{"axes", "keep_dims"};
+AxisSet axes_of(const Call& call) {
+  return resolve_axes(numbers_in(call.attributes.as<Reduction>().axes), call[0].rank());
+}
 
-AxisSet axes_of(const Call& call) { return resolve_axes(call.attributes.list(0), call[0].rank()); }
-
-Shape shape_after(const Shape& shape, const Attributes& attributes) {
-  const Dims& axes = attributes.list(0);
-  const bool keep_dims = attributes.flag(1);
+Shape shape_after(const Shape& shape, const Integers& reduced, bool keep_dims) {
+  const Dims& axes = numbers_in(reduced);
   if (has_unknown(axes) && axes.size() <= shape.rank())
     return Dims(shape.rank() - (keep_dims ? 0 : axes.size()), any_size);
   return kernels::reduced_shape(shape, resolve_axes(axes, shape.rank()), keep_dims);
@@ -38,24 +37,26 @@ void allow_any(DType) {}
 // With one term for each result, a reduction is a view.
 template <void (*Require)(DType)> std::optional<Layout> view_if_single_terms(const Call& call) {
   Require(call[0].dtype());
-  for (const std::int64_t axis : call.attributes.list(0)) {
+  const auto& reduction = call.attributes.as<Reduction>();
+  for (const std::int64_t axis : numbers_in(reduction.axes)) {
     if (call[0].shape()[axis] != 1) return std::nullopt;
   }
   const AxisSet axes = axes_of(call);
-  return call.attributes.flag(1) ? call[0].layout() : squeezed(call[0].layout(), axes);
+  return reduction.keep_dims ? call[0].layout() : squeezed(call[0].layout(), axes);
 }
 
 template <Fold Kind, void (*Require)(DType)>
 constexpr Op folding(std::string_view name, Saves saves, void (*gradient)(Backward&)) {
   return {.name = name,
-          .attributes = axes_and_keep_dims,
+          .attributes = defaults<Reduction>,
           .traits = Kind == Fold::sum ? Traits::linear : Traits::none,
           .saves = saves,
           .view = view_if_single_terms<Require>,
           .infer =
               [](const Call& call, Specs& results) {
                 Require(call[0].dtype());
-                results.push_back({call[0].dtype(), shape_after(call[0].shape(), call.attributes)});
+                const auto& [axes, keep_dims] = call.attributes.as<Reduction>();
+                results.push_back({call[0].dtype(), shape_after(call[0].shape(), axes, keep_dims)});
               },
           .kernel = [](const Call& call, Outputs out) { kernels::reduce(Kind, call[0], axes_of(call), *out[0]); },
           .row_inputs = [](const Call& call) { return call[0].rank() > 0 && !has_axis(axes_of(call), 0) ? 1U : 0U; },
@@ -64,24 +65,37 @@ constexpr Op folding(std::string_view name, Saves saves, void (*gradient)(Backwa
 
 // A value in the shape of the result, with the reduced axes back in place so that it broadcasts against the input.
 Var lined_up(const Backward& rule, const Var& reduced) {
-  return rule.attributes().flag(1) || reduced.rank() == 0 ? reduced : unsqueeze(reduced, rule.attributes()[0]);
+  const auto& [axes, keep_dims] = rule.attributes().as<Reduction>();
+  return keep_dims || reduced.rank() == 0 ? reduced : unsqueeze(reduced, axes);
 }
 
 void sum_gradient(Backward& rule) { rule.give(0, broadcast_to(lined_up(rule, rule.upstream()), rule.sizes())); }
 
 void mean_gradient(Backward& rule) {
-  const Var terms = cast(count_valid({}, rule.sizes(), rule.attributes()[0], true), rule.spec().dtype);
+  const Integers& axes = rule.attributes().as<Reduction>().axes;
+  const Var terms = cast(count_valid({}, rule.sizes(), axes, true), rule.spec().dtype);
   rule.give(0, broadcast_to(lined_up(rule, rule.upstream()) / terms, rule.sizes()));
 }
 
 // It is `any_size` if a Graph finds the axis at run time.
-std::int64_t given_axis(const Call& call) {
-  const Dims& axes = call.attributes.list(0);
+std::int64_t given_axis(const Integers& axis) {
+  const Dims& axes = numbers_in(axis);
   if (axes.size() != 1) fail("works along one axis, not the axes {}; give one, or flatten first", list_text(axes));
   return axes[0];
 }
 
-int only_axis(const Call& call) { return resolve_axis(given_axis(call), call[0].rank()); }
+int only_axis(const Integers& axis, const TensorView& x) { return resolve_axis(given_axis(axis), x.rank()); }
+
+void require_axis(const Integers& axis, const TensorView& x) {
+  if (given_axis(axis) != any_size) only_axis(axis, x);
+}
+
+struct LinearRecurrence {
+  Integers axis;
+  bool reverse = false;
+  bool start = false;  // Whether y[0] is 1, and not 0.
+  Fields fields() { return {{"axis", &axis}, {"reverse", &reverse}, {"start", &start}}; }
+};
 
 Var recurrence(const Var& a, const Var& b, const Integers& axis, bool reverse, int start);
 
@@ -89,37 +103,38 @@ Var recurrence(const Var& a, const Var& b, const Integers& axis, bool reverse, i
 constexpr Op recurrence_op{
     .name = "recurrence",
     .inputs = {2},
-    .attributes = {"axis", "reverse", "start"},
+    .attributes = defaults<LinearRecurrence>,
     .saves = Saves::inputs | Saves::outputs,
     .infer =
         [](const Call& call, Specs& results) {
           require_floating(call[0].dtype());
           require_same_dtype(call[0].dtype(), call[1].dtype());
           if (!shapes_agree(call[0].shape(), call[1].shape())) fail("the two shapes must be the same");
-          if (given_axis(call) != any_size) only_axis(call);
+          require_axis(call.attributes.as<LinearRecurrence>().axis, call[0]);
           results.push_back({call[0].dtype(), call[0].shape()});
         },
     .kernel =
         [](const Call& call, Outputs out) {
-          kernels::recur(call[0], call[1], only_axis(call), call.attributes.flag(1), call.attributes.flag(2), *out[0]);
+          const auto& [axis, reverse, start] = call.attributes.as<LinearRecurrence>();
+          kernels::recur(call[0], call[1], only_axis(axis, call[0]), reverse, start, *out[0]);
         },
     .gradient =
         [](Backward& rule) {
-          const Var carried =
-              recurrence(rule.input(0), rule.upstream(), rule.attributes()[0], !rule.attributes().flag(1), 0);
+          const auto& forward = rule.attributes().as<LinearRecurrence>();
+          const Var carried = recurrence(rule.input(0), rule.upstream(), forward.axis, !forward.reverse, 0);
           if (rule.needs(0)) rule.give(0, chain(carried, rule.output()));
           rule.give(1, carried);
         },
 };
 
 Var recurrence(const Var& a, const Var& b, const Integers& axis, bool reverse, int start) {
-  return apply(recurrence_op, {a, b}, {axis, reverse, start});
+  return apply(recurrence_op, {a, b}, LinearRecurrence{axis, reverse, start != 0});
 }
 
 // The product of the terms before each one and of those after it, an axis at a time. Dividing the whole product by a
 // term would fail on a zero, an infinity or an underflow.
 void prod_gradient(Backward& rule) {
-  const Integers& axes = rule.attributes()[0];
+  const Integers& axes = rule.attributes().as<Reduction>().axes;
   Var gradient = lined_up(rule, rule.upstream());
   Var terms = rule.input();
   for (int i = 0; i < axes.size(); ++i) {
@@ -135,7 +150,8 @@ void prod_gradient(Backward& rule) {
 void extreme_gradient(Backward& rule) {
   Var ties = equal(rule.input(0), lined_up(rule, rule.output()));
   if (rule.input_count() > 1) ties = logical_and(ties, rule.input(1));
-  const Var shares = cast(maximum(count_valid(ties, rule.sizes(), rule.attributes()[0], true), 1), rule.spec().dtype);
+  const Integers& axes = rule.attributes().as<Reduction>().axes;
+  const Var shares = cast(maximum(count_valid(ties, rule.sizes(), axes, true), 1), rule.spec().dtype);
   rule.give(0, where(ties, lined_up(rule, rule.upstream()) / shares, 0));
 }
 
@@ -151,35 +167,41 @@ constexpr Op max_op = extreme<Fold::max>("max");
 constexpr Op min_op = extreme<Fold::min>("min");
 
 void count_valid_kernel(const Call& call, Outputs out) {
-  const Shape shape = call.attributes.list(2);
+  const auto& count = call.attributes.as<ValidCount>();
+  const Shape shape = numbers_in(count.shape);
   const Layout full_size = broadcast(call[0].layout(), shape);
-  kernels::count_true(call[0].with_layout(full_size), resolve_axes(call.attributes.list(0), shape.rank()), *out[0]);
+  kernels::count_true(call[0].with_layout(full_size), resolve_axes(numbers_in(count.axes), shape.rank()), *out[0]);
 }
 
 constexpr Op count_valid_op{
     .name = "count_valid",
-    .attributes = {"axes", "keep_dims", "shape"},
+    .attributes = defaults<ValidCount>,
     .infer =
         [](const Call& call, Specs& results) {
           require_same_dtype(DType::boolean, call[0].dtype());
-          require_broadcast(call[0].shape(), call.attributes.list(2));
-          results.push_back({DType::i64, shape_after(call.attributes.list(2), call.attributes)});
+          const auto& count = call.attributes.as<ValidCount>();
+          require_broadcast(call[0].shape(), numbers_in(count.shape));
+          results.push_back({DType::i64, shape_after(numbers_in(count.shape), count.axes, count.keep_dims)});
         },
     .kernel = count_valid_kernel,
 };
 
 template <Fold Kind> constexpr Op finding(std::string_view name) {
-  return {
-      .name = name,
-      .attributes = {"axis", "keep_dims"},
-      .infer =
-          [](const Call& call, Specs& results) {
-            if (given_axis(call) != any_size && call[0].shape().dims()[only_axis(call)] == 0) {
-              fail("axis {} is empty, so it has no position to give", only_axis(call));
-            }
-            results.push_back({DType::i64, shape_after(call[0].shape(), call.attributes)});
-          },
-      .kernel = [](const Call& call, Outputs out) { kernels::find_extreme(Kind, call[0], only_axis(call), *out[0]); }};
+  return {.name = name,
+          .attributes = defaults<ArgReduction>,
+          .infer =
+              [](const Call& call, Specs& results) {
+                const auto& [axis, keep_dims] = call.attributes.as<ArgReduction>();
+                if (given_axis(axis) != any_size && call[0].shape().dims()[only_axis(axis, call[0])] == 0) {
+                  fail("axis {} is empty, so it has no position to give", only_axis(axis, call[0]));
+                }
+                results.push_back({DType::i64, shape_after(call[0].shape(), axis, keep_dims)});
+              },
+          .kernel =
+              [](const Call& call, Outputs out) {
+                kernels::find_extreme(Kind, call[0], only_axis(call.attributes.as<ArgReduction>().axis, call[0]),
+                                      *out[0]);
+              }};
 }
 
 constexpr Op argmax_op = finding<Fold::max>("argmax");
@@ -187,23 +209,27 @@ constexpr Op argmin_op = finding<Fold::min>("argmin");
 
 constexpr Op cumsum_op{
     .name = "cumsum",
-    .attributes = {"axis", "reverse"},
+    .attributes = defaults<Cumulation>,
     .infer =
         [](const Call& call, Specs& results) {
           require_numbers(call[0].dtype());
-          if (given_axis(call) != any_size) only_axis(call);
+          require_axis(call.attributes.as<Cumulation>().axis, call[0]);
           results.push_back({call[0].dtype(), call[0].shape()});
         },
-    .kernel = [](const Call& call,
-                 Outputs out) { kernels::cumulative_sum(call[0], only_axis(call), call.attributes.flag(1), *out[0]); },
+    .kernel =
+        [](const Call& call, Outputs out) {
+          const auto& [axis, reverse] = call.attributes.as<Cumulation>();
+          kernels::cumulative_sum(call[0], only_axis(axis, call[0]), reverse, *out[0]);
+        },
     .gradient =
         [](Backward& rule) {
-          rule.give(0, cumsum(rule.upstream(), rule.attributes()[0], {.reverse = !rule.attributes().flag(1)}));
+          const auto& [axis, reverse] = rule.attributes().as<Cumulation>();
+          rule.give(0, cumsum(rule.upstream(), axis, {.reverse = !reverse}));
         },
 };
 
-Var over_axes(const Op& op, const Var& x, const Axes& axes, bool flag) {
-  return apply(op, {x}, {with_context(op.name, [&] { return IntegersAccess::resolve(axes, x.rank()); }), flag});
+template <class Struct = Reduction> Var over_axes(const Op& op, const Var& x, const Axes& axes, bool flag) {
+  return apply(op, {x}, Struct{with_context(op.name, [&] { return IntegersAccess::resolve(axes, x.rank()); }), flag});
 }
 
 }  // namespace
@@ -222,16 +248,16 @@ constexpr Op mean_op = [] {
 
 constexpr Op sum_to_op{
     .name = "sum_to",
-    .attributes = {"shape"},
+    .attributes = defaults<ResultShape>,
     .view = [](const Call& call) -> std::optional<Layout> {
-      const Shape shape = call.attributes.list(0);
+      const Shape shape = numbers_in(call.attributes.as<ResultShape>().shape);
       require_broadcast(shape, call[0].shape());
       return shape.size() == call[0].size() ? reshaped(call[0].layout(), shape) : std::nullopt;
     },
     .infer =
         [](const Call& call, Specs& results) {
           require_numbers(call[0].dtype());
-          results.push_back({call[0].dtype(), call.attributes.list(0)});
+          results.push_back({call[0].dtype(), numbers_in(call.attributes.as<ResultShape>().shape)});
           require_broadcast(results[0].shape, call[0].shape());
         },
     .kernel =
@@ -253,18 +279,18 @@ OpList reduction_ops() {
 
 Var terms_of(const Var& x, std::optional<DType> dtype) { return dtype ? cast(x, *dtype) : x; }
 
-Var sum_to(const Var& x, const Integers& shape) { return apply(sum_to_op, {x}, {shape}); }
+Var sum_to(const Var& x, const Integers& shape) { return apply(sum_to_op, {x}, ResultShape{shape}); }
 
 Var count_valid(const Var& mask, const Integers& shape, const Integers& axes, bool keep_dims) {
   return apply(count_valid_op, {mask.has_value() ? mask : Var(Tensor::full({}, true, DType::boolean))},
-               {axes, keep_dims, shape});
+               ValidCount{{axes, keep_dims}, shape});
 }
 
 Var max_among(const Var& x, const Var& valid, const Integers& axes, bool keep_dims) {
-  return apply(max_op, {x, valid}, {axes, keep_dims});
+  return apply(max_op, {x, valid}, Reduction{axes, keep_dims});
 }
 Var min_among(const Var& x, const Var& valid, const Integers& axes, bool keep_dims) {
-  return apply(min_op, {x, valid}, {axes, keep_dims});
+  return apply(min_op, {x, valid}, Reduction{axes, keep_dims});
 }
 
 }  // namespace detail
@@ -287,13 +313,13 @@ Var min(const Var& x, const Axes& axes, ReduceOptions options) {
   return over_axes(detail::min_op, detail::terms_of(x, options.dtype), axes, options.keep_dims);
 }
 Var argmax(const Var& x, const Axes& axis, ArgOptions options) {
-  return over_axes(detail::argmax_op, x, axis, options.keep_dims);
+  return over_axes<detail::ArgReduction>(detail::argmax_op, x, axis, options.keep_dims);
 }
 Var argmin(const Var& x, const Axes& axis, ArgOptions options) {
-  return over_axes(detail::argmin_op, x, axis, options.keep_dims);
+  return over_axes<detail::ArgReduction>(detail::argmin_op, x, axis, options.keep_dims);
 }
 Var cumsum(const Var& x, const Axes& axis, CumsumOptions options) {
-  return over_axes(detail::cumsum_op, detail::terms_of(x, options.dtype), axis, options.reverse);
+  return over_axes<detail::Cumulation>(detail::cumsum_op, detail::terms_of(x, options.dtype), axis, options.reverse);
 }
 Var count(const Var& x, const Axes& axes, ArgOptions options) { return count(Masked(x), axes, options); }
 

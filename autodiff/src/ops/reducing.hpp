@@ -1,8 +1,36 @@
 #pragma once
 
 #include "autodiff/src/ir/op.hpp"
+#include "autodiff/src/ops/shared_attributes.hpp"
 
 namespace lacuna::detail {
+
+/// The attributes of sum, mean, prod, max and min.
+struct Reduction {
+  Integers axes;
+  bool keep_dims = false;
+  Fields fields() { return {{"axes", &axes}, {"keep_dims", &keep_dims}}; }
+};
+
+/// Those of count_valid.
+struct ValidCount : Reduction {
+  Integers shape = {};
+  Fields fields() { return followed_by(Reduction::fields(), {"shape", &shape}); }
+};
+
+/// Those of argmax and argmin.
+struct ArgReduction {
+  Integers axis;
+  bool keep_dims = false;
+  Fields fields() { return {{"axis", &axis}, {"keep_dims", &keep_dims}}; }
+};
+
+/// Those of cumsum.
+struct Cumulation {
+  Integers axis;
+  bool reverse = false;
+  Fields fields() { return {{"axis", &axis}, {"reverse", &reverse}}; }
+};
 
 // The ops that can close a fused stage.
 extern const Op sum_op;

@@ -10,13 +10,12 @@ namespace lacuna {
 namespace detail {
 namespace {
 
-constexpr decltype(Op::attributes) region_attributes{"kinds", "starts", "stops", "steps"};
-
-Layout layout_of(const Region& region, const Layout& whole) {
-  const Dims& kinds = region.list(0);
-  const Dims& starts = region.list(1);
-  const Dims& stops = region.list(2);
-  const Dims& steps = region.list(3);
+Layout layout_of(const Attributes& attributes, const Layout& whole) {
+  const auto& region = attributes.as<Region>();
+  const Dims& kinds = numbers_in(region.kinds);
+  const Dims& starts = numbers_in(region.starts);
+  const Dims& stops = numbers_in(region.stops);
+  const Dims& steps = numbers_in(region.steps);
   if (starts.size() != kinds.size() || stops.size() != kinds.size() || steps.size() != kinds.size()) {
     fail("begin {}, end {} and strides {} must each have {} entries", list_text(starts), list_text(stops),
          list_text(steps), kinds.size());
@@ -44,22 +43,24 @@ void infer_update(const Call& call, Specs& results) {
   results.push_back({call[0].dtype(), call[0].shape()});
 }
 
-TensorRef part_of(const TensorRef& whole, const Region& region) {
+TensorRef part_of(const TensorRef& whole, const Attributes& region) {
   return whole.with_layout(layout_of(region, whole.layout()));
 }
 
 unsigned update_row_inputs(const Call& call) {
-  const Dims& kinds = call.attributes.list(0);
+  const auto& region = call.attributes.as<Region>();
+  const Dims& kinds = numbers_in(region.kinds);
   if (kinds.empty()) return 0;
-  const bool takes_every_row = kinds[0] == rest ? kinds.size() <= call[0].rank()
-                                                : kinds[0] == open_start + open_stop && call.attributes.list(3)[0] == 1;
+  const bool takes_every_row = kinds[0] == rest
+                                   ? kinds.size() <= call[0].rank()
+                                   : kinds[0] == open_start + open_stop && numbers_in(region.steps)[0] == 1;
   if (!takes_every_row) return 0;
   return spans_rows(call[1].shape(), layout_of(call.attributes, call[0].layout()).shape()) ? 0b11 : 0b01;
 }
 
 constexpr Op slice_op{
     .name = "slice",
-    .attributes = region_attributes,
+    .attributes = defaults<Region>,
     .view = [](const Call& call) -> std::optional<Layout> { return layout_of(call.attributes, call[0].layout()); },
     .gradient = [](Backward& rule) { rule.give(0, slice_add(rule.take_total(0), rule.attributes(), rule.upstream())); },
 };
@@ -67,7 +68,7 @@ constexpr Op slice_op{
 constexpr Op slice_add_op{
     .name = "slice_add",
     .inputs = {2},
-    .attributes = region_attributes,
+    .attributes = defaults<Region>,
     .traits = Traits::updates_first_input,
     .infer = infer_update,
     .kernel =
@@ -86,7 +87,7 @@ constexpr Op slice_add_op{
 constexpr Op slice_set_op{
     .name = "update_slice",
     .inputs = {2},
-    .attributes = region_attributes,
+    .attributes = defaults<Region>,
     .traits = Traits::updates_first_input,
     .infer = infer_update,
     .kernel = [](const Call& call, Outputs out) { copy_elements(call[1], part_of(*out[0], call.attributes)); },
@@ -150,13 +151,13 @@ Region region_along(int axis, const Var& begin, const Var& end) {
   return {kinds, after_whole_axes(begin), after_whole_axes(end), Dims(axis + 1, 1)};
 }
 
-Var slice(const Var& x, const Region& region) { return apply(slice_op, {x}, region); }
+Var slice(const Var& x, const Attributes& region) { return apply(slice_op, {x}, region); }
 
-Var slice_set(Var target, const Region& region, const Var& values) {
+Var slice_set(Var target, const Attributes& region, const Var& values) {
   return apply_to(std::move(target), slice_set_op, {values}, region);
 }
 
-Var slice_add(Var target, const Region& region, const Var& values) {
+Var slice_add(Var target, const Attributes& region, const Var& values) {
   return apply_to(std::move(target), slice_add_op, {values}, region);
 }
 

@@ -18,12 +18,15 @@ using View = std::optional<Layout>;
 
 namespace {
 
+const Dims& given_shape(const Call& call) { return numbers_in(call.attributes.as<ResultShape>().shape); }
+const Dims& given_axes(const Call& call) { return numbers_in(call.attributes.as<AxisList>().axes); }
+const Integers& given_axes(const Backward& rule) { return rule.attributes().as<AxisList>().axes; }
+
 View same_layout(const Call& call) { return call[0].layout(); }
 void pass_on(Backward& rule) { rule.give(0, rule.upstream()); }
 
 // An op that gives its elements a new shape, and copies them if the strides cannot describe that.
-template <Shape (*NewShape)(const Call&)>
-constexpr Op reshaping(std::string_view name, decltype(Op::attributes) attributes) {
+template <Shape (*NewShape)(const Call&)> constexpr Op reshaping(std::string_view name, Attributes (*attributes)()) {
   return {.name = name,
           .attributes = attributes,
           .view = [](const Call& call) { return reshaped(call[0].layout(), NewShape(call)); },
@@ -36,13 +39,14 @@ constexpr Op reshaping(std::string_view name, decltype(Op::attributes) attribute
           .gradient = [](Backward& rule) { rule.give(0, reshape(rule.upstream(), rule.sizes())); }};
 }
 
-Shape requested_shape(const Call& call) { return resolve_reshape(call[0].shape(), call.attributes.list(0)); }
+Shape requested_shape(const Call& call) { return resolve_reshape(call[0].shape(), given_shape(call)); }
 
 Shape flattened_shape(const Call& call) {
   const Shape& shape = call[0].shape();
   if (shape.rank() == 0) return {1};
-  const int first = resolve_axis(call.attributes.integer(0), shape.rank());
-  const int last = resolve_axis(call.attributes.integer(1), shape.rank());
+  const auto& range = call.attributes.as<AxisRange>();
+  const int first = resolve_axis(range.first, shape.rank());
+  const int last = resolve_axis(range.last, shape.rank());
   if (first > last) fail("the first axis, {}, comes after the last, {}", first, last);
   Dims result(extents(shape, 0, first));
   result.push_back(extent_product(shape, first, last + 1));
@@ -50,13 +54,13 @@ Shape flattened_shape(const Call& call) {
   return result;
 }
 
-constexpr Op reshape_op = reshaping<requested_shape>("reshape", {"shape"});
-constexpr Op flatten_op = reshaping<flattened_shape>("flatten", {"first", "last"});
+constexpr Op reshape_op = reshaping<requested_shape>("reshape", defaults<ResultShape>);
+constexpr Op flatten_op = reshaping<flattened_shape>("flatten", defaults<AxisRange>);
 
 constexpr Op broadcast_op{
     .name = "broadcast_to",
-    .attributes = {"shape"},
-    .view = [](const Call& call) -> View { return broadcast(call[0].layout(), call.attributes.list(0)); },
+    .attributes = defaults<ResultShape>,
+    .view = [](const Call& call) -> View { return broadcast(call[0].layout(), given_shape(call)); },
     .gradient = pass_on,
 };
 
@@ -71,41 +75,41 @@ Integers inverse_order(const Integers& order) {
 
 constexpr Op permute_op{
     .name = "permute",
-    .attributes = {"axes"},
-    .view = [](const Call& call) -> View { return permuted(call[0].layout(), call.attributes.list(0)); },
-    .gradient = [](Backward& rule) { rule.give(0, permute(rule.upstream(), inverse_order(rule.attributes()[0]))); },
+    .attributes = defaults<AxisList>,
+    .view = [](const Call& call) -> View { return permuted(call[0].layout(), given_axes(call)); },
+    .gradient = [](Backward& rule) { rule.give(0, permute(rule.upstream(), inverse_order(given_axes(rule)))); },
 };
 
 constexpr Op squeeze_op{
     .name = "squeeze",
-    .attributes = {"axes"},
+    .attributes = defaults<AxisList>,
     .view = [](const Call& call) -> View {
-      const Dims& axes = call.attributes.list(0);
+      const Dims& axes = given_axes(call);
       if (has_unknown(axes) && axes.size() <= call[0].rank()) return open_layout(call[0].rank() - axes.size());
       return squeezed(call[0].layout(), resolve_axes(axes, call[0].rank()));
     },
-    .gradient = [](Backward& rule) { rule.give(0, unsqueeze(rule.upstream(), rule.attributes()[0])); },
+    .gradient = [](Backward& rule) { rule.give(0, unsqueeze(rule.upstream(), given_axes(rule))); },
 };
 
 constexpr Op unsqueeze_op{
     .name = "unsqueeze",
-    .attributes = {"axes"},
+    .attributes = defaults<AxisList>,
     .view = [](const Call& call) -> View {
-      const Dims& axes = call.attributes.list(0);
+      const Dims& axes = given_axes(call);
       const int rank = call[0].rank() + axes.size();
       return has_unknown(axes) ? open_layout(rank) : unsqueezed(call[0].layout(), resolve_axes(axes, rank));
     },
-    .gradient = [](Backward& rule) { rule.give(0, squeeze(rule.upstream(), rule.attributes()[0])); },
+    .gradient = [](Backward& rule) { rule.give(0, squeeze(rule.upstream(), given_axes(rule))); },
 };
 
 constexpr Op flip_op{
     .name = "flip",
-    .attributes = {"axes"},
+    .attributes = defaults<AxisList>,
     .view = [](const Call& call) -> View {
-      const Dims& axes = call.attributes.list(0);
+      const Dims& axes = given_axes(call);
       return has_unknown(axes) ? call[0].layout() : flipped(call[0].layout(), resolve_axes(axes, call[0].rank()));
     },
-    .gradient = [](Backward& rule) { rule.give(0, flip(rule.upstream(), rule.attributes()[0])); },
+    .gradient = [](Backward& rule) { rule.give(0, flip(rule.upstream(), given_axes(rule))); },
 };
 
 }  // namespace
@@ -156,19 +160,23 @@ Dims swapped_axes(int rank, int first, int second) {
 using detail::apply;
 using detail::IntegersAccess;
 
-Var reshape(const Var& x, const Integers& shape) { return apply(detail::reshape_op, {x}, {shape}); }
-Var flatten(const Var& x, int first, int last) { return apply(detail::flatten_op, {x}, {first, last}); }
-Var broadcast_to(const Var& x, const Integers& shape) { return apply(detail::broadcast_op, {x}, {shape}); }
-Var permute(const Var& x, const Integers& axes) { return apply(detail::permute_op, {x}, {axes}); }
+Var reshape(const Var& x, const Integers& shape) { return apply(detail::reshape_op, {x}, detail::ResultShape{shape}); }
+Var flatten(const Var& x, int first, int last) {
+  return apply(detail::flatten_op, {x}, detail::AxisRange{first, last});
+}
+Var broadcast_to(const Var& x, const Integers& shape) {
+  return apply(detail::broadcast_op, {x}, detail::ResultShape{shape});
+}
+Var permute(const Var& x, const Integers& axes) { return apply(detail::permute_op, {x}, detail::AxisList{axes}); }
 Var transpose(const Var& x, int first, int second) { return permute(x, detail::swapped_axes(x.rank(), first, second)); }
-Var unsqueeze(const Var& x, const Integers& axes) { return apply(detail::unsqueeze_op, {x}, {axes}); }
+Var unsqueeze(const Var& x, const Integers& axes) { return apply(detail::unsqueeze_op, {x}, detail::AxisList{axes}); }
 Var flip(const Var& x, const Axes& axes) {
-  return apply(detail::flip_op, {x}, {IntegersAccess::resolve(axes, x.rank())});
+  return apply(detail::flip_op, {x}, detail::AxisList{IntegersAccess::resolve(axes, x.rank())});
 }
 
 Var squeeze(const Var& x, const Axes& axes) {
   if (IntegersAccess::is_all(axes)) return squeeze(x, detail::unit_axes(x.shape()));
-  return apply(detail::squeeze_op, {x}, {IntegersAccess::resolve(axes, x.rank())});
+  return apply(detail::squeeze_op, {x}, detail::AxisList{IntegersAccess::resolve(axes, x.rank())});
 }
 
 Var tile(const Var& x, const Integers& repeats) {

@@ -1,8 +1,22 @@
 #pragma once
 
 #include "autodiff/src/ir/op.hpp"
+#include "autodiff/src/ops/shared_attributes.hpp"
 
 namespace lacuna::detail {
+
+/// The attributes of permute, squeeze, unsqueeze and flip.
+struct AxisList {
+  Integers axes;
+  Fields fields() { return {{"axes", &axes}}; }
+};
+
+/// Those of flatten. Both ends are included.
+struct AxisRange {
+  std::int64_t first = 0;
+  std::int64_t last = -1;
+  Fields fields() { return {{"first", &first}, {"last", &last}}; }
+};
 
 extern const Op identity_op;
 extern const Op detach_op;

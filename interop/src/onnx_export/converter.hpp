@@ -18,6 +18,10 @@
 // recording, so its arithmetic on sizes is folded where they are fixed, and is left to the runtime where they are not.
 namespace lacuna::interop::onnx_export {
 
+using detail::entry_of;
+using detail::numbers_in;
+using detail::to_var;
+
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// One use of an op.
@@ -34,11 +38,8 @@ struct Step {
   const Var& operator[](int input) const { return inputs[input]; }
   /// An input that may be left out, such as a mask.
   Var optional(int input) const { return input < std::ssize(inputs) ? inputs[input] : Var(); }
-  /// An attribute as an i64 list, or one of its numbers as a scalar.
-  Var list(int slot) const { return detail::to_var(attributes[slot]); }
-  Var number(int slot, int position = 0) const { return detail::entry_of(attributes[slot], position); }
-  /// An attribute that is an axis of input 0, counted from the front.
-  int axis(int slot) const { return detail::resolve_axis(attributes.integer(slot), inputs[0].rank()); }
+  /// An axis of input 0, counted from the front.
+  int axis(std::int64_t given) const { return detail::resolve_axis(given, inputs[0].rank()); }
 
   /// A node that gives the op's result.
   Var node(std::string type, const std::vector<Var>& operands, std::vector<NodeAttribute> settings = {}) const {

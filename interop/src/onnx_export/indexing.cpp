@@ -1,12 +1,15 @@
 // Ops that move entries by indices, or find indices.
+#include "autodiff/src/ops/indexing/ordering.hpp"
 #include "autodiff/src/ops/indexing/places.hpp"
+#include "autodiff/src/ops/indexing/random.hpp"
+#include "autodiff/src/ops/shared_attributes.hpp"
 #include "interop/src/onnx_export/converter.hpp"
 
 namespace lacuna::interop::onnx_export {
 namespace {
 
 using S = const Step&;
-using detail::IndexForm;
+using detail::Indexing;
 using detail::integers_from;
 using detail::Places;
 using detail::sizes_of;
@@ -34,8 +37,9 @@ Var rotated(const Var& x, int begin, int middle, int end) {
 }
 
 Var gather_slices(S step) {
-  const int axis = step.axis(0);
-  const auto batch = static_cast<int>(step.attributes.integer(1));
+  const auto& indexing = step.attributes.as<Indexing>();
+  const int axis = step.axis(indexing.axis);
+  const auto batch = static_cast<int>(indexing.batch_dims);
   const Var indices = safe_indices(step);
   const int listed = indices.rank() - batch;
   if (step.optional(2).has_value()) {
@@ -57,7 +61,7 @@ Var stretched(const Var& x, const Var& other, int kept_axis) {
 }
 
 Var gather_elements(S step) {
-  const int axis = step.axis(0);
+  const int axis = step.axis(step.attributes.as<Indexing>().axis);
   const Var indices = safe_indices(step);
   const Var values = step.node("GatherElements", {stretched(step[0], indices, axis), stretched(indices, step[0], axis)},
                                {{"axis", axis}});
@@ -65,7 +69,7 @@ Var gather_elements(S step) {
 }
 
 Var gather_points(S step) {
-  const auto batch = static_cast<int>(step.attributes.integer(0));
+  const auto batch = static_cast<int>(step.attributes.as<Indexing>().batch_dims);
   const Var indices = safe_indices(step);
   // ONNX wants at least one coordinate.
   if (indices.shape()[-1] == 0) return gather_nd(unsqueeze(step[0], batch), pad(indices, {{0, 1}}), {batch});
@@ -74,14 +78,10 @@ Var gather_points(S step) {
   return where(unsqueeze(min(full_mask(step), -1), axes_between(indices.rank() - 1, values.rank())), values, 0);
 }
 
-auto scatter_by(IndexForm form) {
-  return [form](S s) {
-    const auto at = [&](int slot) { return static_cast<int>(s.attributes.integer(slot)); };
-    const bool by_slices = form == IndexForm::slices;
-    const Places places{{form, at(0), form == IndexForm::points ? at(0) : by_slices ? at(1) : 0}, s[1], s.optional(3)};
-    return write_through([&](const Var& x) { return places.read(x); }, s[0], s[2],
-                         by_slices ? Combine::add : s.attributes.choice(1, Combine::max));
-  };
+Var scattered(S step) {
+  const auto& indexing = step.attributes.as<Indexing>();
+  const Places places{indexing.addressing(), step[1], step.optional(3)};
+  return write_through([&](const Var& x) { return places.read(x); }, step[0], step[2], indexing.combine);
 }
 
 Var true_positions(S step) {
@@ -99,27 +99,34 @@ Var top_positions(const Var& keys, const Var& count, int axis, bool descending) 
 
 // ONNX gives NaN no place in the order, so NaNs and hidden entries are put in theirs by a second, stable sort.
 Var sorted_positions(S step) {
-  const int axis = step.axis(0);
-  const bool descending = step.attributes.flag(1);
+  const auto& order = step.attributes.as<detail::SortOrder>();
+  const int axis = step.axis(order.axis);
+  const bool descending = order.descending;
   const Var x = wide(step[0]);
   const Var length = extent(x, axis);
   Var classes = where(is_nan(x), descending ? -1 : 1, 0);
   if (step.optional(1).has_value()) classes = where(step[1], classes, 2);
   const Var by_value = top_positions(where(equal(classes, 0), x, 0), length, axis, descending);
-  const Var count = step.attributes[2].size() > 0 ? step.number(2) : length;
+  const Var count = order.count.size() > 0 ? entry_of(order.count, 0) : length;
   return take_along_axis(by_value, top_positions(take_along_axis(classes, by_value, axis), count, axis, false), axis);
 }
 
 // The runtime draws from a generator of its own, so the distribution is kept and the numbers are not.
-Var drawn(const char* type, S step, DType dtype) {
-  return node(type, {zeros(step.attributes[0], dtype)}, {dtype, step.results[0].shape});
+Var drawn(const char* type, S step, const Integers& shape, DType dtype) {
+  return node(type, {zeros(shape, dtype)}, {dtype, step.results[0].shape});
 }
 
 Var uniform_draw(S step) {
+  const Integers& shape = step.attributes.as<detail::ResultShape>().shape;
   const Var width = step[2] - step[1];
-  if (is_floating(width.dtype())) return step[1] + width * drawn("RandomUniformLike", step, width.dtype());
-  const Var offsets = cast(cast(width, DType::f64) * drawn("RandomUniformLike", step, DType::f64), DType::i64);
+  if (is_floating(width.dtype())) return step[1] + width * drawn("RandomUniformLike", step, shape, width.dtype());
+  const Var offsets = cast(cast(width, DType::f64) * drawn("RandomUniformLike", step, shape, DType::f64), DType::i64);
   return step[1] + minimum(offsets, width - 1);
+}
+
+Var normal_draw(S step) {
+  const auto& [shape, dtype] = step.attributes.as<detail::NormalDraw>();
+  return drawn("RandomNormalLike", step, shape, dtype);
 }
 
 }  // namespace
@@ -138,18 +145,12 @@ Var write_through(const std::function<Var(const Var&)>& read, const Var& target,
 
 Converters indexing_converters() {
   return {
-      {"take", gather_slices},
-      {"take_along_axis", gather_elements},
-      {"gather_nd", gather_points},
-      {"scatter_add", scatter_by(IndexForm::slices)},
-      {"scatter", scatter_by(IndexForm::elements)},
-      {"scatter_reduce", scatter_by(IndexForm::elements)},
-      {"scatter_nd", scatter_by(IndexForm::points)},
-      {"scatter_nd_reduce", scatter_by(IndexForm::points)},
-      {"nonzero", true_positions},
-      {"argsort", sorted_positions},
-      {"uniform", uniform_draw},
-      {"normal", [](S s) { return drawn("RandomNormalLike", s, s.results[0].dtype); }},
+      {"take", gather_slices},      {"take_along_axis", gather_elements},
+      {"gather_nd", gather_points}, {"scatter_add", scattered},
+      {"scatter", scattered},       {"scatter_reduce", scattered},
+      {"scatter_nd", scattered},    {"scatter_nd_reduce", scattered},
+      {"nonzero", true_positions},  {"argsort", sorted_positions},
+      {"uniform", uniform_draw},    {"normal", normal_draw},
   };
 }
 

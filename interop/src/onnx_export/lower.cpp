@@ -92,12 +92,13 @@ class Pass {
   Step step_of(const Instruction& instruction) const {
     Step step{*instruction.op, {}, instruction.attributes, {}, {}};
     for (const ValueId input : instruction.inputs) step.inputs.push_back(values_[input]);
-    for (const auto& [slot, value] : instruction.late) {
-      const Dims& known = instruction.attributes.list(slot);
-      if (!detail::has_unknown(known)) continue;
-      const Var& numbers = values_[value];
-      step.attributes[slot] =
-          detail::is_symbolic(numbers) ? IntegersAccess::with_late(known, numbers) : Integers(numbers);
+    for (const detail::LateAttribute& late : instruction.late) {
+      step.attributes = step.attributes.changed([&](const detail::Fields& fields) {
+        Integers& list = *std::get<Integers*>(fields[late.slot].member);
+        if (!detail::has_unknown(numbers_in(list))) return;
+        const Var& numbers = values_[late.value];
+        list = detail::is_symbolic(numbers) ? IntegersAccess::with_late(numbers_in(list), numbers) : Integers(numbers);
+      });
     }
     for (int i = 0; i < instruction.result_count; ++i) {
       step.results.push_back(graph_.values[instruction.first_result + i].spec);

@@ -1,4 +1,5 @@
 // Softmax and the recurrences. Norms, attention and cross-entropy are exported as their composed forms.
+#include "autodiff/src/ops/neural/recurrence.hpp"
 #include "interop/src/onnx_export/converter.hpp"
 
 namespace lacuna::interop::onnx_export {
@@ -67,7 +68,7 @@ Var reordered(const Var& gates, const Dims& order) {
   return unsqueeze(concat(theirs), 0);
 }
 
-VarList recurrence(S step, Node cell, const Dims& gate_order, int carried) {
+VarList recurrence(S step, Node cell, bool reverse, const Dims& gate_order, int carried) {
   const std::int64_t width = require_fixed(step[weight_input].shape().dims(), "a width")[1];
   const Projection projection(step);
   const Packing packing(step.optional(mask_input), projection.x);
@@ -82,7 +83,7 @@ VarList recurrence(S step, Node cell, const Dims& gate_order, int carried) {
     cell.results.push_back(open_spec(dtype, 3));
   }
   cell.attributes.push_back({"hidden_size", width});
-  cell.attributes.push_back({"direction", step.attributes.flag(0) ? "reverse" : "forward"});
+  cell.attributes.push_back({"direction", reverse ? "reverse" : "forward"});
 
   const VarList results = record(std::move(cell), inputs);
   const Var reached = squeeze(concat(std::vector(results.begin() + 1, results.end()), 2), 0);
@@ -100,11 +101,13 @@ Converters neural_converters() {
       {"log_softmax", softmax_by("LogSoftmax")},
       {"gru",
        [](S s) {
-         return recurrence(s, {"GRU", {}, {{"linear_before_reset", s.attributes.integer(1)}}}, {1, 0, 2}, 1);
+         const auto& gru = s.attributes.as<detail::GruSettings>();
+         return recurrence(s, {"GRU", {}, {{"linear_before_reset", gru.linear_before_reset ? 1 : 0}}}, gru.reverse,
+                           {1, 0, 2}, 1);
        }},
       {"lstm",
        [](S s) {
-         return recurrence(s, {"LSTM", {}}, {0, 3, 1, 2}, 2);
+         return recurrence(s, {"LSTM", {}}, s.attributes.as<detail::LstmSettings>().reverse, {0, 3, 1, 2}, 2);
        }},
   };
 }

@@ -5,14 +5,20 @@
 namespace lacuna::interop::onnx_export {
 namespace {
 
-const Node& closure_of(const detail::Attributes& attributes) {
-  return *static_cast<const Node*>(attributes.closure.get());
+struct NodeCode {
+  detail::Code node;
+  detail::Fields fields() { return {{"node", &node}}; }
+};
+
+const Node& node_in(const detail::Attributes& attributes) {
+  return *static_cast<const Node*>(attributes.as<NodeCode>().node.get());
 }
 
 constexpr detail::Op node_op{
     .name = "onnx_node",
     .inputs = {0, detail::Arity::unlimited},
-    .infer = [](const detail::Call& call, detail::Specs& results) { results = closure_of(call.attributes).results; },
+    .attributes = detail::defaults<NodeCode>,
+    .infer = [](const detail::Call& call, detail::Specs& results) { results = node_in(call.attributes).results; },
 };
 
 }  // namespace
@@ -23,8 +29,7 @@ VarList record(Node node, const std::vector<Var>& inputs) {
     node.given.push_back(input.has_value());
     if (input.has_value()) given.push_back(input);
   }
-  detail::Attributes attributes;
-  attributes.closure = std::make_shared<const Node>(std::move(node));
+  const NodeCode attributes{std::make_shared<const Node>(std::move(node))};
   // Not through `apply`, which would try to compute a node whose inputs are constants.
   return detail::Recording::current().add(node_op, given, attributes);
 }
@@ -34,7 +39,7 @@ Var node(std::string type, const std::vector<Var>& inputs, Spec result, std::vec
 }
 
 const Node* node_of(const detail::Op& op, const detail::Attributes& attributes) {
-  return &op == &node_op ? &closure_of(attributes) : nullptr;
+  return &op == &node_op ? &node_in(attributes) : nullptr;
 }
 
 }  // namespace lacuna::interop::onnx_export

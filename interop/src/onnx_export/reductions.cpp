@@ -1,4 +1,5 @@
 // Reductions and products.
+#include "autodiff/src/ops/reducing.hpp"
 #include "interop/src/onnx_export/converter.hpp"
 #include "lacuna/autodiff/products.hpp"
 
@@ -9,10 +10,11 @@ using S = const Step&;
 
 auto reduction(const char* type) {
   return [type](S s) {
+    const auto& [axes, keep_dims] = s.attributes.as<detail::Reduction>();
     // ONNX would take no axes to mean all.
-    if (s.attributes[0].size() == 0) return s[0];
+    if (axes.size() == 0) return s[0];
     // Counted from the front, since onnxruntime skips a negative axis of an empty input.
-    return s.wide_node(type, {wide(s[0]), mod(s.list(0), s[0].rank())}, {{"keepdims", s.attributes.integer(1)}});
+    return s.wide_node(type, {wide(s[0]), mod(to_var(axes), s[0].rank())}, {{"keepdims", keep_dims ? 1 : 0}});
   };
 }
 
@@ -26,33 +28,34 @@ auto extreme(const char* type) {
 
 auto position_of(const char* type, Var (*reduce)(const Var&, const Axes&, ReduceOptions)) {
   return [type, reduce](S s) {
-    if (s.attributes.integer(0) != any_size) {
-      return s.node(type, {wide(s[0])}, {{"axis", s.axis(0)}, {"keepdims", s.attributes.integer(1)}});
+    const auto& [axis, keep_dims] = s.attributes.as<detail::ArgReduction>();
+    if (const std::int64_t fixed = detail::one_number_in(axis); fixed != any_size) {
+      return s.node(type, {wide(s[0])}, {{"axis", s.axis(fixed)}, {"keepdims", keep_dims ? 1 : 0}});
     }
     // ONNX takes the axis as an attribute, so this counts the entries before the first extreme one.
-    const Axes axis = s.attributes[0];
     const Var is_extreme = equal(s[0], reduce(s[0], axis, {.keep_dims = true}));
     const Var comes_before = equal(cumsum(cast(is_extreme, DType::i64), axis), 0);
-    return sum(cast(comes_before, DType::i64), axis, {.keep_dims = s.attributes.flag(1)});
+    return sum(cast(comes_before, DType::i64), axis, {.keep_dims = keep_dims});
   };
 }
 
 Var summed_to_shape(S step) {
-  const Dims& shape = step.attributes.list(0);
+  const Integers& sizes = step.attributes.as<detail::ResultShape>().shape;
+  const Dims& shape = numbers_in(sizes);
   Var x = sum(step[0], detail::axis_range(step[0].rank() - shape.size()));
   for (int axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] == 1) x = sum(x, axis, {.keep_dims = true});
     if (shape[axis] != any_size) continue;
     // A free extent was broadcast if it turns out to be 1. If not, a spare axis is summed in its place.
-    const Var chosen = where(equal(step.number(0, axis), 1), axis + 1, 0);
+    const Var chosen = where(equal(entry_of(sizes, axis), 1), axis + 1, 0);
     x = squeeze(sum(unsqueeze(x, 0), chosen, {.keep_dims = true}), 0);
   }
   return x;
 }
 
 Var valid_count(S step) {
-  return sum(broadcast_to(cast(step[0], DType::i64), step.attributes[2]), step.attributes[0],
-             {.keep_dims = step.attributes.flag(1)});
+  const auto& count = step.attributes.as<detail::ValidCount>();
+  return sum(broadcast_to(cast(step[0], DType::i64), count.shape), count.axes, {.keep_dims = count.keep_dims});
 }
 
 Var affine(S step) {
@@ -75,7 +78,8 @@ Converters reduction_converters() {
       {"count_valid", valid_count},
       {"cumsum",
        [](S s) {
-         return s.wide_node("CumSum", {wide(s[0]), s.number(0)}, {{"reverse", s.attributes.integer(1)}});
+         const auto& [axis, reverse] = s.attributes.as<detail::Cumulation>();
+         return s.wide_node("CumSum", {wide(s[0]), entry_of(axis, 0)}, {{"reverse", reverse ? 1 : 0}});
        }},
       {"matmul", [](S s) { return s.node("MatMul", s.inputs); }},
       {"linear", affine},

@@ -2,6 +2,9 @@
 #include "autodiff/src/ops/indexing/integer_lists.hpp"
 #include "autodiff/src/ops/indexing/places.hpp"
 #include "autodiff/src/ops/slicing.hpp"
+#include "autodiff/src/ops/spatial/blocks.hpp"
+#include "autodiff/src/ops/spatial/convolution.hpp"
+#include "autodiff/src/ops/spatial/pooling.hpp"
 #include "interop/src/onnx_export/converter.hpp"
 #include "interop/src/onnx_export/windows.hpp"
 #include "lacuna/autodiff/products.hpp"
@@ -10,16 +13,16 @@ namespace lacuna::interop::onnx_export {
 namespace {
 
 using S = const Step&;
-using detail::first_own_slot;
 using detail::plane_of;
-using detail::second_own_slot;
+using detail::PoolSettings;
+using detail::UnpoolSettings;
 
-Windows pool_windows(S step) {
-  return windows_over(plane_of(step[0]), step.attributes[first_own_slot], step.attributes);
-}
+Windows pool_windows(const Var& x, const PoolSettings& pool) { return windows_over(plane_of(x), pool.window, pool); }
+Windows pool_windows(S step) { return pool_windows(step[0], step.attributes.as<PoolSettings>()); }
 
 Windows unpool_windows(S step) {
-  return windows_behind(step[0], step.attributes[second_own_slot], step.attributes[first_own_slot], step.attributes);
+  const auto& unpool = step.attributes.as<UnpoolSettings>();
+  return windows_behind(step[0], unpool.size, unpool.window, unpool);
 }
 
 // Runs `body` on x with all but its last `inner` axes as ONNX's one axis of images, and undoes that in the result.
@@ -60,23 +63,24 @@ Var convolve_transposed(const Var& x, const Var& weight, const Windows& windows,
 }
 
 Var convolution(S step) {
-  const Windows windows = windows_over(plane_of(step[0]), plane_of(step[1]), step.attributes);
-  return as_batch(step[0], 3, [&](const Var& x) {
-    return convolve(x, step[1], step.optional(2), windows, step.attributes.integer(first_own_slot));
-  });
+  const auto& settings = step.attributes.as<detail::ConvSettings>();
+  const Windows windows = windows_over(plane_of(step[0]), plane_of(step[1]), settings);
+  return as_batch(step[0], 3,
+                  [&](const Var& x) { return convolve(x, step[1], step.optional(2), windows, settings.groups); });
 }
 
 Var transposed_convolution(S step) {
-  const Windows windows = windows_behind(step[0], step.attributes[second_own_slot], plane_of(step[1]), step.attributes);
-  const Var images = as_batch(step[0], 3, [&](const Var& x) {
-    return convolve_transposed(x, step[1], windows, step.attributes.integer(first_own_slot));
-  });
+  const auto& settings = step.attributes.as<detail::TransposedConvSettings>();
+  const Windows windows = windows_behind(step[0], settings.size, plane_of(step[1]), settings);
+  const Var images =
+      as_batch(step[0], 3, [&](const Var& x) { return convolve_transposed(x, step[1], windows, settings.groups); });
   return step.optional(2).has_value() ? images + unsqueeze(step[2], {1, 2}) : images;
 }
 
 VarList weight_gradient(S step) {
-  const std::int64_t groups = step.attributes.integer(first_own_slot);
-  const Windows windows = windows_over(plane_of(step[0]), step.attributes[second_own_slot], step.attributes);
+  const auto& settings = step.attributes.as<detail::WeightGradientSettings>();
+  const std::int64_t groups = settings.groups;
+  const Windows windows = windows_over(plane_of(step[0]), settings.window, settings);
   const auto batched = [](const Var& x) { return flatten(unsqueeze(x, 0), 0, -4); };
   const auto grouped = [&](const Var& x) { return Integers{extent(x, 0), groups, extent(x, 1) / groups}; };
   const Var responses = flatten(batched(step[1]), 2);                       // [images, outputs, windows]
@@ -84,20 +88,20 @@ VarList weight_gradient(S step) {
   const Var products = matmul(reshape(responses, detail::joined(grouped(responses), {1, 1, extent(responses, 2)})),
                               unsqueeze(reshape(patches, detail::joined(grouped(patches), plane_of(patches))), 2));
   const Integers channels{extent(responses, 1), extent(patches, 1) / groups};
-  return {reshape(sum(products, 0), detail::joined(channels, step.attributes[second_own_slot])),
-          sum(responses, {0, 2})};
+  return {reshape(sum(products, 0), detail::joined(channels, settings.window)), sum(responses, {0, 2})};
 }
 
 // Sums are convolutions with ones, which are exact where they count valid cells, as a scaled average would not be.
-Var window_of_ones(S step) { return unsqueeze(ones(step.attributes[first_own_slot], step[0].dtype()), {0, 1}); }
+Var window_of_ones(const PoolSettings& pool, DType dtype) { return unsqueeze(ones(pool.window, dtype), {0, 1}); }
 
 Var window_sums(S step) {
-  return by_plane(step[0], [&](const Var& x) { return convolve(x, window_of_ones(step), {}, pool_windows(step), 1); });
+  const Var weight = window_of_ones(step.attributes.as<PoolSettings>(), step[0].dtype());
+  return by_plane(step[0], [&](const Var& x) { return convolve(x, weight, {}, pool_windows(step), 1); });
 }
 
 Var cell_sums(S step) {
-  return by_plane(step[0],
-                  [&](const Var& x) { return convolve_transposed(x, window_of_ones(step), unpool_windows(step), 1); });
+  const Var weight = window_of_ones(step.attributes.as<UnpoolSettings>(), step[0].dtype());
+  return by_plane(step[0], [&](const Var& x) { return convolve_transposed(x, weight, unpool_windows(step), 1); });
 }
 
 VarList window_maxima(S step) {
@@ -109,7 +113,7 @@ VarList window_maxima(S step) {
   // Masked pools and gradients need positions, and runtimes' own go wrong in a window that holds only -inf.
   if (step.needed[1]) return {max(patches, -1), positions};
 
-  const Dims& window = require_fixed(step.attributes.list(first_own_slot), "a window");
+  const Dims& window = require_fixed(numbers_in(step.attributes.as<PoolSettings>().window), "a window");
   std::optional<Dims> pads = windows.fixed_pads();
   for (int side = 0; side < 4; ++side) {
     if (pads && (*pads)[side] >= window[side % 2]) pads.reset();  // onnxruntime takes no wider ones.
@@ -130,15 +134,16 @@ Var at_positions(const Var& planes, const Var& positions) {
 
 Var added_at_positions(S step) {
   const Integers leading = detail::picked(detail::sizes_of(step[0]), detail::axis_range(step[0].rank() - 2));
-  const Var planes = zeros(detail::joined(leading, step.attributes[0]), step[0].dtype());
+  const Var planes = zeros(detail::joined(leading, step.attributes.as<detail::PlaneSize>().size), step[0].dtype());
   return write_through([&](const Var& x) { return at_positions(x, step[1]); }, planes, step[0], Combine::add);
 }
 
 Var window_sizes(S step) {
+  const auto& settings = step.attributes.as<detail::WindowSizeSettings>();
   const auto taps_inside = [&](const Sweep& sweep) {
-    return sweep.taps_inside(arange(sweep.count), step.attributes.flag(second_own_slot));
+    return sweep.taps_inside(arange(sweep.count), settings.count_padding);
   };
-  const Windows windows = pool_windows(step);
+  const Windows windows = pool_windows(step[0], settings);
   return unsqueeze(taps_inside(windows.rows), 1) * taps_inside(windows.columns);
 }
 
@@ -165,19 +170,26 @@ Var block_at(const Var& images, const Dims& corner, const Integers& size) {
   return block;
 }
 
+Var block_read(S step) {
+  const auto& [corner, size] = step.attributes.as<detail::BlockBounds>();
+  return block_at(step[0], numbers_in(corner), size);
+}
+
 Var block_inserted(S step) {
-  const auto block = [&](const Var& x) { return block_at(x, step.attributes.list(0), plane_of(step[1])); };
+  const Dims& corner = numbers_in(step.attributes.as<detail::BlockCorner>().corner);
+  const auto block = [&](const Var& x) { return block_at(x, corner, plane_of(step[1])); };
   return write_through(block, step[0], step[1], Combine::replace);
 }
 
 Var border_filled(S step) {
-  const Dims& widths = step.attributes.list(1);
+  const auto& place = step.attributes.as<detail::ImageBorder>();
+  const Dims& widths = numbers_in(place.border);
   const auto is_inner = [&](int axis) {
     const Var size = extent(step[0], axis - 2);
     return logical_and(greater_equal(arange(size), widths[axis]), less(arange(size), size - widths[axis + 2]));
   };
   const auto border = [&](const Var& x) {
-    return where(logical_and(unsqueeze(is_inner(0), 1), is_inner(1)), 0, image_at(x, step.attributes.list(0)));
+    return where(logical_and(unsqueeze(is_inner(0), 1), is_inner(1)), 0, image_at(x, numbers_in(place.image)));
   };
   return write_through(border, step[0], step[1], Combine::replace);
 }
@@ -197,7 +209,7 @@ Converters spatial_converters() {
       {"window_sizes", window_sizes},
       {"window_centres", [](S s) { return resampled(s[0], pool_windows(s), centre_cells); }},
       {"nearest_windows", [](S s) { return resampled(s[0], unpool_windows(s), nearest_windows); }},
-      {"spatial_block", [](S s) { return block_at(s[0], s.attributes.list(0), s.attributes[1]); }},
+      {"spatial_block", block_read},
       {"insert_spatial", block_inserted},
       {"fill_spatial_border", border_filled},
   };

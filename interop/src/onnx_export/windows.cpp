@@ -4,9 +4,6 @@
 
 namespace lacuna::interop::onnx_export {
 
-using detail::Attributes;
-using detail::entry_of;
-
 std::optional<Dims> fixed_widths(const Sides& sides) {
   Dims widths;
   for (const Var& side : sides) {
@@ -40,12 +37,12 @@ Var Windows::patches(const Var& planes, const Operand& filling) const {
   return flatten(transpose(take(strips, columns.padded_cells(), -1), -3, -2), -2);
 }
 
-Windows windows_over(const Integers& image, const Integers& window, const Attributes& motion) {
+Windows windows_over(const Integers& image, const Integers& window, const detail::Motion& motion) {
   const auto along = [&](int axis) { return Sweep::over(entry_of(image, axis), window, motion, axis); };
   return {along(0), along(1)};
 }
 
-Windows windows_behind(const Var& values, const Integers& image, const Integers& window, const Attributes& motion) {
+Windows windows_behind(const Var& values, const Integers& image, const Integers& window, const detail::Motion& motion) {
   if (image.size() > 0) return windows_over(image, window, motion);
   return {Sweep::behind(extent(values, -2), window, motion, 0), Sweep::behind(extent(values, -1), window, motion, 1)};
 }

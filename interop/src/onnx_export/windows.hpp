@@ -32,8 +32,7 @@ struct Windows {
 };
 
 /// As their namesakes in `detail`.
-Windows windows_over(const Integers& image, const Integers& window, const detail::Attributes& motion);
-Windows windows_behind(const Var& values, const Integers& image, const Integers& window,
-                       const detail::Attributes& motion);
+Windows windows_over(const Integers& image, const Integers& window, const detail::Motion& motion);
+Windows windows_behind(const Var& values, const Integers& image, const Integers& window, const detail::Motion& motion);
 
 }  // namespace lacuna::interop::onnx_export

@@ -8,13 +8,19 @@
 namespace lacuna::detail {
 namespace {
 
+struct AcrossRanks {
+  Code ranks;
+  Fields fields() { return {{"ranks", &ranks}}; }
+};
+
 const nn::Ranks& ranks_of(const Attributes& attributes) {
-  return *static_cast<const nn::Ranks*>(attributes.closure.get());
+  return *static_cast<const nn::Ranks*>(attributes.as<AcrossRanks>().ranks.get());
 }
 
 // Its effect keeps it in a rank's plan even where that rank has no use for the result, and keeps the sums in order.
 constexpr Op sum_across_ranks_op{
     .name = "sum_across_ranks",
+    .attributes = defaults<AcrossRanks>,
     .traits = Traits::has_effect,
     .infer =
         [](const Call& call, Specs& results) {
@@ -39,9 +45,8 @@ Ranks::Ranks(int rank, int count) : rank_(rank), count_(count) {
 }
 
 Var Ranks::sum(const Var& x) const {
-  detail::Attributes attributes;
-  attributes.closure = std::shared_ptr<const void>(this, [](const void* /*borrowed*/) {});
-  return detail::apply(detail::sum_across_ranks_op, {x}, attributes);
+  const detail::Code borrowed(detail::Code(), this);
+  return detail::apply(detail::sum_across_ranks_op, {x}, detail::AcrossRanks{borrowed});
 }
 
 Safetensors Ranks::broadcast(Safetensors contents) const {

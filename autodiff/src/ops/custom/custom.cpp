@@ -13,16 +13,16 @@ namespace lacuna {
 namespace detail {
 namespace {
 
-// Both ops carry an OpDefinition as their closure. That of `custom_gradient` has only a name and a gradient.
-Attributes carrying(std::shared_ptr<const OpDefinition> definition) {
-  Attributes attributes;
-  attributes.closure = std::move(definition);
-  return attributes;
-}
+// Both ops carry an OpDefinition. That of `custom_gradient` has only a name and a gradient.
+struct UserCode {
+  Code definition;
+  Fields fields() { return {{"definition", &definition}}; }
+};
 
 const OpDefinition& definition_of(const Attributes& attributes) {
-  if (!attributes.closure) fail("a custom op is code, which a file cannot hold");
-  return *static_cast<const OpDefinition*>(attributes.closure.get());
+  const Code& definition = attributes.as<UserCode>().definition;
+  if (!definition) fail("a custom op is code, which a file cannot hold");
+  return *static_cast<const OpDefinition*>(definition.get());
 }
 
 // Runs the user's code, and puts the op's name in front of any Error.
@@ -77,6 +77,7 @@ template <int First> void run_gradient_rule(Backward& rule) {
 constexpr Op custom_gradient_op{
     .name = "custom_gradient",
     .inputs = {1, Arity::unlimited},
+    .attributes = defaults<UserCode>,
     .saves = Saves::inputs | Saves::outputs,
     .view = [](const Call& call) -> std::optional<Layout> {
       definition_of(call.attributes);
@@ -97,12 +98,13 @@ Var barrier(const std::string& name, DType dtype, const VarList& sources) {
   Inputs inputs{zero};
   for (const Var& source : sources) inputs.push_back(source);
   return apply(custom_gradient_op, inputs,
-               carrying(std::make_shared<OpDefinition>(OpDefinition{name, {}, {}, refuse})));
+               UserCode{std::make_shared<OpDefinition>(OpDefinition{name, {}, {}, refuse})});
 }
 
 constexpr Op custom_kernel_op{
     .name = "custom_op",
     .inputs = {1, Arity::unlimited},
+    .attributes = defaults<UserCode>,
     .saves = Saves::inputs | Saves::outputs,
     .infer =
         [](const Call& call, Specs& specs) {
@@ -149,7 +151,7 @@ CustomFunction custom_gradient(std::string name, VarsFunction function, Gradient
         });
         detail::Inputs all{value};
         for (const Var& input : inputs) all.push_back(input);
-        return detail::apply(detail::custom_gradient_op, all, detail::carrying(definition));
+        return detail::apply(detail::custom_gradient_op, all, detail::UserCode{definition});
       });
 }
 
@@ -160,7 +162,7 @@ CustomFunction custom_op(OpDefinition definition) {
   return CustomFunction(
       [shared = std::make_shared<const OpDefinition>(std::move(definition))](const std::vector<Var>& inputs) {
         if (inputs.empty()) detail::fail("{}: needs at least one input", shared->name);
-        return detail::apply(detail::custom_kernel_op, detail::Inputs(inputs), detail::carrying(shared));
+        return detail::apply(detail::custom_kernel_op, detail::Inputs(inputs), detail::UserCode{shared});
       });
 }
 

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "autodiff/src/ir/attributes.hpp"
+#include "autodiff/src/engine/integers.hpp"
 
 // Arithmetic on lists of integers that keeps what is known of them while recording.
 namespace lacuna::detail {

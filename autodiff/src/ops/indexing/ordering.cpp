@@ -4,6 +4,7 @@
 #include "autodiff/src/ops/indexing/integer_lists.hpp"
 #include "autodiff/src/ops/indexing/masks.hpp"
 #include "autodiff/src/ops/indexing/ops.hpp"
+#include "autodiff/src/ops/indexing/ordering.hpp"
 #include "lacuna/autodiff/indexing.hpp"
 #include "ops/src/order/argsort.hpp"
 
@@ -11,14 +12,14 @@ namespace lacuna {
 namespace detail {
 namespace {
 
-int axis_of(const Call& call) { return resolve_axis(call.attributes.integer(0), call[0].rank()); }
+int axis_of(const Call& call) { return resolve_axis(call.attributes.as<SortOrder>().axis, call[0].rank()); }
 
 void infer_argsort(const Call& call, Specs& specs) {
   require_mask(mask_at(call, 1), call[0].shape());
   const int axis = axis_of(call);
   Dims extents = call[0].shape().dims();
-  if (!call.attributes.list(2).empty()) {
-    const std::int64_t count = call.attributes.integer(2);
+  if (const Integers& wanted = call.attributes.as<SortOrder>().count; wanted.size() > 0) {
+    const std::int64_t count = one_number_in(wanted);
     std::int64_t& extent = extents[axis];
     if (count != any_size && (count < 0 || (extent != any_size && count > extent))) {
       fail("cannot take {} entries from axis {} of size {}", count, axis, extent);
@@ -28,20 +29,21 @@ void infer_argsort(const Call& call, Specs& specs) {
   specs.push_back({DType::i64, extents});
 }
 
-// (x[, mask]). The count is how many positions to give, or an empty list for all.
+// (x[, mask])
 constexpr Op argsort_op{
     .name = "argsort",
     .inputs = {1, 2},
-    .attributes = {"axis", "descending", "count"},
+    .attributes = defaults<SortOrder>,
     .infer = infer_argsort,
     .kernel =
         [](const Call& call, Outputs out) {
-          kernels::argsort(call[0], mask_at(call, 1), axis_of(call), call.attributes.flag(1), *out[0]);
+          kernels::argsort(call[0], mask_at(call, 1), axis_of(call), call.attributes.as<SortOrder>().descending,
+                           *out[0]);
         },
 };
 
 Var order_of(const Var& x, int axis, bool descending, const Integers& count = {}, const Var& valid = {}) {
-  return apply(argsort_op, with_mask({x}, valid), {axis, descending, count});
+  return apply(argsort_op, with_mask({x}, valid), SortOrder{axis, descending, count});
 }
 
 Var order_of(const Masked& x, int axis, bool descending, const Integers& count = {}) {

@@ -6,6 +6,7 @@
 #include "autodiff/src/ops/indexing/integer_lists.hpp"
 #include "autodiff/src/ops/indexing/masks.hpp"
 #include "autodiff/src/ops/indexing/ops.hpp"
+#include "autodiff/src/ops/indexing/padding.hpp"
 #include "core/src/dispatch.hpp"
 #include "core/src/shape_rules.hpp"
 #include "lacuna/autodiff/creation.hpp"
@@ -21,8 +22,9 @@ void require_width_count(std::int64_t count, int rank) {
 }
 
 void infer_pad(const Call& call, Specs& specs) {
-  const Dims& before = call.attributes.list(0);
-  const Dims& after = call.attributes.list(1);
+  const auto& widths = call.attributes.as<PadWidths>();
+  const Dims& before = numbers_in(widths.before);
+  const Dims& after = numbers_in(widths.after);
   require_same_dtype(call[0].dtype(), call[1].dtype());
   if (call[1].rank() != 0) fail("the value must be a scalar, not {}", type_text(call[1]));
   if (before.size() != after.size()) fail("the widths {} and {} do not pair up", list_text(before), list_text(after));
@@ -34,10 +36,11 @@ void infer_pad(const Call& call, Specs& specs) {
 }
 
 void pad_gradient(Backward& rule) {
-  const Attributes& widths = rule.attributes();
+  const auto& widths = rule.attributes().as<PadWidths>();
   const Var& upstream = rule.upstream();
   if (rule.needs(0)) {
-    rule.give(0, apply(rule.op(), {upstream, zeros({}, upstream.dtype())}, {negated(widths[0]), negated(widths[1])}));
+    rule.give(0, apply(rule.op(), {upstream, zeros({}, upstream.dtype())},
+                       PadWidths{negated(widths.before), negated(widths.after)}));
   }
   if (rule.needs(1)) {
     const Var border = apply(rule.op(), {zeros(rule.sizes(0), DType::boolean), ones({}, DType::boolean)}, widths);
@@ -49,9 +52,12 @@ void pad_gradient(Backward& rule) {
 constexpr Op pad_op{
     .name = "pad",
     .inputs = {2},
-    .attributes = {"before", "after"},
+    .attributes = defaults<PadWidths>,
     .infer = infer_pad,
-    .kernel = [](const Call& call, Outputs out) { kernels::pad(call[0], call[1], call.attributes.list(0), *out[0]); },
+    .kernel =
+        [](const Call& call, Outputs out) {
+          kernels::pad(call[0], call[1], numbers_in(call.attributes.as<PadWidths>().before), *out[0]);
+        },
     .gradient = pad_gradient,
 };
 
@@ -65,11 +71,13 @@ std::int64_t source_of(std::int64_t position, std::int64_t extent, PadMode mode)
 }
 
 struct Continuation {
-  explicit Continuation(const Call& call)
-      : extent(call[0].shape().dims()[resolve_axis(call.attributes.integer(0), call[0].rank())]),
-        before(call.attributes.integer(1)),
-        padded(kernels::padded_extent(extent, before, call.attributes.integer(2))),
-        mode(call.attributes.choice(3, PadMode::wrap)) {
+  explicit Continuation(const Call& call) : Continuation(call[0], call.attributes.as<AxisPadding>()) {}
+  Continuation(const TensorView& x, const AxisPadding& padding)
+      : extent(x.shape().dims()[resolve_axis(padding.axis, x.rank())]),
+        before(one_number_in(padding.before)),
+        padded(kernels::padded_extent(extent, before, one_number_in(padding.after))),
+        mode(padding.mode) {
+    require_choice("mode", mode, PadMode::wrap);
     if (extent == 0 && padded > 0) fail("an empty axis has no entries to pad it with");
   }
 
@@ -82,7 +90,7 @@ struct Continuation {
 // The indices from which `take` gives x with one axis padded.
 constexpr Op pad_indices_op{
     .name = "pad_indices",
-    .attributes = {"axis", "before", "after", "mode"},
+    .attributes = defaults<AxisPadding>,
     .traits = Traits::reads_shapes_only,
     .infer =
         [](const Call& call, Specs& specs) {
@@ -97,7 +105,7 @@ constexpr Op pad_indices_op{
         },
 };
 
-Attributes attributes_of(const std::vector<PadWidth>& widths) {
+PadWidths attributes_of(const std::vector<PadWidth>& widths) {
   Integers before;
   Integers after;
   for (const PadWidth& width : widths) {
@@ -114,7 +122,7 @@ template <class X> X continued(X x, const std::vector<PadWidth>& widths, PadMode
     for (const PadWidth& width : widths) {
       const Dims none{0};
       if (IntegersAccess::known(width.before) != none || IntegersAccess::known(width.after) != none) {
-        const Var indices = apply(pad_indices_op, {values_of(x)}, {axis, width.before, width.after, mode});
+        const Var indices = apply(pad_indices_op, {values_of(x)}, AxisPadding{axis, width.before, width.after, mode});
         x = take(x, indices, axis);
       }
       ++axis;

@@ -16,35 +16,7 @@ namespace {
 constexpr int gather_mask = 2;
 constexpr int scatter_mask = 3;
 
-using AttributeNames = decltype(Op::attributes);
-
-constexpr AttributeNames gather_attributes(IndexForm form) {
-  if (form == IndexForm::slices) return {"axis", "batch_dims"};
-  return {form == IndexForm::elements ? "axis" : "batch_dims"};
-}
-
-// A scatter of slices always adds.
-constexpr AttributeNames scatter_attributes(IndexForm form) {
-  AttributeNames names = gather_attributes(form);
-  if (form != IndexForm::slices) names[1] = "combine";
-  return names;
-}
-
-Attributes attributes_of(const Addressing& addressing) {
-  if (addressing.form == IndexForm::slices) return {addressing.axis, addressing.batch_dims};
-  return {addressing.form == IndexForm::elements ? addressing.axis : addressing.batch_dims};
-}
-
-// Only for attributes that the shape rule has accepted.
-Addressing addressing_of(IndexForm form, const Attributes& attributes) {
-  const auto at = [&](int slot) { return static_cast<int>(attributes.integer(slot)); };
-  if (form == IndexForm::slices) return {form, at(0), at(1)};
-  return form == IndexForm::elements ? Addressing{form, at(0)} : Addressing{form, 0, at(0)};
-}
-
-Combine combine_of(IndexForm form, const Attributes& attributes) {
-  return form == IndexForm::slices ? Combine::add : attributes.choice(1, Combine::max);
-}
+const Indexing& indexing_of(const Call& call) { return call.attributes.as<Indexing>(); }
 
 std::optional<Function> function_of(Combine combine) {
   constexpr std::optional<Function> functions[] = {std::nullopt, Function::add, Function::mul, Function::minimum,
@@ -58,23 +30,23 @@ Shape listed_shape(IndexForm form, const Call& call, int mask_input) {
   const Shape& indices = call[1].shape();
   if (!is_integer(call[1].dtype())) fail("indices must be integers, not {}; use cast", call[1].dtype());
   require_mask(mask_at(call, mask_input), indices);
-  const std::int64_t first = call.attributes.integer(0);
-  if (form == IndexForm::slices) return kernels::slices_shape(x, indices, first, call.attributes.integer(1));
-  if (form == IndexForm::elements) return kernels::elements_shape(x, indices, first);
-  return kernels::points_shape(x, indices, first);
+  const Indexing& indexing = indexing_of(call);
+  if (form == IndexForm::slices) return kernels::slices_shape(x, indices, indexing.axis, indexing.batch_dims);
+  if (form == IndexForm::elements) return kernels::elements_shape(x, indices, indexing.axis);
+  return kernels::points_shape(x, indices, indexing.batch_dims);
 }
 
 kernels::RowMap map_rows(IndexForm form, const Call& call, int mask_input) {
   const Shape& x = call[0].shape();
   const kernels::Indices indices{call[1], mask_at(call, mask_input)};
-  const Addressing addressing = addressing_of(form, call.attributes);
+  const Addressing addressing = indexing_of(call).addressing();
   if (form == IndexForm::slices) return kernels::map_slices(x, indices, addressing.axis, addressing.batch_dims);
   if (form == IndexForm::elements) return kernels::map_elements(x, indices, addressing.axis);
   return kernels::map_points(x, indices, addressing.batch_dims);
 }
 
-Places places_of(IndexForm form, const Backward& rule, int mask_input) {
-  return {addressing_of(form, rule.attributes()), rule.input(1),
+Places places_of(const Backward& rule, int mask_input) {
+  return {rule.attributes().as<Indexing>().addressing(), rule.input(1),
           mask_input < rule.input_count() ? rule.input(mask_input) : Var()};
 }
 
@@ -88,7 +60,8 @@ void infer_scatter(IndexForm form, const Call& call, Specs& specs) {
   const Shape listed = listed_shape(form, call, scatter_mask);
   require_same_dtype(dtype, call[2].dtype());
   with_context("the updates do not fit the indices", [&] { require_broadcast(call[2].shape(), listed); });
-  if (const auto function = function_of(combine_of(form, call.attributes))) {
+  require_choice("combine", indexing_of(call).combine, Combine::max);
+  if (const auto function = function_of(indexing_of(call).combine)) {
     kernels::require_kernel(*function, dtype, dtype);
   }
   specs.push_back({dtype, call[0].shape()});
@@ -98,17 +71,17 @@ void run_scatter(IndexForm form, const Call& call, const TensorRef& out) {
   // Every index is checked before anything is written.
   const kernels::RowMap map = map_rows(form, call, scatter_mask);
   const kernels::Packed updates = kernels::packed_as(call[2], listed_shape(form, call, scatter_mask));
-  kernels::scatter_rows(map, out.dtype(), updates.bytes(), out.bytes(), function_of(combine_of(form, call.attributes)));
+  kernels::scatter_rows(map, out.dtype(), updates.bytes(), out.bytes(), function_of(indexing_of(call).combine));
 }
 
 bool picks_within_rows(IndexForm form, const Call& call) {
-  return form == IndexForm::slices && call.attributes.integer(1) == 0 &&
-         resolve_axis(call.attributes.integer(0), call[0].rank()) > 0;
+  return form == IndexForm::slices && indexing_of(call).batch_dims == 0 &&
+         resolve_axis(indexing_of(call).axis, call[0].rank()) > 0;
 }
 
 unsigned gather_row_inputs(IndexForm form, const Call& call) {
   if (picks_within_rows(form, call)) return 0b01;
-  const bool picks_rows = form == IndexForm::slices && call.attributes.integer(1) == 0;
+  const bool picks_rows = form == IndexForm::slices && indexing_of(call).batch_dims == 0;
   return picks_rows && call[1].rank() > 0 && mask_at(call, gather_mask) == nullptr ? 0b10 : 0;
 }
 
@@ -117,11 +90,13 @@ unsigned scatter_row_inputs(IndexForm form, const Call& call) {
   return spans_rows(call[2].shape(), listed_shape(form, call, scatter_mask)) ? 0b101 : 0b001;
 }
 
+template <IndexForm Form, bool IsScatter> Attributes indexing_defaults() { return Indexing{Form, IsScatter}; }
+
 template <IndexForm Form> constexpr Op gather_op(std::string_view name) {
   return {
       .name = name,
       .inputs = {2, 3},
-      .attributes = gather_attributes(Form),
+      .attributes = indexing_defaults<Form, false>,
       .saves = Saves::selectors,
       .infer =
           [](const Call& call, Specs& specs) {
@@ -131,7 +106,7 @@ template <IndexForm Form> constexpr Op gather_op(std::string_view name) {
       .row_inputs = [](const Call& call) { return gather_row_inputs(Form, call); },
       .gradient =
           [](Backward& rule) {
-            rule.give(0, places_of(Form, rule, gather_mask).write(rule.take_total(0), rule.upstream(), Combine::add));
+            rule.give(0, places_of(rule, gather_mask).write(rule.take_total(0), rule.upstream(), Combine::add));
           },
   };
 }
@@ -140,7 +115,7 @@ template <IndexForm Form> constexpr Op scatter_op(std::string_view name, Saves s
   return {
       .name = name,
       .inputs = {3, 4},
-      .attributes = scatter_attributes(Form),
+      .attributes = indexing_defaults<Form, true>,
       .traits = Traits::updates_first_input,
       .saves = saves,
       .infer = [](const Call& call, Specs& specs) { infer_scatter(Form, call, specs); },
@@ -148,7 +123,7 @@ template <IndexForm Form> constexpr Op scatter_op(std::string_view name, Saves s
       .row_inputs = [](const Call& call) { return scatter_row_inputs(Form, call); },
       .gradient =
           [](Backward& rule) {
-            scatter_gradient(rule, places_of(Form, rule, scatter_mask), combine_of(Form, rule.attributes()));
+            scatter_gradient(rule, places_of(rule, scatter_mask), rule.attributes().as<Indexing>().combine);
           },
   };
 }
@@ -169,7 +144,8 @@ constexpr Op scatter_nd_reduce_op = scatter_op<IndexForm::points>("scatter_nd_re
 
 Var Places::read(const Var& x) const {
   constexpr const Op* by_form[] = {&take_op, &take_along_axis_op, &gather_nd_op};
-  return apply(*by_form[static_cast<int>(addressing.form)], with_mask({x, indices}, valid), attributes_of(addressing));
+  return apply(*by_form[static_cast<int>(addressing.form)], with_mask({x, indices}, valid),
+               Indexing{addressing.form, false, addressing.axis, addressing.batch_dims});
 }
 
 Var Places::write(Var x, const Var& updates, Combine combine) const {
@@ -177,9 +153,9 @@ Var Places::write(Var x, const Var& updates, Combine combine) const {
   const Op* op = &scatter_add_op;
   if (addressing.form == IndexForm::elements) op = is_linear ? &scatter_elements_op : &scatter_reduce_op;
   if (addressing.form == IndexForm::points) op = is_linear ? &scatter_nd_op : &scatter_nd_reduce_op;
-  Attributes attributes = attributes_of(addressing);
-  if (addressing.form != IndexForm::slices) attributes.append(combine);
-  return apply_to(std::move(x), *op, with_mask({indices, updates}, valid), attributes);
+  Indexing indexing{addressing.form, true, addressing.axis, addressing.batch_dims};
+  if (addressing.form != IndexForm::slices) indexing.combine = combine;
+  return apply_to(std::move(x), *op, with_mask({indices, updates}, valid), indexing);
 }
 
 OpList gather_ops() {

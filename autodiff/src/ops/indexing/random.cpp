@@ -8,7 +8,9 @@
 #include "autodiff/src/ops/indexing/integer_lists.hpp"
 #include "autodiff/src/ops/indexing/masks.hpp"
 #include "autodiff/src/ops/indexing/ops.hpp"
+#include "autodiff/src/ops/indexing/random.hpp"
 #include "autodiff/src/ops/neural/logits.hpp"
+#include "autodiff/src/ops/shared_attributes.hpp"
 #include "core/src/dispatch.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "lacuna/autodiff/ordering.hpp"
@@ -45,20 +47,21 @@ void infer_uniform(const Call& call, Specs& specs) {
   require_same_dtype(dtype, call[2].dtype());
   if (dtype != DType::i64) require_floating(dtype);
   if (call[1].rank() != 0 || call[2].rank() != 0) fail("the bounds must be scalars");
-  specs.push_back({dtype, call.attributes.list(0)});
+  specs.push_back({dtype, numbers_in(call.attributes.as<ResultShape>().shape)});
 }
 
 void infer_normal(const Call& call, Specs& specs) {
   check_state(call[0]);
-  require_floating(call.attributes.dtype(1));
-  specs.push_back({call.attributes.dtype(1), call.attributes.list(0)});
+  const auto& [shape, dtype] = call.attributes.as<NormalDraw>();
+  require_floating(dtype);
+  specs.push_back({dtype, numbers_in(shape)});
 }
 
 // (state, low, high)
 constexpr Op uniform_op{
     .name = "uniform",
     .inputs = {3},
-    .attributes = {"shape"},
+    .attributes = defaults<ResultShape>,
     .infer = infer_uniform,
     .kernel = [](const Call& call, Outputs out) { kernels::draw_uniform(key_of(call[0]), call[1], call[2], *out[0]); },
 };
@@ -66,7 +69,7 @@ constexpr Op uniform_op{
 // (state)
 constexpr Op normal_op{
     .name = "normal",
-    .attributes = {"shape", "dtype"},
+    .attributes = defaults<NormalDraw>,
     .infer = infer_normal,
     .kernel = [](const Call& call, Outputs out) { kernels::draw_normal(key_of(call[0]), *out[0]); },
 };
@@ -81,7 +84,7 @@ template <class Make> Var draw(Rng& rng, const Make& make) {
 }
 
 Var draw_between(Rng& rng, const Integers& shape, const Var& low, const Var& high) {
-  return draw(rng, [&](const Var& state) { return apply(uniform_op, {state, low, high}, {shape}); });
+  return draw(rng, [&](const Var& state) { return apply(uniform_op, {state, low, high}, ResultShape{shape}); });
 }
 
 Var integer_bound(const Operand& bound) {
@@ -146,7 +149,7 @@ Var normal(Rng& rng, const Integers& shape, NormalOptions options) {
                  options.stddev);
   }
   Var values = detail::draw(rng, [&](const Var& state) {
-    return detail::apply(detail::normal_op, {state}, {shape, options.dtype});
+    return detail::apply(detail::normal_op, {state}, detail::NormalDraw{shape, options.dtype});
   });
   if (options.stddev != 1) values *= options.stddev;
   if (options.mean != 0) values += options.mean;

@@ -57,9 +57,14 @@ constexpr Op solve_op{
         },
 };
 
+struct TriangularSystem {
+  bool upper = false;
+  bool unit_diagonal = false;
+  Fields fields() { return {{"upper", &upper}, {"unit_diagonal", &unit_diagonal}}; }
+};
+
 void triangular_gradient(Backward& rule) {
-  const bool upper = rule.attributes().flag(0);
-  const bool unit_diagonal = rule.attributes().flag(1);
+  const auto [upper, unit_diagonal] = rule.attributes().as<TriangularSystem>();
   const Var of_b = solve_triangular(transpose(rule.input(0)), rule.upstream(),
                                     upper ? Triangle::lower : Triangle::upper, {.unit_diagonal = unit_diagonal});
   rule.give(1, of_b);
@@ -72,12 +77,13 @@ void triangular_gradient(Backward& rule) {
 constexpr Op triangular_op{
     .name = "solve_triangular",
     .inputs = {2},
-    .attributes = {"upper", "unit_diagonal"},
+    .attributes = defaults<TriangularSystem>,
     .saves = Saves::inputs | Saves::outputs,
     .infer = infer_solution,
     .kernel =
         [](const Call& call, Outputs out) {
-          kernels::solve_triangular(call[0], call[1], call.attributes.flag(0), call.attributes.flag(1), *out[0]);
+          const auto [upper, unit_diagonal] = call.attributes.as<TriangularSystem>();
+          kernels::solve_triangular(call[0], call[1], upper, unit_diagonal, *out[0]);
         },
     .gradient = triangular_gradient,
 };
@@ -141,7 +147,8 @@ OpList linalg_ops() { return {&solve_op, &triangular_op, &inverse_op, &cholesky_
 Var solve(const Var& a, const Var& b) { return detail::solution(detail::solve_op, a, b, {}); }
 
 Var solve_triangular(const Var& a, const Var& b, Triangle triangle, TriangularOptions options) {
-  return detail::solution(detail::triangular_op, a, b, {triangle == Triangle::upper, options.unit_diagonal});
+  return detail::solution(detail::triangular_op, a, b,
+                          detail::TriangularSystem{triangle == Triangle::upper, options.unit_diagonal});
 }
 
 Var inverse(const Var& a) { return detail::apply(detail::inverse_op, {a}); }

@@ -16,6 +16,11 @@ namespace {
 
 enum AttentionInput : std::uint8_t { query_input, key_input, value_input, scale_input, visible_input };
 
+struct AttentionSettings {
+  bool causal = false;
+  Fields fields() { return {{"causal", &causal}}; }
+};
+
 constexpr Tie attention_tie{.gradients = 3};
 
 std::int64_t positions(const TensorView& x) { return x.shape().dims()[x.rank() - 2]; }
@@ -42,8 +47,12 @@ Shape attention_shape(const TensorView& query, const TensorView& key, const Tens
 }
 
 kernels::Attention attention_job(const Call& call) {
-  return {call[query_input],      call[key_input], call[value_input], call[scale_input], mask_at(call, visible_input),
-          call.attributes.flag(0)};
+  return {call[query_input],
+          call[key_input],
+          call[value_input],
+          call[scale_input],
+          mask_at(call, visible_input),
+          call.attributes.as<AttentionSettings>().causal};
 }
 
 // `visible`, less what a causal attention may not see.
@@ -64,7 +73,7 @@ extern const Op attention_backward_op;
 constexpr Op attention_op{
     .name = "attention",
     .inputs = {visible_input, visible_input + 1},
-    .attributes = {"causal"},
+    .attributes = defaults<AttentionSettings>,
     .saves = Saves::inputs,
     .infer =
         [](const Call& call, Specs& specs) {
@@ -77,7 +86,8 @@ constexpr Op attention_op{
     .composed = [](std::span<const Var> inputs, const Attributes& attributes) -> VarList {
       const Var& query = inputs[query_input];
       const Var& key = inputs[key_input];
-      const Var visible = visible_in_time(query, key, mask_at(inputs, visible_input), attributes.flag(0));
+      const Var visible =
+          visible_in_time(query, key, mask_at(inputs, visible_input), attributes.as<AttentionSettings>().causal);
       return {
           matmul(weights_of(scores_of(query, key, inputs[scale_input]), visible).zero_filled(), inputs[value_input])};
     },
@@ -117,7 +127,8 @@ Var seeing_queries(const Var& query, const Var& key, const Var& visible, bool ca
 }
 
 Var attend(const Var& query, const Var& key, const Var& value, const Var& visible, const AttentionOptions& options) {
-  return apply(attention_op, with_mask({query, key, value, scale_of(query, options)}, visible), {options.causal});
+  return apply(attention_op, with_mask({query, key, value, scale_of(query, options)}, visible),
+               AttentionSettings{options.causal});
 }
 
 }  // namespace

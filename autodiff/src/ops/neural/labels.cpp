@@ -9,20 +9,25 @@
 namespace lacuna::detail {
 namespace {
 
+struct LabelRange {
+  Integers classes;
+  Fields fields() { return {{"classes", &classes}}; }
+};
+
 // It gives the labels back, so it runs whenever they are used and needs no effect.
 constexpr Op checked_labels_op{
     .name = "checked_labels",
-    .attributes = {"classes"},
+    .attributes = defaults<LabelRange>,
     .infer =
         [](const Call& call, Specs& specs) {
           require_same_dtype(DType::i64, call[0].dtype());
-          if (call.attributes.list(0).size() != 1) fail("needs one number of classes");
+          if (call.attributes.as<LabelRange>().classes.size() != 1) fail("needs one number of classes");
           specs.push_back({DType::i64, call[0].shape()});
         },
     .kernel =
         [](const Call& call, Outputs out) {
           copy_elements(call[0], *out[0]);
-          const std::int64_t classes = call.attributes.list(0)[0];
+          const std::int64_t classes = one_number_in(call.attributes.as<LabelRange>().classes);
           for (const std::int64_t label : std::span(out[0]->data<std::int64_t>(), out[0]->size())) {
             kernels::require_label(label, classes);
           }
@@ -34,7 +39,7 @@ constexpr Op checked_labels_op{
 OpList label_ops() { return {&checked_labels_op}; }
 
 Masked checked_labels(const Masked& labels, const Integers& classes) {
-  return with_values(labels, apply(checked_labels_op, {cast(labels.zero_filled(), DType::i64)}, {classes}));
+  return with_values(labels, apply(checked_labels_op, {cast(labels.zero_filled(), DType::i64)}, LabelRange{classes}));
 }
 
 }  // namespace lacuna::detail

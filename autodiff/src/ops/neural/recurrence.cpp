@@ -1,6 +1,7 @@
 #include "ops/src/neural/recurrence.hpp"
 
 #include "autodiff/src/ops/neural/fused.hpp"
+#include "autodiff/src/ops/neural/recurrence.hpp"
 #include "core/src/dispatch.hpp"
 #include "core/src/shape_rules.hpp"
 #include "lacuna/autodiff/creation.hpp"
@@ -26,16 +27,15 @@ enum RecurrenceInput : std::uint8_t {
 
 constexpr Tie recurrence_tie{.gradients = 4, .results = 2, .traces = 1};
 
-using CellChoice = RecurrentCell (*)(const Attributes&);
-
-RecurrentCell gru_cell(const Attributes& attributes) {
-  return attributes.flag(1) ? RecurrentCell::gru : RecurrentCell::gru_reset_first;
+RecurrentCell cell_of(const GruSettings& settings) {
+  return settings.linear_before_reset ? RecurrentCell::gru : RecurrentCell::gru_reset_first;
 }
-RecurrentCell lstm_cell(const Attributes& /*attributes*/) { return RecurrentCell::lstm; }
+RecurrentCell cell_of(const LstmSettings& /*settings*/) { return RecurrentCell::lstm; }
 
-template <CellChoice CellOf> kernels::Recurrence recurrence_job(const Call& call) {
-  return {CellOf(call.attributes), call.attributes.flag(0), call[projected_input],           call[state_weight_input],
-          call[state_bias_input],  call[initial_input],     mask_at(call, valid_steps_input)};
+template <class Settings> kernels::Recurrence recurrence_job(const Call& call) {
+  const auto& settings = call.attributes.as<Settings>();
+  return {cell_of(settings),      settings.reverse,    call[projected_input],           call[state_weight_input],
+          call[state_bias_input], call[initial_input], mask_at(call, valid_steps_input)};
 }
 
 void infer_recurrence(const kernels::Recurrence& job, Specs& specs) {
@@ -133,39 +133,40 @@ VarList unrolled(RecurrentCell cell, bool reverse, std::span<const Var> inputs) 
   return {stack(outputs, 1), carried, stack(traces, 0)};
 }
 
-template <CellChoice CellOf>
-constexpr Op recurrence_op(std::string_view name, decltype(Op::attributes) names, void (*gradient)(Backward&)) {
+template <class Settings> constexpr Op recurrence_op(std::string_view name, void (*gradient)(Backward&)) {
   return {
       .name = name,
       .inputs = {valid_steps_input, valid_steps_input + 1},
-      .attributes = names,
+      .attributes = defaults<Settings>,
       .saves = Saves::inputs | Saves::outputs,
-      .infer = [](const Call& call, Specs& specs) { infer_recurrence(recurrence_job<CellOf>(call), specs); },
+      .infer = [](const Call& call, Specs& specs) { infer_recurrence(recurrence_job<Settings>(call), specs); },
       .kernel =
           [](const Call& call, Outputs out) {
-            kernels::recurrence(recurrence_job<CellOf>(call), {*out[0], *out[1], *out[2]});
+            kernels::recurrence(recurrence_job<Settings>(call), {*out[0], *out[1], *out[2]});
           },
       .gradient = gradient,
-      .composed = [](std::span<const Var> inputs,
-                     const Attributes& attributes) { return unrolled(CellOf(attributes), attributes.flag(0), inputs); },
+      .composed =
+          [](std::span<const Var> inputs, const Attributes& attributes) {
+            const auto& settings = attributes.as<Settings>();
+            return unrolled(cell_of(settings), settings.reverse, inputs);
+          },
   };
 }
 
-template <CellChoice CellOf> void recurrence_backward_kernel(const Call& call, Outputs out) {
-  kernels::recurrence_backward(recurrence_job<CellOf>(forward_call(call, recurrence_tie)), {call[0], call[1], call[2]},
-                               {*out[0], *out[1], *out[2], *out[3]});
+template <class Settings> void recurrence_backward_kernel(const Call& call, Outputs out) {
+  kernels::recurrence_backward(recurrence_job<Settings>(forward_call(call, recurrence_tie)),
+                               {call[0], call[1], call[2]}, {*out[0], *out[1], *out[2], *out[3]});
 }
 
 extern const Op gru_backward_op;
-constexpr Op gru_op =
-    recurrence_op<gru_cell>("gru", {"reverse", "linear_before_reset"}, gradient_by<gru_backward_op, recurrence_tie>);
+constexpr Op gru_op = recurrence_op<GruSettings>("gru", gradient_by<gru_backward_op, recurrence_tie>);
 constexpr Op gru_backward_op =
-    backward_op<gru_op, recurrence_tie>("gru_backward", recurrence_backward_kernel<gru_cell>);
+    backward_op<gru_op, recurrence_tie>("gru_backward", recurrence_backward_kernel<GruSettings>);
 
 extern const Op lstm_backward_op;
-constexpr Op lstm_op = recurrence_op<lstm_cell>("lstm", {"reverse"}, gradient_by<lstm_backward_op, recurrence_tie>);
+constexpr Op lstm_op = recurrence_op<LstmSettings>("lstm", gradient_by<lstm_backward_op, recurrence_tie>);
 constexpr Op lstm_backward_op =
-    backward_op<lstm_op, recurrence_tie>("lstm_backward", recurrence_backward_kernel<lstm_cell>);
+    backward_op<lstm_op, recurrence_tie>("lstm_backward", recurrence_backward_kernel<LstmSettings>);
 
 // An argument that is carried from step to step, and its name.
 struct Initial {
@@ -219,8 +220,9 @@ OpList recurrence_ops() { return {&gru_op, &gru_backward_op, &lstm_op, &lstm_bac
 }  // namespace detail
 
 GruResult<Masked> gru(const Masked& x, const RecurrentWeights& weights, const GruOptions& options) {
-  return detail::recur(detail::gru_op, kernels::RecurrentCell::gru, {options.reverse, options.linear_before_reset}, x,
-                       weights, {{"initial_state", options.initial_state}});
+  return detail::recur(detail::gru_op, kernels::RecurrentCell::gru,
+                       detail::GruSettings{options.reverse, options.linear_before_reset}, x, weights,
+                       {{"initial_state", options.initial_state}});
 }
 
 GruResult<Var> gru(const Var& x, const RecurrentWeights& weights, const GruOptions& options) {
@@ -230,7 +232,7 @@ GruResult<Var> gru(const Var& x, const RecurrentWeights& weights, const GruOptio
 
 LstmResult<Masked> lstm(const Masked& x, const RecurrentWeights& weights, const LstmOptions& options) {
   const auto [outputs, carried] =
-      detail::recur(detail::lstm_op, kernels::RecurrentCell::lstm, {options.reverse}, x, weights,
+      detail::recur(detail::lstm_op, kernels::RecurrentCell::lstm, detail::LstmSettings{options.reverse}, x, weights,
                     {{"initial_state", options.initial_state}, {"initial_cell", options.initial_cell}});
   const std::vector<Var> halves = split(carried, 2, 1);
   return {outputs, halves[0], halves[1]};

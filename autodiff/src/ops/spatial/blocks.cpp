@@ -2,6 +2,7 @@
 #include "ops/src/spatial/blocks.hpp"
 
 #include "autodiff/src/masked/access.hpp"
+#include "autodiff/src/ops/spatial/blocks.hpp"
 #include "autodiff/src/ops/spatial/families.hpp"
 #include "autodiff/src/ops/spatial/windows.hpp"
 #include "core/src/dispatch.hpp"
@@ -14,29 +15,32 @@ namespace lacuna {
 namespace detail {
 namespace {
 
-// A corner is (leading coordinates..., row, column).
 Var insert_at(const Var& source, Var target, const Integers& corner);
 Var fill_border(Var x, const Var& value, const Attributes& place);
 
 constexpr Op block_op{
     .name = "spatial_block",
-    .attributes = {"corner", "size"},
+    .attributes = defaults<BlockBounds>,
     .view = [](const Call& call) -> std::optional<Layout> {
-      const Dims& size = call.attributes.list(1);
+      const auto& bounds = call.attributes.as<BlockBounds>();
+      const Dims& size = numbers_in(bounds.size);
       if (size.size() != 2) fail("the size {} is not a block's", list_text(size));
-      return kernels::block_at(call[0].layout(), call.attributes.list(0), size[0], size[1]);
+      return kernels::block_at(call[0].layout(), numbers_in(bounds.corner), size[0], size[1]);
     },
     .gradient =
         [](Backward& rule) {
-          rule.give(0, insert_at(rule.upstream(), zeros(rule.sizes(), rule.spec().dtype), rule.attributes()[0]));
+          const Integers& corner = rule.attributes().as<BlockBounds>().corner;
+          rule.give(0, insert_at(rule.upstream(), zeros(rule.sizes(), rule.spec().dtype), corner));
         },
 };
 
-Var block(const Var& x, const Integers& corner, const Integers& size) { return apply(block_op, {x}, {corner, size}); }
+Var block(const Var& x, const Integers& corner, const Integers& size) {
+  return apply(block_op, {x}, BlockBounds{corner, size});
+}
 
 void insertion_gradient(Backward& rule) {
   const Var& g = rule.upstream();
-  const Integers& corner = rule.attributes()[0];
+  const Integers& corner = rule.attributes().as<BlockCorner>().corner;
   const Integers size = plane_of(rule.sizes(1));
   if (rule.needs(0)) rule.give(0, insert_at(zeros(size, g.dtype()), g, corner));
   if (rule.needs(1)) rule.give(1, block(g, corner, size));
@@ -45,29 +49,30 @@ void insertion_gradient(Backward& rule) {
 constexpr Op insert_op{
     .name = "insert_spatial",
     .inputs = {2},
-    .attributes = {"corner"},
+    .attributes = defaults<BlockCorner>,
     .traits = Traits::updates_first_input,
     .infer =
         [](const Call& call, Specs& results) {
-          kernels::block_under(call[1], call[0], call.attributes.list(0));
+          kernels::block_under(call[1], call[0], numbers_in(call.attributes.as<BlockCorner>().corner));
           results.push_back({call[0].dtype(), call[0].shape()});
         },
     .kernel =
         [](const Call& call, Outputs out) {
-          copy_elements(call[1], out[0]->with_layout(kernels::block_under(call[1], *out[0], call.attributes.list(0))));
+          const Dims& corner = numbers_in(call.attributes.as<BlockCorner>().corner);
+          copy_elements(call[1], out[0]->with_layout(kernels::block_under(call[1], *out[0], corner)));
         },
     .gradient = insertion_gradient,
 };
 
 Var insert_at(const Var& source, Var target, const Integers& corner) {
-  return apply_to(std::move(target), insert_op, {source}, {corner});
+  return apply_to(std::move(target), insert_op, {source}, BlockCorner{corner});
 }
 
 void infer_border(const Call& call, Specs& results) {
   require_same_dtype(call[0].dtype(), call[1].dtype());
   if (call[1].rank() != 0) fail("the value must be a scalar");
-  kernels::require_border(kernels::image_at(call[0].layout(), call.attributes.list(0)).shape(),
-                          call.attributes.list(1));
+  const auto& [image, border] = call.attributes.as<ImageBorder>();
+  kernels::require_border(kernels::image_at(call[0].layout(), numbers_in(image)).shape(), numbers_in(border));
   results.push_back({call[0].dtype(), call[0].shape()});
 }
 
@@ -82,13 +87,14 @@ void border_gradient(Backward& rule) {
 constexpr Op border_op{
     .name = "fill_spatial_border",
     .inputs = {2},
-    .attributes = {"image", "border"},
+    .attributes = defaults<ImageBorder>,
     .traits = Traits::updates_first_input,
     .infer = infer_border,
     .kernel =
         [](const Call& call, Outputs out) {
-          const TensorRef images = out[0]->with_layout(kernels::image_at(out[0]->layout(), call.attributes.list(0)));
-          kernels::fill_border(images, call.attributes.list(1), call[1]);
+          const auto& [image, border] = call.attributes.as<ImageBorder>();
+          const TensorRef images = out[0]->with_layout(kernels::image_at(out[0]->layout(), numbers_in(image)));
+          kernels::fill_border(images, numbers_in(border), call[1]);
         },
     .gradient = border_gradient,
 };
@@ -148,7 +154,7 @@ Var insert_spatial(const Var& source, const Var& target, std::int64_t row, std::
 Var fill_spatial_border(const Var& x, std::int64_t top, std::int64_t left, std::int64_t bottom, std::int64_t right,
                         const Operand& value, const SpatialOptions& options) {
   const Var scalar = detail::with_context("fill_spatial_border", [&] { return value.as(x.dtype()); });
-  return detail::fill_border(x, scalar, {options.image, Dims{top, left, bottom, right}});
+  return detail::fill_border(x, scalar, detail::ImageBorder{options.image, Dims{top, left, bottom, right}});
 }
 
 Masked fill_spatial_border(const Masked& x, std::int64_t top, std::int64_t left, std::int64_t bottom,

@@ -2,6 +2,7 @@
 #include "ops/src/spatial/convolution.hpp"
 
 #include "autodiff/src/masked/access.hpp"
+#include "autodiff/src/ops/spatial/convolution.hpp"
 #include "autodiff/src/ops/spatial/families.hpp"
 #include "autodiff/src/ops/spatial/own_windows.hpp"
 #include "autodiff/src/ops/spatial/validity.hpp"
@@ -15,13 +16,10 @@ namespace lacuna {
 namespace detail {
 namespace {
 
-constexpr int groups_slot = first_own_slot;
-
-// Each takes attributes that start with the motion and the groups.
-Var convolve(const Var& images, const Var& weight, const Var& bias, const Attributes& settings);
-Var convolve_transposed(const Var& responses, const Var& weight, const Var& bias, const Attributes& settings,
+Var convolve(const Var& images, const Var& weight, const Var& bias, const ConvSettings& settings);
+Var convolve_transposed(const Var& responses, const Var& weight, const Var& bias, const ConvSettings& settings,
                         const Integers& image_size);
-VarList weight_gradient(const Var& images, const Var& responses, const Attributes& settings, const Integers& window);
+VarList weight_gradient(const Var& images, const Var& responses, const ConvSettings& settings, const Integers& window);
 
 std::int64_t channels_of(const TensorView& x) {
   if (x.rank() < 3) fail("needs images (..., C, H, W), not the shape {}", x.shape());
@@ -29,8 +27,7 @@ std::int64_t channels_of(const TensorView& x) {
 }
 
 // The channels in each group.
-std::int64_t in_one_group(const Call& call, std::int64_t channels) {
-  const std::int64_t groups = call.attributes.integer(groups_slot);
+std::int64_t in_one_group(std::int64_t groups, std::int64_t channels) {
   if (groups < 1) fail("channels cannot be cut into {} groups", groups);
   if (channels == any_size) return any_size;
   if (channels % groups != 0) fail("{} channels cannot be cut into {} groups", channels, groups);
@@ -44,12 +41,12 @@ void require_one_dtype(const Call& call) {
 
 // For the inputs x, weight and perhaps bias: the channels that a convolution takes and gives.
 struct Channels {
-  explicit Channels(const Call& call) {
+  Channels(const Call& call, std::int64_t groups) {
     require_one_dtype(call);
     if (call[1].rank() != 4) fail("the weight must have two axes of channels and then the window's");
     responses = call[1].shape().dims()[0];
-    in_one_group(call, responses);
-    images = multiply_extents(call[1].shape().dims()[1], call.attributes.integer(groups_slot));
+    in_one_group(groups, responses);
+    images = multiply_extents(call[1].shape().dims()[1], groups);
   }
 
   std::int64_t images, responses;
@@ -76,16 +73,16 @@ void give_bias(Backward& rule) {
 }
 
 kernels::Convolution forward_form(const Call& call) {
-  return {windows_over(plane_extents(call[0]), plane_extents(call[1]), call.attributes),
-          call.attributes.integer(groups_slot)};
+  const auto& settings = call.attributes.as<ConvSettings>();
+  return {windows_over(plane_extents(call[0]), plane_extents(call[1]), settings), settings.groups};
 }
 
 void convolution_gradient(Backward& rule) {
+  const auto& settings = rule.attributes().as<ConvSettings>();
   const Var& g = rule.upstream();
-  if (rule.needs(0))
-    rule.give(0, convolve_transposed(g, rule.input(1), {}, rule.attributes(), plane_of(rule.sizes(0))));
+  if (rule.needs(0)) rule.give(0, convolve_transposed(g, rule.input(1), {}, settings, plane_of(rule.sizes(0))));
   if (!rule.needs(1)) return give_bias(rule);
-  const VarList gradients = weight_gradient(rule.input(0), g, rule.attributes(), plane_of(rule.sizes(1)));
+  const VarList gradients = weight_gradient(rule.input(0), g, settings, plane_of(rule.sizes(1)));
   rule.give(1, gradients[0]);
   if (rule.input_count() > 2) rule.give(2, gradients[1]);
 }
@@ -98,11 +95,11 @@ unsigned image_by_image(const Call& call) {
 constexpr Op convolution_op{
     .name = "conv2d",
     .inputs = {2, 3},
-    .attributes = motion_and("groups"),
+    .attributes = defaults<ConvSettings>,
     .saves = Saves::partners,
     .infer =
         [](const Call& call, Specs& results) {
-          const Channels channels(call);
+          const Channels channels(call, call.attributes.as<ConvSettings>().groups);
           results.push_back(result_spec(call, channels.images, channels.responses,
                                         shape_of_windows(call[0], forward_form(call).windows)));
         },
@@ -113,25 +110,26 @@ constexpr Op convolution_op{
 };
 
 kernels::Convolution transposed_form(const Call& call) {
-  return {windows_behind(call[0], call.attributes.list(second_own_slot), plane_extents(call[1]), call.attributes),
-          call.attributes.integer(groups_slot)};
+  const auto& settings = call.attributes.as<TransposedConvSettings>();
+  return {windows_behind(call[0], numbers_in(settings.size), plane_extents(call[1]), settings), settings.groups};
 }
 
 void transposed_gradient(Backward& rule) {
+  const auto& settings = rule.attributes().as<TransposedConvSettings>();
   const Var& g = rule.upstream();
-  if (rule.needs(0)) rule.give(0, convolve(g, rule.input(1), {}, rule.attributes()));
-  if (rule.needs(1)) rule.give(1, weight_gradient(g, rule.input(0), rule.attributes(), plane_of(rule.sizes(1)))[0]);
+  if (rule.needs(0)) rule.give(0, convolve(g, rule.input(1), {}, settings));
+  if (rule.needs(1)) rule.give(1, weight_gradient(g, rule.input(0), settings, plane_of(rule.sizes(1)))[0]);
   give_bias(rule);
 }
 
 constexpr Op transposed_op{
     .name = "conv_transpose2d",
     .inputs = {2, 3},
-    .attributes = motion_and("groups", "size"),
+    .attributes = defaults<TransposedConvSettings>,
     .saves = Saves::partners,
     .infer =
         [](const Call& call, Specs& results) {
-          const Channels channels(call);
+          const Channels channels(call, call.attributes.as<TransposedConvSettings>().groups);
           results.push_back(result_spec(call, channels.responses, channels.images,
                                         shape_of_cells(call[0], transposed_form(call).windows)));
         },
@@ -144,16 +142,16 @@ constexpr Op transposed_op{
 };
 
 kernels::Convolution weight_form(const Call& call) {
-  return {windows_behind(call[1], plane_extents(call[0]), call.attributes.list(second_own_slot), call.attributes),
-          call.attributes.integer(groups_slot)};
+  const auto& settings = call.attributes.as<WeightGradientSettings>();
+  return {windows_behind(call[1], plane_extents(call[0]), numbers_in(settings.window), settings), settings.groups};
 }
 
 void infer_weight_gradient(const Call& call, Specs& results) {
   require_one_dtype(call);
-  const kernels::Windows windows = weight_form(call).windows;
-  const std::int64_t inputs = in_one_group(call, channels_of(call[0]));
+  const auto [windows, groups] = weight_form(call);
+  const std::int64_t inputs = in_one_group(groups, channels_of(call[0]));
   const std::int64_t outputs = channels_of(call[1]);
-  in_one_group(call, outputs);
+  in_one_group(groups, outputs);
   const auto batch = [](const TensorView& x) { return Shape(extents(x.shape(), 0, x.rank() - 3)); };
   if (!shapes_agree(batch(call[0]), batch(call[1]))) fail("the images and the responses have different leading axes");
   results.push_back({call[0].dtype(), {outputs, inputs, windows.rows.taps, windows.columns.taps}});
@@ -161,20 +159,21 @@ void infer_weight_gradient(const Call& call, Specs& results) {
 }
 
 void gradient_of_weight_gradient(Backward& rule) {
+  const auto& settings = rule.attributes().as<WeightGradientSettings>();
   const Var& weight = rule.upstream(0);
   const Var& bias = rule.upstream(1);
   if (!weight.has_value()) return rule.give(1, broadcast_to(unsqueeze(bias, {1, 2}), rule.sizes(1)));
   if (rule.needs(0)) {
-    rule.give(0, convolve_transposed(rule.input(1), weight, {}, rule.attributes(), plane_of(rule.sizes(0))));
+    rule.give(0, convolve_transposed(rule.input(1), weight, {}, settings, plane_of(rule.sizes(0))));
   }
-  if (rule.needs(1)) rule.give(1, convolve(rule.input(0), weight, bias, rule.attributes()));
+  if (rule.needs(1)) rule.give(1, convolve(rule.input(0), weight, bias, settings));
 }
 
 // From images and the gradient of their responses, the gradients of the weight and of the bias.
 constexpr Op weight_gradient_op{
     .name = "conv2d_weight_gradient",
     .inputs = {2},
-    .attributes = motion_and("groups", "window"),
+    .attributes = defaults<WeightGradientSettings>,
     .saves = Saves::partners,
     .infer = infer_weight_gradient,
     .kernel =
@@ -188,33 +187,32 @@ Var apply_with_bias(const Op& op, const Var& x, const Var& weight, const Var& bi
   return bias.has_value() ? apply(op, {x, weight, bias}, attributes) : apply(op, {x, weight}, attributes);
 }
 
-Var convolve(const Var& images, const Var& weight, const Var& bias, const Attributes& settings) {
-  return apply_with_bias(convolution_op, images, weight, bias, same_motion(settings, settings[groups_slot]));
+Var convolve(const Var& images, const Var& weight, const Var& bias, const ConvSettings& settings) {
+  return apply_with_bias(convolution_op, images, weight, bias, settings);
 }
 
-Var convolve_transposed(const Var& responses, const Var& weight, const Var& bias, const Attributes& settings,
+Var convolve_transposed(const Var& responses, const Var& weight, const Var& bias, const ConvSettings& settings,
                         const Integers& image_size) {
-  return apply_with_bias(transposed_op, responses, weight, bias,
-                         same_motion(settings, settings[groups_slot], image_size));
+  return apply_with_bias(transposed_op, responses, weight, bias, TransposedConvSettings{settings, image_size});
 }
 
-VarList weight_gradient(const Var& images, const Var& responses, const Attributes& settings, const Integers& window) {
-  return apply_all(weight_gradient_op, {images, responses}, same_motion(settings, settings[groups_slot], window));
+VarList weight_gradient(const Var& images, const Var& responses, const ConvSettings& settings, const Integers& window) {
+  return apply_all(weight_gradient_op, {images, responses}, WeightGradientSettings{settings, window});
 }
 
-Attributes settings_of(const ConvOptions& options) {
-  return same_motion(motion_of("conv2d", options.stride, options.dilation, options.padding), options.groups);
+ConvSettings settings_of(const ConvOptions& options) {
+  return {motion_of("conv2d", options.stride, options.dilation, options.padding), options.groups};
 }
 
-Attributes settings_of(const ConvTransposeOptions& options) {
+ConvSettings settings_of(const ConvTransposeOptions& options) {
   constexpr std::string_view op = "conv_transpose2d";
-  Attributes settings = same_motion(motion_of(op, options.stride, options.dilation, options.padding), options.groups);
+  ConvSettings settings{motion_of(op, options.stride, options.dilation, options.padding), options.groups};
   const Dims added = for_both_axes(op, "output padding", options.output_padding, 0);
   if (options.padding.rule() != Padding::given && added != Dims{0, 0}) {
     fail("{}: the output padding {} does not go with `same`; give the padding in cells", op, list_text(added));
   }
-  const Dims cut = settings.list(2);
-  settings[2] = Dims{cut[0], cut[1], cut[2] - added[0], cut[3] - added[1]};
+  const Dims cut = numbers_in(settings.padding);
+  settings.padding = Dims{cut[0], cut[1], cut[2] - added[0], cut[3] - added[1]};
   return settings;
 }
 
@@ -239,8 +237,8 @@ Masked convolve_masked(Var (*convolution)(const Var&, const Var&, const Var&, co
   Var values;
   if (!fits || x.rank() < 3 || weight.rank() != 4) values = convolution(x.zero_filled(), weight, bias, options);
 
-  WindowShape windows{same_motion(settings_of(options), plane_of(weight)), transposed};
-  if (transposed) windows.attributes.append(Dims{});
+  const Motion motion = settings_of(options);
+  const WindowShape windows{{motion, plane_of(weight)}, transposed};
   const Var mask = mask_along(x, {-2, -1});
   const auto in_any_channel = [&](const Var& flags) { return any_in_group(flags, weight, options.groups, transposed); };
   Var valid;

@@ -23,19 +23,18 @@ Var own_extent(const Var& present, int axis) {
 OwnWindows::OwnWindows(const Var& present, const WindowShape& windows) : windows_(windows) {
   for (const int axis : {0, 1}) {
     extents_[axis] = own_extent(present, axis);
-    sweeps_[axis] = (windows.transposed ? VarSweep::behind : VarSweep::over)(
-        extents_[axis], windows.attributes[first_own_slot], windows.attributes, axis);
+    sweeps_[axis] = (windows.transposed ? VarSweep::behind : VarSweep::over)(extents_[axis], windows.pool.window,
+                                                                             windows.pool, axis);
   }
 }
 
 bool OwnWindows::need_aligning() const {
-  return !windows_.transposed && pads_itself(fit_of(windows_.attributes)) &&
-         (sweeps_[0].stride > 1 || sweeps_[1].stride > 1);
+  return !windows_.transposed && pads_itself(windows_.pool.fit) && (sweeps_[0].stride > 1 || sweeps_[1].stride > 1);
 }
 
 Masked OwnWindows::aligned(Masked x) const {
   for (const int axis : {0, 1}) {
-    if (windows_.attributes.list(first_own_slot)[axis] == 1) continue;
+    if (numbers_in(windows_.pool.window)[axis] == 1) continue;
     const VarSweep& sweep = sweeps_[axis];
     // The most padding that any image can have, which makes room for as many windows as `same` gives.
     const Var places = numbered(extent(x, axis - 2) + sweep.span() - 1, axis);

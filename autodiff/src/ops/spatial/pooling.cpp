@@ -47,7 +47,7 @@ constexpr Op read_positions_op{
 Var read_positions(const Var& planes, const Var& positions) { return apply(read_positions_op, {planes, positions}); }
 
 Var add_at_positions(const Var& values, const Var& positions, const Integers& plane) {
-  return apply(add_at_positions_op, {values, positions}, {plane});
+  return apply(add_at_positions_op, {values, positions}, PlaneSize{plane});
 }
 
 void infer_pool(const Call& call, Specs& results) {
@@ -59,20 +59,20 @@ unsigned plane_by_plane(const Call& call) { return call[0].rank() > 2 ? 1 : 0; }
 
 constexpr Op sum_pool_op{
     .name = "sum_pool2d",
-    .attributes = motion_and("window"),
+    .attributes = defaults<PoolSettings>,
     .infer = infer_pool,
     .kernel = [](const Call& call, Outputs out) { kernels::sum_pool(pool_windows(call), call[0], *out[0]); },
     .row_inputs = plane_by_plane,
     .gradient =
         [](Backward& rule) {
-          const Attributes& pool = rule.attributes();
-          rule.give(0, sum_unpool(rule.upstream(), same_motion(pool, pool[first_own_slot], plane_of(rule.sizes()))));
+          const auto& pool = rule.attributes().as<PoolSettings>();
+          rule.give(0, sum_unpool(rule.upstream(), {pool, plane_of(rule.sizes())}));
         },
 };
 
 constexpr Op sum_unpool_op{
     .name = "sum_unpool2d",
-    .attributes = motion_and("window", "size"),
+    .attributes = defaults<UnpoolSettings>,
     .infer =
         [](const Call& call, Specs& results) {
           require_floating(call[0].dtype());
@@ -80,43 +80,42 @@ constexpr Op sum_unpool_op{
         },
     .kernel = [](const Call& call, Outputs out) { kernels::sum_unpool(unpool_windows(call), call[0], *out[0]); },
     .row_inputs = plane_by_plane,
-    .gradient =
-        [](Backward& rule) {
-          rule.give(0, sum_pool(rule.upstream(), same_motion(rule.attributes(), rule.attributes()[first_own_slot])));
-        },
+    .gradient = [](Backward& rule) { rule.give(0, sum_pool(rule.upstream(), rule.attributes().as<UnpoolSettings>())); },
 };
 
 // Gives one plane: the number of terms in each window's average.
 constexpr Op window_sizes_op{
     .name = "window_sizes",
-    .attributes = motion_and("window", "count_padding"),
+    .attributes = defaults<WindowSizeSettings>,
     .traits = Traits::reads_shapes_only,
     .infer =
         [](const Call& call, Specs& results) {
           require_floating(call[0].dtype());
-          const kernels::Windows windows = pool_windows(call);
+          const kernels::Windows windows = pool_windows(call[0], call.attributes.as<WindowSizeSettings>());
           results.push_back({call[0].dtype(), {windows.rows.count, windows.columns.count}});
         },
     .kernel =
         [](const Call& call, Outputs out) {
-          kernels::window_sizes(pool_windows(call), call.attributes.flag(second_own_slot), *out[0]);
+          const auto& settings = call.attributes.as<WindowSizeSettings>();
+          kernels::window_sizes(pool_windows(call[0], settings), settings.count_padding, *out[0]);
         },
 };
 
-Var window_sizes(const Var& x, const Attributes& pool, bool count_padding) {
-  return apply(window_sizes_op, {x}, same_motion(pool, pool[first_own_slot], count_padding));
+Var window_sizes(const Var& x, const PoolSettings& pool, bool count_padding) {
+  return apply(window_sizes_op, {x}, WindowSizeSettings{pool, count_padding});
 }
 
-Attributes pool_of(std::string_view op, const PerAxis& window, const PoolOptions& options) {
+PoolSettings pool_of(std::string_view op, const PerAxis& window, const PoolOptions& options) {
   const Dims taps = for_both_axes(op, "window", window);
-  Attributes pool = motion_of(op, options.stride.numbers().empty() ? window : options.stride, options.dilation,
-                              options.padding, options.ceil_mode);
+  PoolSettings pool{motion_of(op, options.stride.numbers().empty() ? window : options.stride, options.dilation,
+                              options.padding, options.ceil_mode),
+                    taps};
+  const Dims& padding = numbers_in(pool.padding);
   for (int side = 0; side < 4; ++side) {
-    if (pool.list(2)[side] > (taps[side % 2] - 1) * pool.list(1)[side % 2]) {
-      fail("{}: a window of {} would lie wholly in the padding {}", op, list_text(taps), list_text(pool.list(2)));
+    if (padding[side] > (taps[side % 2] - 1) * numbers_in(pool.dilation)[side % 2]) {
+      fail("{}: a window of {} would lie wholly in the padding {}", op, list_text(taps), list_text(padding));
     }
   }
-  pool.append(taps);
   return pool;
 }
 
@@ -132,7 +131,7 @@ class MaskedPool {
     if (!own_->need_aligning()) return;
     input_ = own_->aligned(x);
     mask_ = mask_along(input_, {-2, -1});
-    pool_ = {pool_[0], pool_[1], pool_[2], Fit::floor, pool_[first_own_slot]};
+    pool_.fit = Fit::floor;
   }
 
   Masked largest() const {
@@ -162,7 +161,8 @@ class MaskedPool {
       return MaskedAccess::make(values, logical_and(valid_outputs(mask_, mask_, {pool_}, rule_), has_terms), names_);
     }
     const Var valid = own_->valid_outputs(given_mask_, values);
-    if (pool_.list(1) == Dims{1, 1}) return MaskedAccess::make(values, logical_and(valid, has_terms), names_);
+    if (numbers_in(pool_.dilation) == Dims{1, 1})
+      return MaskedAccess::make(values, logical_and(valid, has_terms), names_);
     const Var misses = logical_and(valid, equal(own_->sizes(values, false), 0));
     return MaskedAccess::make(where(misses, of_nothing, values), logical_or(logical_and(valid, has_terms), misses),
                               names_);
@@ -173,7 +173,7 @@ class MaskedPool {
   Var given_mask_;
   std::optional<OwnWindows> own_;
   // What the kernels run on.
-  Attributes pool_;
+  PoolSettings pool_;
   Masked input_;
   Var mask_;
 };
@@ -190,14 +190,14 @@ X pool_signal(X (*pool)(const X&, const PerAxis&, const PoolOptions&), std::stri
 const Op add_at_positions_op{
     .name = "add_at_positions",
     .inputs = {2},
-    .attributes = {"size"},
+    .attributes = defaults<PlaneSize>,
     .saves = Saves::selectors,
     .infer =
         [](const Call& call, Specs& results) {
           if (!shapes_agree(call[0].shape(), call[1].shape())) fail("needs one position for each value");
-          if (call.attributes.list(0).size() != 2)
-            fail("the size {} is not a plane's", list_text(call.attributes.list(0)));
-          results.push_back(spec_by_positions(call, call.attributes.list(0)));
+          const Dims& size = numbers_in(call.attributes.as<PlaneSize>().size);
+          if (size.size() != 2) fail("the size {} is not a plane's", list_text(size));
+          results.push_back(spec_by_positions(call, size));
         },
     .kernel = [](const Call& call, Outputs out) { kernels::add_at_positions(call[0], call[1], *out[0]); },
     .row_inputs = [](const Call& call) { return call[0].rank() > 2 ? 0b11U : 0U; },
@@ -207,7 +207,7 @@ const Op add_at_positions_op{
 // Gives the largest values and their positions.
 const Op max_pool_op{
     .name = "max_pool2d",
-    .attributes = motion_and("window"),
+    .attributes = defaults<PoolSettings>,
     .saves = Saves::outputs,
     .infer =
         [](const Call& call, Specs& results) {
@@ -228,8 +228,8 @@ OpList pooling_ops() {
   return {&read_positions_op, &add_at_positions_op, &max_pool_op, &sum_pool_op, &sum_unpool_op, &window_sizes_op};
 }
 
-Var sum_pool(const Var& x, const Attributes& pool) { return apply(sum_pool_op, {x}, pool); }
-Var sum_unpool(const Var& values, const Attributes& unpool) { return apply(sum_unpool_op, {values}, unpool); }
+Var sum_pool(const Var& x, const PoolSettings& pool) { return apply(sum_pool_op, {x}, pool); }
+Var sum_unpool(const Var& values, const UnpoolSettings& unpool) { return apply(sum_unpool_op, {values}, unpool); }
 
 }  // namespace detail
 
@@ -243,7 +243,7 @@ Masked max_pool2d(const Masked& x, const PerAxis& window, const PoolOptions& opt
 }
 
 Var avg_pool2d(const Var& x, const PerAxis& window, const PoolOptions& options) {
-  const detail::Attributes pool = detail::pool_of("avg_pool2d", window, options);
+  const detail::PoolSettings pool = detail::pool_of("avg_pool2d", window, options);
   const Var sums = detail::sum_pool(x, pool);
   return sums / detail::window_sizes(x, pool, options.count_padding);
 }

@@ -2,23 +2,50 @@
 
 #include "autodiff/src/ops/spatial/windows.hpp"
 
-// A pool's attributes are the motion and then "window". A transposed pool's go on with the image's "size".
 namespace lacuna::detail {
 
+/// The attributes of a pool.
+struct PoolSettings : Motion {
+  Integers window = {};
+  Fields fields() { return followed_by(Motion::fields(), {"window", &window}); }
+};
+
+/// Those of a transposed pool.
+struct UnpoolSettings : PoolSettings {
+  Integers size = {};  // The image's, or empty for the least that would do.
+  Fields fields() { return followed_by(PoolSettings::fields(), {"size", &size}); }
+};
+
+/// Those of window_sizes.
+struct WindowSizeSettings : PoolSettings {
+  bool count_padding = false;
+  Fields fields() { return followed_by(PoolSettings::fields(), {"count_padding", &count_padding}); }
+};
+
+/// Those of add_at_positions.
+struct PlaneSize {
+  Integers size;
+  Fields fields() { return {{"size", &size}}; }
+};
+
+inline kernels::Windows pool_windows(const TensorView& x, const PoolSettings& pool) {
+  return windows_over(plane_extents(x), numbers_in(pool.window), pool);
+}
+
 inline kernels::Windows pool_windows(const Call& call) {
-  return windows_over(plane_extents(call[0]), call.attributes.list(first_own_slot), call.attributes);
+  return pool_windows(call[0], call.attributes.as<PoolSettings>());
 }
 
 inline kernels::Windows unpool_windows(const Call& call) {
-  return windows_behind(call[0], call.attributes.list(second_own_slot), call.attributes.list(first_own_slot),
-                        call.attributes);
+  const auto& unpool = call.attributes.as<UnpoolSettings>();
+  return windows_behind(call[0], numbers_in(unpool.size), numbers_in(unpool.window), unpool);
 }
 
 extern const Op max_pool_op;
 extern const Op add_at_positions_op;
 
 /// The sum of each window, and its transpose.
-Var sum_pool(const Var& x, const Attributes& pool);
-Var sum_unpool(const Var& values, const Attributes& unpool);
+Var sum_pool(const Var& x, const PoolSettings& pool);
+Var sum_unpool(const Var& values, const UnpoolSettings& unpool);
 
 }  // namespace lacuna::detail

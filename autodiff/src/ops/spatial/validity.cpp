@@ -11,7 +11,7 @@ namespace {
 
 constexpr Op window_centres_op{
     .name = "window_centres",
-    .attributes = motion_and("window"),
+    .attributes = defaults<PoolSettings>,
     .infer =
         [](const Call& call, Specs& results) {
           require_same_dtype(call[0].dtype(), DType::boolean);
@@ -22,7 +22,7 @@ constexpr Op window_centres_op{
 
 constexpr Op nearest_windows_op{
     .name = "nearest_windows",
-    .attributes = motion_and("window", "size"),
+    .attributes = defaults<UnpoolSettings>,
     .infer =
         [](const Call& call, Specs& results) {
           require_same_dtype(call[0].dtype(), DType::boolean);
@@ -32,7 +32,8 @@ constexpr Op nearest_windows_op{
 };
 
 Var any_in_window(const Var& flags, const WindowShape& windows) {
-  return greater((windows.transposed ? sum_unpool : sum_pool)(cast(flags, DType::f32), windows.attributes), 0);
+  const Var numbers = cast(flags, DType::f32);
+  return greater(windows.transposed ? sum_unpool(numbers, {windows.pool}) : sum_pool(numbers, windows.pool), 0);
 }
 
 }  // namespace
@@ -42,7 +43,8 @@ OpList validity_ops() { return {&window_centres_op, &nearest_windows_op}; }
 Var valid_outputs(const Var& some_valid, const Var& all_valid, const WindowShape& windows, ValidWhere rule) {
   // The centre also settles a window that reads no entry at all, so under every rule a whole input gives a whole
   // output.
-  Var centre = apply(windows.transposed ? nearest_windows_op : window_centres_op, {some_valid}, windows.attributes);
+  Var centre = windows.transposed ? apply(nearest_windows_op, {some_valid}, UnpoolSettings{windows.pool})
+                                  : apply(window_centres_op, {some_valid}, windows.pool);
   if (rule == ValidWhere::any) return logical_or(centre, any_in_window(some_valid, windows));
   if (rule == ValidWhere::all) return logical_and(centre, logical_not(any_in_window(logical_not(all_valid), windows)));
   return centre;

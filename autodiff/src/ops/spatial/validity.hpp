@@ -1,13 +1,13 @@
 #pragma once
 
-#include "autodiff/src/ops/spatial/windows.hpp"
+#include "autodiff/src/ops/spatial/pooling.hpp"
 
 namespace lacuna::detail {
 
 /// The windows of one op, as a mask sees them.
 struct WindowShape {
-  /// A pool's attributes or, if `transposed`, a transposed pool's.
-  Attributes attributes;
+  PoolSettings pool;
+  /// Whether the op goes from windows to the least image that has them.
   bool transposed = false;
 };
 

@@ -6,20 +6,20 @@
 namespace lacuna::detail {
 namespace {
 
-VarSweep unplaced_along(const Integers& window, const Attributes& motion, int axis) {
-  return {.stride = motion.list(0)[axis],
-          .dilation = motion.list(1)[axis],
+VarSweep unplaced_along(const Integers& window, const Motion& motion, int axis) {
+  return {.stride = numbers_in(motion.stride)[axis],
+          .dilation = numbers_in(motion.dilation)[axis],
           .taps = entry_of(window, axis),
-          .before = entry_of(motion[2], axis),
-          .after = entry_of(motion[2], axis + 2)};
+          .before = entry_of(motion.padding, axis),
+          .after = entry_of(motion.padding, axis + 2)};
 }
 
 Var keeps_places(const VarSweep& sweep) { return equal(sweep.before + sweep.after, sweep.span() - 1); }
 
 }  // namespace
 
-VarSweep VarSweep::over(const Var& extent, const Integers& window, const Attributes& motion, int axis) {
-  const Fit fit = fit_of(motion);
+VarSweep VarSweep::over(const Var& extent, const Integers& window, const Motion& motion, int axis) {
+  const Fit fit = motion.fit;
   VarSweep sweep = unplaced_along(window, motion, axis);
   sweep.extent = extent;
   if (pads_itself(fit)) {
@@ -42,10 +42,10 @@ VarSweep VarSweep::over(const Var& extent, const Integers& window, const Attribu
   return sweep;
 }
 
-VarSweep VarSweep::behind(const Var& count, const Integers& window, const Attributes& motion, int axis) {
+VarSweep VarSweep::behind(const Var& count, const Integers& window, const Motion& motion, int axis) {
   VarSweep open = unplaced_along(window, motion, axis);
   open.count = count;
-  const Var least = pads_itself(fit_of(motion)) ? count * open.stride : open.reach() - open.before - open.after;
+  const Var least = pads_itself(motion.fit) ? count * open.stride : open.reach() - open.before - open.after;
   return over(least, window, motion, axis);
 }
 

@@ -8,9 +8,9 @@ namespace lacuna::detail {
 /// may differ from one sample to the next, in a shape that broadcasts against the numbers of windows and cells.
 struct VarSweep {
   /// The windows along `axis`, 0 for rows and 1 for columns, over `extent` cells. If none fits, the count is at most 0.
-  static VarSweep over(const Var& extent, const Integers& window, const Attributes& motion, int axis);
+  static VarSweep over(const Var& extent, const Integers& window, const Motion& motion, int axis);
   /// Those over the least extent that has `count` of them.
-  static VarSweep behind(const Var& count, const Integers& window, const Attributes& motion, int axis);
+  static VarSweep behind(const Var& count, const Integers& window, const Motion& motion, int axis);
 
   Var span() const;
   /// The cells from the first window's first to the last one's last.

@@ -20,19 +20,19 @@ void require_numbers(std::string_view name, const Dims& numbers, int count, std:
 }
 
 // Sweeps whose extent and count are not yet set.
-kernels::Windows unplaced(const Dims& window, const Attributes& motion) {
+kernels::Windows unplaced(const Dims& window, const Motion& motion) {
   require_numbers("window", window, 2, 1, true);
-  require_numbers("stride", motion.list(0), 2, 1, false);
-  require_numbers("dilation", motion.list(1), 2, 1, false);
-  require_numbers("padding", motion.list(2), 4, -longest_axis, false);
+  require_numbers("stride", numbers_in(motion.stride), 2, 1, false);
+  require_numbers("dilation", numbers_in(motion.dilation), 2, 1, false);
+  require_numbers("padding", numbers_in(motion.padding), 4, -longest_axis, false);
   const auto sweep = [&](int axis) {
     return Sweep{.extent = any_size,
                  .count = any_size,
                  .taps = window[axis],
-                 .stride = motion.list(0)[axis],
-                 .dilation = motion.list(1)[axis],
-                 .before = motion.list(2)[axis],
-                 .after = motion.list(2)[axis + 2]};
+                 .stride = numbers_in(motion.stride)[axis],
+                 .dilation = numbers_in(motion.dilation)[axis],
+                 .before = numbers_in(motion.padding)[axis],
+                 .after = numbers_in(motion.padding)[axis + 2]};
   };
   return {sweep(0), sweep(1)};
 }
@@ -89,8 +89,8 @@ Dims for_both_axes(std::string_view op, std::string_view name, const PerAxis& nu
   return both;
 }
 
-Attributes motion_of(std::string_view op, const PerAxis& stride, const PerAxis& dilation, const Padding& padding,
-                     bool ceil_mode) {
+Motion motion_of(std::string_view op, const PerAxis& stride, const PerAxis& dilation, const Padding& padding,
+                 bool ceil_mode) {
   const Dims cells = padding.cells().empty() ? Dims(4, 0) : repeated(padding.cells(), 4);
   with_context(op, [&] { require_numbers("padding", cells, 4, 0, false); });
   const Fit fit = padding.rule() == Padding::same         ? Fit::same
@@ -113,20 +113,19 @@ Dims plane_extents(const TensorView& x) {
   return Dims(extents(x.shape(), x.rank() - 2, x.rank()));
 }
 
-kernels::Windows windows_over(const Dims& image, const Dims& window, const Attributes& motion) {
+kernels::Windows windows_over(const Dims& image, const Dims& window, const Motion& motion) {
   kernels::Windows windows = unplaced(window, motion);
-  place(windows.rows, image[0], fit_of(motion));
-  place(windows.columns, image[1], fit_of(motion));
+  place(windows.rows, image[0], motion.fit);
+  place(windows.columns, image[1], motion.fit);
   return windows;
 }
 
-kernels::Windows windows_behind(const TensorView& values, const Dims& image, const Dims& window,
-                                const Attributes& motion) {
+kernels::Windows windows_behind(const TensorView& values, const Dims& image, const Dims& window, const Motion& motion) {
   const Dims counts = plane_extents(values);
   Dims size = image;
   if (image.empty()) {
     const kernels::Windows open = unplaced(window, motion);
-    size = {least_extent(open.rows, counts[0], fit_of(motion)), least_extent(open.columns, counts[1], fit_of(motion))};
+    size = {least_extent(open.rows, counts[0], motion.fit), least_extent(open.columns, counts[1], motion.fit)};
   } else {
     require_numbers("size", size, 2, 0, true);
   }

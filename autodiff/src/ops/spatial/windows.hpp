@@ -5,35 +5,32 @@
 #include "lacuna/autodiff/spatial.hpp"
 #include "ops/src/spatial/windows.hpp"
 
-// What all ops with a sliding window share. Their first four attributes are the window's motion: "stride" and
-// "dilation", each {down, across}; "padding", {top, left, bottom, right}; and "fit".
+// What all ops with a sliding window share.
 namespace lacuna::detail {
 
 /// How many windows an axis gets. The last two choose the padding themselves.
 enum class Fit : std::uint8_t { floor, ceil, same, same_lower };
 
-inline Fit fit_of(const Attributes& motion) { return motion.choice(3, Fit::same_lower); }
 inline bool pads_itself(Fit fit) { return fit == Fit::same || fit == Fit::same_lower; }
 
-/// The attributes that follow the motion.
-inline constexpr int first_own_slot = 4;
-inline constexpr int second_own_slot = 5;
-
-constexpr decltype(Op::attributes) motion_and(std::string_view first, std::string_view second = {}) {
-  return {"stride", "dilation", "padding", "fit", first, second};
-}
-
-/// The motion that `attributes` start with, and then `own`.
-template <class... Own> Attributes same_motion(const Attributes& attributes, const Own&... own) {
-  return {attributes[0], attributes[1], attributes[2], attributes[3], own...};
-}
+/// How a window moves. The attributes of every such op extend it.
+struct Motion {
+  Integers stride = Dims{1, 1};  // Down and across, as is the dilation.
+  Integers dilation = Dims{1, 1};
+  Integers padding = Dims(4, 0);  // Top, left, bottom and right.
+  Fit fit = Fit::floor;
+  Fields fields() {
+    return {
+        {"stride", &stride}, {"dilation", &dilation}, {"padding", &padding}, {"fit", Choice(&fit, Fit::same_lower)}};
+  }
+};
 
 // From a user's options to attributes. Errors start with `op`.
 
 /// Two numbers, neither of which is below `least`.
 Dims for_both_axes(std::string_view op, std::string_view name, const PerAxis& numbers, std::int64_t least = 1);
-Attributes motion_of(std::string_view op, const PerAxis& stride, const PerAxis& dilation, const Padding& padding,
-                     bool ceil_mode = false);
+Motion motion_of(std::string_view op, const PerAxis& stride, const PerAxis& dilation, const Padding& padding,
+                 bool ceil_mode = false);
 
 /// The last two of some extents.
 Integers plane_of(const Integers& sizes);
@@ -44,10 +41,9 @@ inline Integers plane_of(const Var& x) { return plane_of(sizes_of(x)); }
 /// The last two extents. Throws for a rank below 2.
 Dims plane_extents(const TensorView& x);
 /// The windows over an image.
-kernels::Windows windows_over(const Dims& image, const Dims& window, const Attributes& motion);
+kernels::Windows windows_over(const Dims& image, const Dims& window, const Motion& motion);
 /// The windows that gave `values`, over an image of the extents `image` or, if that is empty, the least that would do.
-kernels::Windows windows_behind(const TensorView& values, const Dims& image, const Dims& window,
-                                const Attributes& motion);
+kernels::Windows windows_behind(const TensorView& values, const Dims& image, const Dims& window, const Motion& motion);
 /// The shape of x with a plane of one value for each window, or for each cell.
 Dims shape_of_windows(const TensorView& x, const kernels::Windows& windows);
 Dims shape_of_cells(const TensorView& x, const kernels::Windows& windows);

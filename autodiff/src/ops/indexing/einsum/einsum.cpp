@@ -6,6 +6,7 @@
 #include "autodiff/src/engine/errors.hpp"
 #include "autodiff/src/engine/rule.hpp"
 #include "autodiff/src/masked/access.hpp"
+#include "autodiff/src/ops/indexing/einsum/diagonal.hpp"
 #include "autodiff/src/ops/indexing/einsum/equation.hpp"
 #include "autodiff/src/ops/indexing/integer_lists.hpp"
 #include "autodiff/src/ops/indexing/ops.hpp"
@@ -22,8 +23,9 @@ namespace {
 
 std::optional<Layout> diagonal_layout(const Call& call) {
   const Layout& layout = call[0].layout();
-  const int kept = resolve_axis(call.attributes.integer(0), call[0].rank());
-  const int dropped = resolve_axis(call.attributes.integer(1), call[0].rank());
+  const auto [first, second] = call.attributes.as<Diagonal>();
+  const int kept = resolve_axis(first, call[0].rank());
+  const int dropped = resolve_axis(second, call[0].rank());
   if (kept >= dropped) fail("axis {} must come before axis {}", kept, dropped);
   Dims extents = layout.shape().dims();
   Dims strides = layout.strides();
@@ -40,8 +42,9 @@ std::optional<Layout> diagonal_layout(const Call& call) {
 
 void diagonal_gradient(Backward& rule) {
   const int rank = rule.spec().shape.rank();
-  const int kept = resolve_axis(rule.attributes().integer(0), rank);
-  const int dropped = resolve_axis(rule.attributes().integer(1), rank);
+  const auto [first, second] = rule.attributes().as<Diagonal>();
+  const int kept = resolve_axis(first, rank);
+  const int dropped = resolve_axis(second, rank);
   Dims others;
   for (int axis = 0; axis < rank; ++axis) {
     if (axis != kept) others.push_back(axis);
@@ -54,7 +57,7 @@ void diagonal_gradient(Backward& rule) {
 // The entries whose coordinates on two axes are equal. They lie along the first, and the second is dropped.
 constexpr Op diagonal_op{
     .name = "diagonal",
-    .attributes = {"first", "second"},
+    .attributes = defaults<Diagonal>,
     .view = diagonal_layout,
     .gradient = diagonal_gradient,
 };
@@ -97,7 +100,7 @@ Factor on_diagonals(Var value, Labels labels) {
   for (std::size_t axis = labels.size(); axis-- > 0;) {
     const std::size_t first = labels.find(labels[axis]);
     if (first == axis) continue;
-    value = apply(diagonal_op, {value}, {first, axis});
+    value = apply(diagonal_op, {value}, Diagonal{static_cast<std::int64_t>(first), static_cast<std::int64_t>(axis)});
     labels.erase(axis, 1);
   }
   return {std::move(value), std::move(labels)};

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "autodiff/src/ops/spatial/windows.hpp"
+
+namespace lacuna::detail {
+
+/// The attributes of conv2d.
+struct ConvSettings : Motion {
+  std::int64_t groups = 1;
+  Fields fields() { return followed_by(Motion::fields(), {"groups", &groups}); }
+};
+
+/// Those of its transpose.
+struct TransposedConvSettings : ConvSettings {
+  Integers size = {};  // The image's, or empty for the least that would do.
+  Fields fields() { return followed_by(ConvSettings::fields(), {"size", &size}); }
+};
+
+/// Those of its weight gradient.
+struct WeightGradientSettings : ConvSettings {
+  Integers window = {};
+  Fields fields() { return followed_by(ConvSettings::fields(), {"window", &window}); }
+};
+
+}  // namespace lacuna::detail
