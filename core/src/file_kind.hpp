@@ -14,8 +14,8 @@ struct FileKind {
 
   Metadata metadata() const { return {{kind_key, std::string(name)}, {version_key, std::to_string(version)}}; }
 
-  /// Throws unless the file is of this kind, in this version or an earlier one.
-  void require(const Metadata& found) const {
+  /// The file's version. Throws unless it is of this kind, in this version or an earlier one.
+  int require(const Metadata& found) const {
     const auto kind = found.find(kind_key);
     if (kind == found.end()) fail("not a Lacuna {}: its metadata has no \"{}\"", name, kind_key);
     if (kind->second != name) fail("it is a Lacuna {}, not a {}", kind->second, name);
@@ -29,6 +29,7 @@ struct FileKind {
       fail("it has format version {}, which is newer than this Lacuna's {}; open it with a newer Lacuna", number,
            version);
     }
+    return number;
   }
 
   static constexpr auto kind_key = "lacuna.kind";

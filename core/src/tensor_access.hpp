@@ -9,6 +9,12 @@ struct TensorAccess {
   /// Another layout of the same buffer.
   static Tensor view_of(const Tensor& tensor, Layout layout);
 
+  /// The tensor whose buffer this one views, or itself. Unless it is borrowed, it is contiguous and fills the buffer.
+  static Tensor owner(const Tensor& tensor) {
+    Tensor whole = tensor;
+    if (tensor.header_->owner) whole.header_ = tensor.header_->owner;
+    return whole;
+  }
   /// A dtype and a shape with no elements, which stand for the value `symbol` of a recording.
   static Tensor symbolic(DType dtype, const Shape& shape, std::uint64_t symbol);
   /// Zero unless the tensor is symbolic.

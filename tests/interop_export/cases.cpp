@@ -3,7 +3,7 @@
 #include <cmath>
 #include <regex>
 
-#include "autodiff/src/engine/replay.hpp"
+#include "autodiff/src/graph/access.hpp"
 #include "lacuna/interop/onnx.hpp"
 #include "lacuna/lacuna.hpp"
 #include "tests/harness/layouts.hpp"

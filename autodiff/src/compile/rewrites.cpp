@@ -5,10 +5,7 @@
 namespace lacuna::detail {
 
 int move_rewrites_last(const GraphData& graph, Schedule& schedule, std::span<const ValueId> exported) {
-  const auto first_of = [&](const Stage& stage) -> const Instruction& {
-    return graph.instructions[stage.instructions[0]];
-  };
-  const auto may_rewrite = [&](const Stage& stage) { return has(first_of(stage).op->traits, Traits::may_rewrite); };
+  const auto may_rewrite = [](const Stage& stage) { return has(stage.traits, Traits::may_rewrite); };
 
   // By root.
   std::vector<int> reads(graph.values.size());
@@ -22,7 +19,7 @@ int move_rewrites_last(const GraphData& graph, Schedule& schedule, std::span<con
   }
 
   const auto stays = [&](const Stage& stage) {
-    const Instruction& instruction = first_of(stage);
+    const Instruction& instruction = graph.instructions[stage.instructions[0]];
     const auto is_contiguous = [&](ValueId input) { return schedule.placements[input].layout.is_contiguous(); };
     if (!may_rewrite(stage) || !std::ranges::all_of(instruction.inputs, is_contiguous)) return true;
     for (int i = 0; i < instruction.result_count; ++i) {

@@ -5,24 +5,32 @@
 #include <unordered_set>
 
 #include "autodiff/src/compile/sweeps.hpp"
+#include "autodiff/src/ops/control/control.hpp"
 #include "autodiff/src/ops/reducing.hpp"
 
 namespace lacuna::detail {
 namespace {
 
-void require_static_shape(const Instruction& instruction) {
-  constexpr std::string_view way_out = "so it cannot be planned; run it eagerly or in a Graph";
-  const Op& op = *instruction.op;
-  if (has(op.traits, Traits::shape_depends_on_data))
-    fail("compile: the shape of {} depends on data, {}", op.name, way_out);
-  if (!instruction.late.empty()) {
-    fail("compile: the attribute \"{}\" of {} depends on data, {}",
-         instruction.attributes.fields()[instruction.late[0].slot].name, op.name, way_out);
-  }
+constexpr std::int64_t largest_small_value = 64;
+
+bool is_fixed_value(const ValueRecord& record) { return record.spec.shape.is_fixed(); }
+
+bool is_small_value(const ValueRecord& record) {
+  const Shape& shape = record.spec.shape;
+  return shape.is_fixed() && shape.size() > 0 && shape.size() <= largest_small_value;
 }
 
-// Element-wise ops wait in a group of their shape until something outside it needs one of their results. No waiting
-// group needs another, so each can be emitted whenever it is asked for.
+// Whether a flat program's 32-bit offsets reach every element of a small view.
+bool lies_close(const Layout& layout) {
+  return std::ranges::all_of(layout.strides(), [](std::int64_t stride) { return std::abs(stride) < (1 << 21); });
+}
+
+bool has_static_shape(const Instruction& instruction) {
+  return !has(instruction.op->traits, Traits::shape_depends_on_data) && instruction.late.empty();
+}
+
+// Small ops wait in one group, and element-wise ops in a group of their shape, until something outside it needs one of
+// their results. No waiting group needs another, so each can be emitted whenever it is asked for.
 class Scheduler {
  public:
   explicit Scheduler(const GraphData& graph) : graph_(graph), waiting_in_(graph.values.size(), nullptr) {
@@ -36,13 +44,18 @@ class Scheduler {
 
   void add(int position) {
     const Instruction& instruction = graph_.instructions[position];
-    require_static_shape(instruction);
     if (place_as_view(instruction)) return;
+    const bool has_effect = detail::has_effect(*instruction.op, instruction.attributes);
+    if (!has_effect && !has(instruction.op->traits, Traits::may_rewrite) && is_small(graph_, instruction) &&
+        std::ranges::all_of(instruction.inputs,
+                            [&](ValueId input) { return lies_close(schedule_.placements[input].layout); })) {
+      return join(position, std::nullopt);
+    }
     if (instruction.op->function) return join(position, shape_of(instruction.first_result));
     if (closes_a_group(instruction)) return join(position, shape_of(instruction.inputs[0]));
     for (const ValueId input : instruction.inputs) emit(group_of(input));
     // An op with an effect keeps its place among the errors that earlier ones may throw.
-    if (has(instruction.op->traits, Traits::has_effect)) emit_all();
+    if (has_effect) emit_all();
     schedule_.stages.push_back(lone_stage(position));
   }
 
@@ -54,7 +67,7 @@ class Scheduler {
 
  private:
   struct Group {
-    Shape shape;
+    std::optional<Shape> shape;  // None for that of the small ops.
     std::vector<int> instructions = {};
   };
   // More waiting groups than this would make finding one slow, and would hold their inputs for long.
@@ -85,10 +98,11 @@ class Scheduler {
            is_tile_of(instruction.inputs[0], shape_of(instruction.inputs[0]));
   }
 
-  void join(int position, const Shape& shape) {
+  void join(int position, const std::optional<Shape>& shape) {
     const Instruction& instruction = graph_.instructions[position];
     for (const ValueId input : instruction.inputs) {
-      if (!is_tile_of(input, shape)) emit(group_of(input));
+      Group* source = group_of(input);
+      if (source != nullptr && (shape ? !is_tile_of(input, *shape) : source->shape.has_value())) emit(source);
     }
     auto group = std::ranges::find(groups_, shape, &Group::shape);
     if (group == groups_.end()) {
@@ -96,14 +110,15 @@ class Scheduler {
       group = groups_.insert(groups_.end(), {shape});
     }
     group->instructions.push_back(position);
-    waiting_in_[instruction.first_result] = &*group;
+    std::fill_n(&waiting_in_[instruction.first_result], instruction.result_count, &*group);
   }
 
   Stage lone_stage(int position) const {
     const Instruction& instruction = graph_.instructions[position];
     const Op& op = *instruction.op;
     const unsigned row_inputs = op.row_inputs != nullptr ? op.row_inputs(ShapeOnlyCall(graph_, instruction).get()) : 0;
-    Stage stage{.instructions = {position}, .by_rows = row_inputs != 0};
+    const Traits effect = has_effect(op, instruction.attributes) ? Traits::has_effect : Traits::none;
+    Stage stage{.instructions = {position}, .traits = op.traits | effect, .by_rows = row_inputs != 0};
     for (const ValueId input : instruction.inputs) {
       stage.inputs.push_back({input, stage.by_rows && (row_inputs >> stage.inputs.size() & 1) != 0});
     }
@@ -111,12 +126,12 @@ class Scheduler {
   }
 
   Stage fused_stage(const Group& group) const {
-    Stage stage{.instructions = group.instructions, .fused = true, .by_rows = group.shape.rank() > 0};
+    Stage stage{.instructions = group.instructions, .kind = Stage::Kind::fused, .by_rows = group.shape->rank() > 0};
     std::unordered_set<ValueId> known;
     for (const int position : group.instructions) {
       const Instruction& instruction = graph_.instructions[position];
       for (const ValueId input : instruction.inputs) {
-        if (known.insert(input).second) stage.inputs.push_back({input, spans_rows(shape_of(input), group.shape)});
+        if (known.insert(input).second) stage.inputs.push_back({input, spans_rows(shape_of(input), *group.shape)});
       }
       known.insert(instruction.first_result);
       stage.by_rows = stage.by_rows && instruction.op->function;
@@ -124,10 +139,29 @@ class Scheduler {
     return stage;
   }
 
+  // Constants are part of the program.
+  Stage flat_stage(const Group& group) const {
+    const Instruction& first = graph_.instructions[group.instructions[0]];
+    if (group.instructions.size() == 1 && !first.op->function) return lone_stage(group.instructions[0]);
+    Stage stage{.instructions = group.instructions, .kind = Stage::Kind::flat};
+    std::unordered_set<ValueId> known;
+    for (const int position : group.instructions) {
+      for (const ValueId input : graph_.instructions[position].inputs) {
+        const bool is_constant = graph_.values[schedule_.placements[input].root].source == Source::constant;
+        if (!is_constant && group_of(input) != &group && known.insert(input).second)
+          stage.inputs.push_back({input, false});
+      }
+    }
+    return stage;
+  }
+
   void emit(Group* group) {
     if (group == nullptr) return;
-    for (const int position : group->instructions) waiting_in_[graph_.instructions[position].first_result] = nullptr;
-    schedule_.stages.push_back(fused_stage(*group));
+    schedule_.stages.push_back(group->shape ? fused_stage(*group) : flat_stage(*group));
+    for (const int position : group->instructions) {
+      const Instruction& instruction = graph_.instructions[position];
+      std::fill_n(&waiting_in_[instruction.first_result], instruction.result_count, nullptr);
+    }
     groups_.remove_if([group](const Group& other) { return &other == group; });
   }
 
@@ -143,9 +177,48 @@ class Scheduler {
 
 }  // namespace
 
-Schedule make_schedule(const GraphData& graph, std::span<const int> live) {
+bool is_static(const GraphData& graph) {
+  const auto is_plannable = [](const Instruction& instruction) {
+    const auto bodies = bodies_of(instruction.attributes);
+    return has_static_shape(instruction) &&
+           (instruction.op == &recompute_op ||
+            std::ranges::all_of(bodies, [](const GraphData* body) { return is_static(*body); }));
+  };
+  return std::ranges::all_of(graph.values, is_fixed_value) && std::ranges::all_of(graph.instructions, is_plannable);
+}
+
+void require_static(const GraphData& graph) {
+  constexpr std::string_view way_out = "so it cannot be planned; run it eagerly or in a Graph";
+  for (const Instruction& instruction : graph.instructions) {
+    const Op& op = *instruction.op;
+    if (!instruction.late.empty()) {
+      fail("compile: the attribute \"{}\" of {} depends on data, {}",
+           instruction.attributes.fields()[instruction.late[0].slot].name, op.name, way_out);
+    }
+    const auto results = std::span(graph.values).subspan(instruction.first_result, instruction.result_count);
+    if (!has_static_shape(instruction) || !std::ranges::all_of(results, is_fixed_value)) {
+      fail("compile: the shape of {} depends on data, {}", op.name, way_out);
+    }
+  }
+}
+
+bool is_small(const GraphData& graph, const Instruction& instruction) {
+  const auto results = std::span(graph.values).subspan(instruction.first_result, instruction.result_count);
+  return has_static_shape(instruction) && std::ranges::all_of(results, is_small_value) &&
+         std::ranges::all_of(instruction.inputs, [&](ValueId input) { return is_small_value(graph.values[input]); }) &&
+         std::ranges::all_of(bodies_of(instruction.attributes), [](const GraphData* body) { return is_small(*body); });
+}
+
+bool is_small(const GraphData& graph) {
+  return std::ranges::all_of(graph.values, is_small_value) &&
+         std::ranges::all_of(graph.instructions,
+                             [&](const Instruction& instruction) { return is_small(graph, instruction); });
+}
+
+Schedule make_schedule(const GraphData& graph) {
+  require_static(graph);
   Scheduler scheduler(graph);
-  for (const int position : live) scheduler.add(position);
+  for (int position = 0; position < std::ssize(graph.instructions); ++position) scheduler.add(position);
   return scheduler.finish();
 }
 

@@ -12,16 +12,25 @@ struct Placement {
   Layout layout;
 };
 
-/// Instructions that run as one step: a single one, or fused element-wise ones with any sums that close them.
+/// Instructions that run as one step.
 struct Stage {
+  enum class Kind : std::uint8_t {
+    lone,
+    fused,  ///< Element-wise ones of one shape, with any sums that close them.
+    flat,   ///< Any whose values are all small.
+  };
   struct Input {
     ValueId value;
     bool by_rows;
   };
 
   std::vector<int> instructions;
-  bool fused = false;
-  /// What it reads from other stages: an op's inputs in order, or those of a fused stage once each.
+  Kind kind = Kind::lone;
+  /// Those of a lone instruction's op.
+  Traits traits = Traits::none;
+  /// The working memory of a lone instruction's bodies.
+  std::int64_t scratch_bytes = 0;
+  /// What it reads from other stages: an op's inputs in order, or those of several once each.
   std::vector<Input> inputs = {};
   /// Whether it can make a few rows of its results at a time, from the same rows of the inputs that say so.
   bool by_rows = false;
@@ -42,8 +51,18 @@ struct Schedule {
   std::vector<Sweep> sweeps;
 };
 
-/// Resolves the views among the `live` instructions, which then cost nothing, and groups the rest into stages.
-/// Throws for an op whose shape depends on data.
-Schedule make_schedule(const GraphData& graph, std::span<const int> live);
+/// Whether every shape and attribute is known, in its bodies too, but for those of `recompute`.
+bool is_static(const GraphData& graph);
+
+/// Throws for the first of its own ops whose shape depends on data.
+void require_static(const GraphData& graph);
+
+/// Whether dispatch would be most of its cost: each value, in its bodies too, has from 1 to 64 elements.
+bool is_small(const GraphData& graph, const Instruction& instruction);
+bool is_small(const GraphData& graph);
+
+/// Resolves the views, which then cost nothing, and groups the other instructions into stages. Throws for an op whose
+/// shape depends on data.
+Schedule make_schedule(const GraphData& graph);
 
 }  // namespace lacuna::detail

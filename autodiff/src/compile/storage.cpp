@@ -23,13 +23,15 @@ std::vector<int> last_reads(const GraphData& graph, const Schedule& schedule, st
   return last;
 }
 
-// The root whose buffer an update can take over: all of it, in order, made by this plan and needed by nothing else.
-ValueId reusable_root(const GraphData& graph, const Schedule& schedule, const Instruction& instruction) {
-  if (!has(instruction.op->traits, Traits::updates_first_input)) return no_value;
+// The root whose buffer an update can take over: all of it, in order, ours to write and needed by nothing else.
+ValueId reusable_root(const GraphData& graph, const Schedule& schedule, const Stage& stage, int donated) {
+  if (!has(stage.traits, Traits::updates_first_input)) return no_value;
+  const Instruction& instruction = graph.instructions[stage.instructions[0]];
   const Placement& target = schedule.placements[instruction.inputs[0]];
   const ValueRecord& root = graph.values[target.root];
   const auto shares_root = [&](ValueId input) { return schedule.placements[input].root == target.root; };
-  const bool reusable = root.source == Source::result && target.layout.is_contiguous() &&
+  const bool is_ours = root.source == Source::result || (root.source == Source::placeholder && root.index < donated);
+  const bool reusable = is_ours && target.layout.is_contiguous() &&
                         target.layout.shape().size() == root.spec.shape.size() &&
                         std::ranges::count_if(instruction.inputs, shares_root) == 1;
   return reusable ? target.root : no_value;
@@ -62,9 +64,12 @@ void place(const GraphData& graph, const Schedule& schedule, std::span<const std
   Tenants arena;
   std::vector<Tenants> bands(schedule.sweeps.size());
   for (const auto& [value, stage] : owners) {
+    if (value == no_value) {
+      arena.add(storage.scratch[stage], {schedule.stages[stage].scratch_bytes, stage, stage});
+      continue;
+    }
     Home& home = storage.homes[value];
-    const Spec& spec = graph.values[value].spec;
-    const std::int64_t bytes = spec.shape.size() * size_of(spec.dtype);
+    const std::int64_t bytes = bytes_of(graph.values[value].spec);
     const Sweep* made_in = sweep_at[stage];
     if (last[value] == for_ever) {
       home.kind = Home::Kind::fresh;
@@ -86,22 +91,25 @@ void place(const GraphData& graph, const Schedule& schedule, std::span<const std
 
 }  // namespace
 
-Storage plan_storage(const GraphData& graph, const Schedule& schedule, std::span<const ValueId> exported) {
+Storage plan_storage(const GraphData& graph, const Schedule& schedule, std::span<const ValueId> exported, int donated) {
   std::vector<int> last = last_reads(graph, schedule, exported);
-  Storage storage{std::vector<Home>(graph.values.size()), 0, {}};
+  Storage storage{std::vector<Home>(graph.values.size()), 0, {}, std::vector<Home>(schedule.stages.size())};
   std::vector<Home>& homes = storage.homes;
   for (ValueId value = 0; value < std::ssize(homes); ++value) {
     if (graph.values[value].source != Source::result && last[value] != never) homes[value] = {Home::Kind::given, value};
   }
 
-  std::vector<std::pair<ValueId, int>> owners;  // With the stage that makes each.
+  std::vector<std::pair<ValueId, int>> owners;  // With the stage that makes each. No value stands for its scratch.
   for (int stage = 0; stage < std::ssize(schedule.stages); ++stage) {
-    for (const int position : schedule.stages[stage].instructions) {
+    const Stage& work = schedule.stages[stage];
+    const ValueId reused = reusable_root(graph, schedule, work, donated);
+    if (work.scratch_bytes > 0) owners.emplace_back(no_value, stage);
+    for (const int position : work.instructions) {
       const Instruction& instruction = graph.instructions[position];
-      const ValueId reused = reusable_root(graph, schedule, instruction);
       for (ValueId value = instruction.first_result; value < instruction.first_result + instruction.result_count;
            ++value) {
-        if (instruction.op->function && last[value] == stage) continue;
+        const bool stays_inside = work.kind == Stage::Kind::flat || instruction.op->function;
+        if (stays_inside && last[value] <= stage) continue;
         last[value] = std::max(last[value], stage);
         const bool in_place = reused != no_value && last[reused] == stage;
         homes[value].owner = in_place ? homes[reused].owner : value;

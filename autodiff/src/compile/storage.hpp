@@ -9,7 +9,7 @@ namespace lacuna::detail {
 /// Where the buffer of a root value comes from on each call.
 struct Home {
   enum class Kind : std::uint8_t {
-    nowhere,  ///< It is not used, or lives only in the tiles of a fused stage.
+    nowhere,  ///< It is not used, or lives only within a fused or flat stage.
     given,    ///< An argument, a cell's value or a constant.
     arena,
     band,   ///< It lives within a sweep, which keeps one band of it at a time.
@@ -26,9 +26,11 @@ struct Storage {
   std::vector<Home> homes;  // By value.
   std::int64_t arena_bytes = 0;
   std::vector<std::int64_t> band_bytes;  // By sweep.
+  std::vector<Home> scratch;             // By stage.
 };
 
-/// Finds a home for every root. `exported` are the values that outlive the call.
-Storage plan_storage(const GraphData& graph, const Schedule& schedule, std::span<const ValueId> exported);
+/// Finds a home for every root. `exported` are the values that outlive the call. The first `donated`
+/// placeholders may be updated in place.
+Storage plan_storage(const GraphData& graph, const Schedule& schedule, std::span<const ValueId> exported, int donated);
 
 }  // namespace lacuna::detail

@@ -32,8 +32,8 @@ class SweepFinder {
   const Spec& spec_of(ValueId value) const { return graph_.values[value].spec; }
   const Instruction& first_of(const Stage& stage) const { return graph_.instructions[stage.instructions[0]]; }
   std::int64_t rows_of(const Stage& stage) const { return spec_of(first_of(stage).first_result).shape[0]; }
-  std::int64_t bytes_of(ValueId value) const { return spec_of(value).shape.size() * size_of(spec_of(value).dtype); }
-  bool is_update(const Stage& stage) const { return has(first_of(stage).op->traits, Traits::updates_first_input); }
+  std::int64_t bytes_of(ValueId value) const { return detail::bytes_of(spec_of(value)); }
+  bool is_update(const Stage& stage) const { return has(stage.traits, Traits::updates_first_input); }
 
   int waiting_maker(ValueId value) const {
     const int maker = makers_[schedule_.placements[value].root];
@@ -52,7 +52,8 @@ class SweepFinder {
   bool is_worth_cutting(const Stage& stage) const {
     // A kernel may copy a strided input, which it would then do for every band.
     const auto is_copied_whole = [&](const Stage::Input& input) {
-      return !stage.fused && !input.by_rows && !schedule_.placements[input.value].layout.is_contiguous();
+      return stage.kind == Stage::Kind::lone && !input.by_rows &&
+             !schedule_.placements[input.value].layout.is_contiguous();
     };
     return stage.by_rows && largest_bytes(stage) >= least_bytes && std::ranges::none_of(stage.inputs, is_copied_whole);
   }
@@ -87,7 +88,7 @@ class SweepFinder {
     }
     if (waiting_[position]) return queue_.push_back(position);
     emit_inputs([](const Stage::Input&) { return true; });
-    if (has(first_of(stage).op->traits, Traits::has_effect)) emit_all();
+    if (has(stage.traits, Traits::has_effect)) emit_all();
     schedule_.stages.push_back(std::move(stages_[position]));
   }
 

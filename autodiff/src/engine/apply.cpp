@@ -1,7 +1,6 @@
 #include "autodiff/src/engine/apply.hpp"
 
 #include "autodiff/src/engine/context.hpp"
-#include "autodiff/src/engine/errors.hpp"
 #include "autodiff/src/engine/node.hpp"
 #include "autodiff/src/engine/observer.hpp"
 #include "autodiff/src/engine/origin.hpp"
@@ -11,14 +10,13 @@
 namespace lacuna::detail {
 namespace {
 
-// Whether the op must wait for a Graph to run, as opposed to being computed now.
-bool must_record(const Op& op, const Inputs& inputs, const Attributes& attributes) {
-  for (int i = 0; i < inputs.size(); ++i) {
-    if (is_symbolic(inputs[i]) && !(has(op.traits, Traits::reads_shapes_only) && inputs[i].shape().is_fixed()))
-      return true;
-  }
-  if (attributes.has_late()) return true;
-  return has(op.traits, Traits::has_effect) && thread_context.recording != nullptr;
+// The body's ops are computed, whatever is being recorded around this one, and only the op itself joins the tape.
+VarList interpret(const Op& op, const Inputs& inputs, const Attributes& attributes) {
+  const Override at_once(thread_context.recording, nullptr);
+  const TrackingScope constant(false);
+  VarList arguments;
+  for (int i = 0; i < inputs.size(); ++i) arguments.emplace_back(VarAccess::tensor(inputs[i]));
+  return op.composed(arguments, attributes);
 }
 
 // `donated` is input 0 of an op that updates it, if the caller has given that input up.
@@ -31,6 +29,10 @@ void compute(const Op& op, const Inputs& inputs, const Call& call, const Var* do
   }
   Specs specs;
   op.infer(call, specs);
+  if (op.kernel == nullptr) {
+    results = interpret(op, inputs, call.attributes);
+    return;
+  }
   const bool in_place = donated != nullptr && thread_context.observer == nullptr &&
                         TensorAccess::is_writable(VarAccess::tensor(*donated));
   SmallVector<const TensorRef*, 4> outputs;
@@ -47,17 +49,20 @@ VarList apply_with(const Op& op, const Inputs& inputs, const Attributes& attribu
   VarList results;
   bool any_tracked = false;
   bool any_from_loss = false;
-  const bool recorded = must_record(op, inputs, attributes);
+  bool may_be_recorded = thread_context.recording != nullptr || attributes.has_late();
+  Recording* recording = nullptr;
   try {
     if (inputs.size() < op.inputs.least || inputs.size() > op.inputs.most) require_arity(op, inputs.size());
     SmallVector<const TensorView*, 8> views;
     for (int i = 0; i < inputs.size(); ++i) {
       views.push_back(&VarAccess::tensor(inputs[i]).view());
       any_tracked = any_tracked || inputs[i].is_tracked();
+      may_be_recorded = may_be_recorded || is_symbolic(inputs[i]);
       any_from_loss = any_from_loss || VarAccess::origin(inputs[i]);
     }
-    if (recorded) {
-      results = Recording::current().add(op, inputs, attributes);
+    if (may_be_recorded) recording = Recording::taker_of(op, inputs, attributes);
+    if (recording != nullptr) {
+      results = recording->add(op, inputs, attributes);
     } else {
       compute(op, inputs, {views, attributes}, donated, results);
     }
@@ -68,7 +73,7 @@ VarList apply_with(const Op& op, const Inputs& inputs, const Attributes& attribu
     add_to_tape(op, inputs, attributes, results);
   }
   if (any_from_loss) pass_on_origins(op, inputs, attributes, results);
-  if (Observer* observer = thread_context.observer; observer != nullptr && !recorded) {
+  if (Observer* observer = thread_context.observer; observer != nullptr && recording == nullptr) {
     const Override unobserved(thread_context.observer, nullptr);
     observer->ran(op, inputs, attributes, results);
   }

@@ -3,8 +3,7 @@
 #include <initializer_list>
 
 #include "autodiff/src/engine/integers.hpp"
-#include "autodiff/src/ir/op.hpp"
-#include "core/src/tensor_access.hpp"
+#include "autodiff/src/ir/var_access.hpp"
 
 namespace lacuna::detail {
 
@@ -42,28 +41,6 @@ inline Var apply(const Op& op, const Inputs& inputs, const Attributes& attribute
 
 /// For an op that updates its first input, `target`, which it does in place if nothing else holds that buffer.
 Var apply_to(Var target, const Op& op, const Inputs& others, const Attributes& attributes = {});
-
-/// The parts of a Var.
-struct VarAccess {
-  /// While recording, this is a dtype and a shape with no elements.
-  static const Tensor& tensor(const Var& x) { return x.tensor_; }
-  static Tensor& tensor(Var& x) { return x.tensor_; }
-  static const NodeHandle& node(const Var& x) { return x.node_; }
-  static NodeHandle& node(Var& x) { return x.node_; }
-  static const OriginHandle& origin(const Var& x) { return x.origin_; }
-  static OriginHandle& origin(Var& x) { return x.origin_; }
-  static int output(const Var& x) { return x.output_; }
-  static Var make(Tensor tensor, NodeHandle node, int output) {
-    Var x(std::move(tensor));
-    x.node_ = std::move(node);
-    x.output_ = output;
-    return x;
-  }
-  template <class GradientSet> static auto& entries(GradientSet& gradients) { return gradients.entries_; }
-};
-
-/// Whether x stands for a value of a recording, and so has no elements.
-inline bool is_symbolic(const Var& x) { return TensorAccess::symbol(VarAccess::tensor(x)) != 0; }
 
 /// As `x.value()`, for printing and storing, which put no number into a gradient and so do not count among `Reads`.
 const Tensor& elements_of(const Var& x);

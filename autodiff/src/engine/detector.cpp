@@ -57,7 +57,8 @@ void require_nothing_made(std::string_view name, const Inputs& inputs, const Var
 class DetectNonFinite::Detector : detail::Observer {
   void ran(const detail::Op& op, const detail::Inputs& inputs, const detail::Attributes&,
            std::span<const Var> results) override {
-    if (detail::thread_context.inside_op) return;
+    // The ops of a body have been seen one by one.
+    if (detail::thread_context.inside_op || op.reissue != nullptr) return;
     for (const Var& result : results) {
       if (detail::all_finite(result)) continue;
       if (detail::makes_non_finite(result, detail::as_read_by(op, detail::copies_of(inputs)),

@@ -1,13 +1,7 @@
-#include "autodiff/src/engine/errors.hpp"
-
+// How errors name values and calls.
 #include "autodiff/src/engine/node.hpp"
 
 namespace lacuna::detail {
-
-void require_arity(const Op& op, int inputs) {
-  if (inputs < op.inputs.least) fail("needs at least {} inputs, not {}", op.inputs.least, inputs);
-  if (inputs > op.inputs.most) fail("takes at most {} inputs, not {}", op.inputs.most, inputs);
-}
 
 std::string describe(const Var& x) {
   if (!x.has_value()) return "no value";

@@ -1,6 +1,8 @@
 #include "autodiff/src/engine/node.hpp"
 
 #include <algorithm>
+#include <unordered_set>
+#include <vector>
 
 namespace lacuna::detail {
 namespace {
@@ -48,6 +50,22 @@ NodeHandle make_leaf(Spec spec, std::string name) {
   leaf->outputs.push_back({{}, std::move(spec)});
   leaf->name = std::move(name);
   return leaf;
+}
+
+bool any_on_tape(std::span<const Var> values, const std::function<bool(const Node&)>& holds) {
+  std::vector<const Node*> waiting;
+  std::unordered_set<const Node*> seen;
+  const auto visit = [&](const Var& x) {
+    const Node* node = VarAccess::node(x).get();
+    if (node != nullptr && seen.insert(node).second) waiting.push_back(node);
+  };
+  for (std::ranges::for_each(values, visit); !waiting.empty();) {
+    const Node& node = *waiting.back();
+    waiting.pop_back();
+    if (holds(node)) return true;
+    for (const Node::Input& input : node.inputs) visit(input.var);
+  }
+  return false;
 }
 
 void add_to_tape(const Op& op, const Inputs& inputs, const Attributes& attributes, VarList& results) {

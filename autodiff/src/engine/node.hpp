@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <string>
 
 #include "autodiff/src/engine/apply.hpp"
@@ -43,9 +44,10 @@ inline NodeHandle share(const Node& node) {
 
 NodeHandle make_leaf(Spec spec, std::string name = {});
 
+/// Whether `holds` is true of any node that the values come from.
+bool any_on_tape(std::span<const Var> values, const std::function<bool(const Node&)>& holds);
+
 /// Puts a node behind the floating-point `results` of an op, with what its gradient rule needs.
 void add_to_tape(const Op& op, const Inputs& inputs, const Attributes& attributes, VarList& results);
-
-inline Spec spec_of(const Var& x) { return {x.dtype(), x.shape()}; }
 
 }  // namespace lacuna::detail

@@ -17,11 +17,13 @@ bool is_linear_in_losses(const Var& x) {
 }
 
 bool is_product(const Op& op) {
-  return op.function == Function::mul || op.function == Function::chain || op.function == Function::div;
+  return op.function == Function::mul || op.function == Function::chain || op.function == Function::div ||
+         has(op.traits, Traits::bilinear);
 }
 
 bool keeps_linearity(const Op& op, const Inputs& inputs) {
   if (is_product(op)) {
+    if (inputs.size() > 2) return false;
     const bool second_is_plain = !VarAccess::origin(inputs[1]);
     return second_is_plain || (op.function != Function::div && !VarAccess::origin(inputs[0]));
   }
@@ -104,6 +106,11 @@ Var marked_as_loss(Var value, const Var& weight, const Var& unscored, std::uint8
   origin->is_tracked = value.is_tracked();
   VarAccess::origin(value) = std::move(origin);
   return value;
+}
+
+Var not_linear_in_losses(Var x, const Op& op) {
+  VarAccess::origin(x) = make_origin(Origin::Kind::other, &op);
+  return x;
 }
 
 void pass_on_origins(const Op& op, const Inputs& inputs, const Attributes& attributes, VarList& results) {

@@ -31,6 +31,9 @@ struct Origin : Counted {
 /// `value` as a loss, whatever it was computed from.
 Var marked_as_loss(Var value, const Var& weight, const Var& unscored, std::uint8_t reduction);
 
+/// x as a result of `op` that losses went into, in a way that cannot be followed.
+Var not_linear_in_losses(Var x, const Op& op);
+
 inline Var without_origin(Var x) {
   VarAccess::origin(x) = {};
   return x;
@@ -42,13 +45,14 @@ void pass_on_origins(const Op& op, const Inputs& inputs, const Attributes& attri
 /// A copy with all but the parts, and not tracked.
 OriginHandle copy_without_parts(const Origin& origin);
 
-/// A copy in which `replace` has made a constant of each value that the origin holds, always in the same order.
+/// A copy with what `replace` gives for each value that the origin holds, always in the same order.
 template <class Replace> OriginHandle map_origin(const OriginHandle& origin, const Replace& replace) {
   if (origin->kind == Origin::Kind::other) return origin;
   OriginHandle copy = copy_without_parts(*origin.get());
   for (const Var& part : origin->parts) {
     Var& made = copy->parts.emplace_back(part.has_value() ? replace(part) : Var());
     if (VarAccess::origin(part)) VarAccess::origin(made) = map_origin(VarAccess::origin(part), replace);
+    copy->is_tracked |= made.is_tracked() || (VarAccess::origin(made) && VarAccess::origin(made)->is_tracked);
   }
   return copy;
 }

@@ -1,132 +1,77 @@
 #include "autodiff/src/engine/replay.hpp"
 
 #include "autodiff/src/engine/recording.hpp"
-#include "autodiff/src/engine/rule.hpp"
-#include "core/src/shape_rules.hpp"
+#include "autodiff/src/engine/tape_ops.hpp"
 
 namespace lacuna::detail {
 namespace {
 
-class Replay {
+class Copy final : public Rewriter {
  public:
-  Replay(const GraphData& graph, std::span<const ValueId> roots)
-      : graph_(graph), uses_(graph.count_uses(roots)), values_(graph.values.size()), gets_node_(graph.values.size()) {}
-
-  void feed(std::span<const Var> arguments) {
-    for (std::size_t i = 0; i < arguments.size(); ++i) values_[graph_.placeholders[i]] = arguments[i];
-    for (const ValueId value : graph_.placeholders) {
-      const Spec& spec = graph_.values[value].spec;
-      if (uses_[value] > 0 && !values_[value].has_value()) {
-        fail("Graph: the placeholder \"{}\", {}{}, is needed and has no feed", graph_.names[value], spec.dtype,
-             spec.shape);
-      }
-    }
-  }
-
-  void run(std::span<const ValueId> differentiated) {
-    for (const ValueId value : differentiated) gets_node_[value] = true;
-    for (ValueId value = 0; value < std::ssize(values_); ++value) {
-      if (uses_[value] == 0) continue;
-      compute(value);
-      if (gets_node_[value]) values_[value] = fresh_alias(values_[value]);
-      // A value dies with its last use, so memory follows the widest point of the graph and not its length.
-      graph_.for_each_dependency(value, [&](ValueId source) {
-        if (--uses_[source] == 0) values_[source] = {};
-      });
-    }
-  }
-
-  const Var& operator[](ValueId value) const { return values_[value]; }
+  Copy(const GraphData& graph, std::vector<ValueId> roots, const Rewrite& rewrite)
+      : Rewriter(graph, std::move(roots)), rewrite_(rewrite) {}
 
  private:
-  void compute(ValueId value) {
-    const ValueRecord& record = graph_.values[value];
-    if (record.source == Source::constant) values_[value] = graph_.constants[record.index];
-    if (record.source == Source::cell) values_[value] = read_cell(record);
-    if (record.source != Source::result || graph_.instructions[record.index].first_result != value) return;
-    try {
-      VarList results = run_instruction(graph_.instructions[record.index]);
-      for (int i = 0; i < results.size(); ++i) {
-        if (uses_[value + i] > 0) values_[value + i] = std::move(results[i]);
-      }
-    } catch (const Error&) {
-      if (graph_.names.empty()) throw;
-      rethrow_about(fmt::format("Graph: computing \"{}\"", graph_.names[value]));
-    }
-  }
+  VarList emit(Step& step) override { return rewrite_(step); }
+  Var read(int cell) override { return Recording::current().read(graph().cells[cell].cell); }
 
-  Var read_cell(const ValueRecord& record) const {
-    const std::shared_ptr<Cell>& cell = graph_.cells[record.index].cell;
-    if (record.assigned == no_value) return CellAccess::state(cell);
-    // As in eager code, all reads of a cell share one node, so its gradient is the sum of theirs.
-    const ValueId initial = graph_.cells[record.index].initial;
-    NodeHandle node = gets_node_[initial]    ? VarAccess::node(values_[initial])
-                      : cell->is_trainable() ? cell->leaf
-                                             : NodeHandle();
-    return VarAccess::make(VarAccess::tensor(detach(values_[record.assigned])), std::move(node), 0);
-  }
-
-  VarList run_instruction(const Instruction& instruction) {
-    const TrackingScope tracking(is_tracking() && instruction.tracking);
-    Attributes attributes = instruction.attributes;
-    for (const LateAttribute& late : instruction.late) {
-      const Var& numbers = values_[late.value];
-      attributes = attributes.changed([&](const Fields& fields) {
-        Integers& list = *std::get<Integers*>(fields[late.slot].member);
-        list = is_symbolic(numbers) ? IntegersAccess::with_late(numbers_in(list), numbers) : Integers(numbers);
-      });
-    }
-    const bool donates = has(instruction.op->traits, Traits::updates_first_input) && uses_[instruction.inputs[0]] == 1;
-    Inputs inputs{};
-    for (int i = donates ? 1 : 0; i < instruction.inputs.size(); ++i) inputs.push_back(values_[instruction.inputs[i]]);
-    if (donates) return {apply_to(std::move(values_[instruction.inputs[0]]), *instruction.op, inputs, attributes)};
-    VarList results = apply_all(*instruction.op, inputs, attributes);
-    if (results.size() != instruction.result_count)
-      fail("{} gave {} results, not {}", instruction.op->name, results.size(), instruction.result_count);
-    return results;
-  }
-
-  const GraphData& graph_;
-  std::vector<int> uses_;
-  std::vector<Var> values_;
-  std::vector<bool> gets_node_;
+  const Rewrite& rewrite_;
 };
-
-std::vector<const CellRecord*> cells_to_write(const GraphData& graph, std::span<const ValueId> wanted,
-                                              Effects effects) {
-  std::vector<const CellRecord*> cells;
-  std::vector<int> uses;
-  for (const CellRecord& record : graph.cells) {
-    if (record.assigned == no_value || effects == Effects::none) continue;
-    if (effects == Effects::draws) {
-      if (record.cell->kind != CellKind::generator) continue;
-      if (uses.empty()) uses = graph.count_uses(wanted);
-      if (uses[record.initial] == 0) continue;
-    }
-    cells.push_back(&record);
-  }
-  return cells;
-}
 
 }  // namespace
 
-std::vector<Var> replay(const GraphData& graph, std::span<const Var> arguments, std::span<const ValueId> wanted,
-                        Effects effects, std::span<const ValueId> differentiated) {
-  const std::vector<const CellRecord*> written = cells_to_write(graph, wanted, effects);
-  std::vector<ValueId> roots = effects == Effects::all ? graph.effects() : std::vector<ValueId>();
-  roots.insert(roots.end(), wanted.begin(), wanted.end());
-  for (const CellRecord* record : written) roots.push_back(record->assigned);
+VarList apply_step(Step& step) {
+  if (!has(step.op().traits, Traits::updates_first_input))
+    return apply_all(step.op(), Inputs(step.inputs), step.attributes);
+  const Inputs others(std::span<const Var>(step.inputs).subspan(1));
+  return {apply_to(std::move(step.inputs[0]), step.op(), others, step.attributes)};
+}
 
-  Replay values(graph, roots);
-  values.feed(arguments);
-  values.run(differentiated);
-
-  std::vector<Var> results;
-  for (const ValueId value : wanted) results.push_back(values[value]);
-  for (const CellRecord* record : written) record->cell->require_fit(values[record->assigned]);
-  for (const CellRecord* record : written) CellAccess::state(record->cell).assign(values[record->assigned]);
-  if (thread_context.recording != nullptr) thread_context.recording->note_nested(graph);
+VarList reissue_step(Step& step) {
+  if (step.op().reissue == nullptr) return apply_step(step);
+  VarList results =
+      with_context(step.op().name, [&] { return step.op().reissue(step.inputs, step.attributes, step.uses); });
+  results.resize(step.instruction.result_count);
   return results;
+}
+
+VarList Replay::emit(Step& step) {
+  const TrackingScope tracking(is_tracking() && step.instruction.tracking);
+  return reissue_step(step);
+}
+
+Var Replay::read(int cell) { return cells_.empty() ? Var(CellAccess::state(graph().cells[cell].cell)) : cells_[cell]; }
+
+Var Replay::reread(const Var& assigned, const Var& initial) { return read_as(assigned, initial); }
+
+VarList replay(const GraphData& graph, VarList arguments, std::span<const ValueId> wanted, Effects effects,
+               std::span<const Var> cells) {
+  std::vector<ValueId> roots(wanted.begin(), wanted.end());
+  if (effects == Effects::keep) roots = graph.with_effects(std::move(roots));
+  VarList values = Replay(graph, std::move(roots), cells).run(std::move(arguments));
+  values.resize(static_cast<int>(wanted.size()));
+  return values;
+}
+
+VarList Interpreter::operator()(VarList arguments) {
+  VarList results = run(std::move(arguments));
+  results.resize(static_cast<int>(graph().results.size()));
+  return results;
+}
+
+GraphData rewritten(const GraphData& graph, const Rewrite& rewrite) {
+  const TrackingScope constant(false);
+  Recording recording;
+  VarList placeholders;
+  for (const ValueId value : graph.placeholders)
+    placeholders.push_back(recording.placeholder(graph.values[value].spec));
+  const VarList roots = Copy(graph, graph.with_effects(graph.outliving()), rewrite).run(std::move(placeholders));
+
+  const Var* next = roots.begin() + graph.results.size();
+  for (const CellRecord& record : graph.cells) {
+    if (record.assigned != no_value) recording.write(record.cell, *next++);
+  }
+  return recording.finish(std::span(roots).first(graph.results.size()));
 }
 
 }  // namespace lacuna::detail

@@ -1,29 +1,57 @@
 #pragma once
 
-#include <span>
+#include <functional>
 
-#include "autodiff/src/ir/graph_data.hpp"
-#include "lacuna/autodiff/graph.hpp"
+#include "autodiff/src/ir/rewriter.hpp"
 
+// The Rewriters that emit through `apply`, and so compute a graph or add it to a recording.
 namespace lacuna::detail {
 
-struct GraphAccess {
-  static const GraphData& data(const Graph& graph) { return *graph.data_; }
-  static Graph make(GraphData data) { return Graph(std::make_shared<const GraphData>(std::move(data))); }
+/// Applies the step's op as it stands. An update takes over its first input if nothing else holds that.
+VarList apply_step(Step& step);
+
+/// As `apply_step`, but an op with bodies records them again: for the shapes and the constants that it now has, and
+/// without the work that only its unused results need.
+VarList reissue_step(Step& step);
+
+/// As if the code that was recorded ran here, but that no cell is assigned.
+class Replay : public Rewriter {
+ public:
+  /// `cells` stand for the graph's cells, by position. If there are none, it reads the cells themselves.
+  Replay(const GraphData& graph, std::vector<ValueId> roots, std::span<const Var> cells = {})
+      : Rewriter(graph, std::move(roots)), cells_(cells) {}
+
+ protected:
+  VarList emit(Step& step) override;
+  Var read(int cell) override;
+  Var reread(const Var& assigned, const Var& initial) override;
+
+ private:
+  std::span<const Var> cells_;
 };
 
-/// Which of a graph's assignments and checks a replay carries out.
-enum class Effects : std::uint8_t {
-  none,
-  /// Only those that advance a generator that was drawn from.
-  draws,
-  all,
+/// Whether a replay carries out the ops that have an effect, even where no result needs them.
+enum class Effects : std::uint8_t { skip, keep };
+
+/// The `wanted` values of a graph, from an argument for each placeholder.
+VarList replay(const GraphData& graph, VarList arguments, std::span<const ValueId> wanted, Effects effects,
+               std::span<const Var> cells = {});
+
+/// Computes a body's results, any number of times, on values that have elements.
+class Interpreter : public Rewriter {
+ public:
+  explicit Interpreter(const GraphData& body) : Rewriter(body, body.with_effects(body.results)) {}
+
+  VarList operator()(VarList arguments);
+
+ protected:
+  VarList emit(Step& step) override { return apply_step(step); }
 };
 
-/// Applies the ops that `wanted` need, through `apply`, and gives those values. There is an argument for each
-/// placeholder, which may have no value if it is not needed. Each of `differentiated` gets a node of its own, at which
-/// a gradient can be taken.
-std::vector<Var> replay(const GraphData& graph, std::span<const Var> arguments, std::span<const ValueId> wanted,
-                        Effects effects, std::span<const ValueId> differentiated = {});
+/// What a pass makes of one step, in the recording that is under way.
+using Rewrite = std::function<VarList(Step&)>;
+
+/// A new recording of all that a graph's results, assignments and effects need. It is not to be differentiated.
+GraphData rewritten(const GraphData& graph, const Rewrite& rewrite);
 
 }  // namespace lacuna::detail

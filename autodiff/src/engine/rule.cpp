@@ -3,7 +3,7 @@
 #include "autodiff/src/engine/context.hpp"
 #include "autodiff/src/engine/node.hpp"
 #include "autodiff/src/engine/observer.hpp"
-#include "autodiff/src/ops/reducing.hpp"
+#include "autodiff/src/engine/tape_ops.hpp"
 #include "lacuna/autodiff/creation.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "ops/src/elementwise/map.hpp"

@@ -5,7 +5,7 @@
 #include "autodiff/src/engine/origin.hpp"
 #include "autodiff/src/engine/reads.hpp"
 #include "autodiff/src/engine/rule.hpp"
-#include "autodiff/src/ops/views.hpp"
+#include "autodiff/src/engine/tape_ops.hpp"
 
 namespace lacuna {
 
@@ -21,8 +21,8 @@ Var as_leaf(const Var& x) { return VarAccess::make(VarAccess::tensor(x), detail:
 const Tensor& detail::elements_of(const Var& x) {
   if (is_symbolic(x)) {
     fail(
-        "cannot read {}: it is a value of a recording, by Graph::record or compile, and has no elements; name or "
-        "return it, and use where in place of if",
+        "cannot read {}: it is a value of a recording, by Graph::record, compile, a loop or a branch, and has no "
+        "elements; name or return it, and use where or cond in place of if",
         describe(x));
   }
   static_cast<void>(VarAccess::tensor(x).view());  // Throws if there is no value.

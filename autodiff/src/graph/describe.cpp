@@ -4,21 +4,19 @@
 #include "autodiff/src/engine/node.hpp"
 #include "autodiff/src/graph/table_text.hpp"
 #include "autodiff/src/ir/graph_data.hpp"
+#include "autodiff/src/ir/printer.hpp"
 #include "core/src/printable.hpp"
 #include "lacuna/autodiff/graph.hpp"
 
 namespace lacuna {
 
 using detail::GraphData;
-using detail::Instruction;
 using detail::printable;
 using detail::Source;
 using detail::ValueId;
 using detail::ValueRecord;
 
 namespace {
-
-std::string spec_text(const detail::Spec& spec) { return fmt::format("{}{}", spec.dtype, spec.shape); }
 
 std::string origin_text(const GraphData& graph, const ValueRecord& record) {
   if (record.source == Source::placeholder) return "placeholder";
@@ -30,23 +28,6 @@ std::string origin_text(const GraphData& graph, const ValueRecord& record) {
   const detail::Cell& cell = *graph.cells[record.index].cell;
   if (record.assigned != detail::no_value) return "assigned";
   return fmt::format("{}{}", cell.frozen ? "frozen " : "", to_string(cell.kind));
-}
-
-std::string arguments_text(const GraphData& graph, const Instruction& instruction) {
-  std::string text;
-  const auto add = [&](const std::string& argument) { text += (text.empty() ? "" : ", ") + argument; };
-  for (const ValueId input : instruction.inputs) add(printable(graph.names[input]));
-  const detail::Fields fields = instruction.attributes.fields();
-  for (int slot = 0; slot < fields.size(); ++slot) {
-    const std::optional<Dims> numbers = whole_numbers(fields[slot]);
-    if (!numbers) continue;
-    std::string value = numbers->size() == 1 ? std::to_string(numbers->back()) : detail::list_text(*numbers);
-    for (const detail::LateAttribute& late : instruction.late) {
-      if (late.slot == slot) value = printable(graph.names[late.value]);
-    }
-    add(fmt::format("{}={}", fields[slot].name, value));
-  }
-  return text;
 }
 
 class Drawing {
@@ -84,7 +65,7 @@ std::string Graph::summary() const {
   std::int64_t frozen = 0;
   for (ValueId value = 0; value < std::ssize(graph.values); ++value) {
     const ValueRecord& record = graph.values[value];
-    detail::TableText::Row row{printable(graph.names[value]), origin_text(graph, record), spec_text(record.spec), "",
+    detail::TableText::Row row{printable(graph.names[value]), origin_text(graph, record), to_string(record.spec), "",
                                ""};
     if (record.source == Source::result) row[3] = arguments_text(graph, graph.instructions[record.index]);
     if (record.assigned != detail::no_value) {
@@ -95,8 +76,13 @@ std::string Graph::summary() const {
     }
     table.add(std::move(row));
   }
-  return fmt::format("{}{} ops, {} parameters ({} trainable, {} frozen)\n", table.text(), graph.instructions.size(),
-                     trainable + frozen, trainable, frozen);
+  std::string bodies;
+  for (const detail::Instruction& instruction : graph.instructions) {
+    const std::string text = detail::bodies_text(instruction);
+    if (!text.empty()) bodies += fmt::format("{}:\n{}", printable(graph.names[instruction.first_result]), text);
+  }
+  return fmt::format("{}{}{} ops, {} parameters ({} trainable, {} frozen)\n", table.text(), bodies,
+                     graph.instructions.size(), trainable + frozen, trainable, frozen);
 }
 
 std::string Graph::to_dot() const {
@@ -104,7 +90,7 @@ std::string Graph::to_dot() const {
   Drawing drawing;
   for (ValueId value = 0; value < std::ssize(graph.values); ++value) {
     const ValueRecord& record = graph.values[value];
-    drawing.add_node(value, {graph.names[value], origin_text(graph, record), spec_text(record.spec)}, record.source);
+    drawing.add_node(value, {graph.names[value], origin_text(graph, record), to_string(record.spec)}, record.source);
     if (record.assigned != detail::no_value) drawing.add_edge(record.assigned, value);
     if (record.source != Source::result) continue;
     for (const ValueId input : graph.instructions[record.index].inputs) drawing.add_edge(input, value);
@@ -119,7 +105,7 @@ std::string Graph::to_dot() const {
 std::string to_dot(const Var& x) {
   Drawing drawing;
   if (!x.is_tracked()) {
-    drawing.add_node(0, {"constant", spec_text(detail::spec_of(x))}, Source::constant);
+    drawing.add_node(0, {"constant", to_string(detail::spec_of(x))}, Source::constant);
     return drawing.text();
   }
   std::vector<const detail::Node*> nodes{detail::VarAccess::node(x).get()};
@@ -127,7 +113,7 @@ std::string to_dot(const Var& x) {
   for (std::int64_t id = 0; id < std::ssize(nodes); ++id) {
     const detail::Node& node = *nodes[id];
     const std::string_view origin = !node.is_leaf() ? node.op->name : node.name.empty() ? "leaf" : "parameter";
-    drawing.add_node(id, {node.name, std::string(origin), spec_text(node.outputs[0].spec)},
+    drawing.add_node(id, {node.name, std::string(origin), to_string(node.outputs[0].spec)},
                      node.is_leaf() ? Source::cell : Source::result);
     for (const detail::Node::Input& input : node.inputs) {
       if (!input.var.is_tracked()) continue;

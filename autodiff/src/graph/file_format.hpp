@@ -6,7 +6,7 @@
 // reader must go on reading every earlier one.
 namespace lacuna::detail {
 
-inline constexpr FileKind graph_file{"graph", 1};
+inline constexpr FileKind graph_file{"graph", 2};
 
 /// The u8 tensor that holds the structure as JSON.
 inline constexpr auto structure_tensor = "__graph__";

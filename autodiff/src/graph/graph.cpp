@@ -1,9 +1,10 @@
 #include "lacuna/autodiff/graph.hpp"
 
 #include "autodiff/src/engine/recording.hpp"
-#include "autodiff/src/engine/replay.hpp"
 #include "autodiff/src/engine/rule.hpp"
+#include "autodiff/src/graph/access.hpp"
 #include "autodiff/src/graph/naming.hpp"
+#include "autodiff/src/graph/run.hpp"
 #include "core/src/shape_rules.hpp"
 #include "lacuna/autodiff/creation.hpp"
 
@@ -11,7 +12,7 @@ namespace lacuna {
 
 using detail::CellAccess;
 using detail::CellKind;
-using detail::Effects;
+using detail::Changes;
 using detail::fail;
 using detail::GraphData;
 using detail::ValueId;
@@ -38,8 +39,8 @@ std::string placeholder_list(const GraphData& graph) {
 }
 
 // The feeds in the order of the placeholders.
-template <class Feeds> std::vector<Var> arguments_of(const GraphData& graph, const Feeds& feeds) {
-  std::vector<Var> arguments(graph.placeholders.size());
+template <class Feeds> detail::VarList arguments_of(const GraphData& graph, const Feeds& feeds) {
+  detail::VarList arguments(static_cast<int>(graph.placeholders.size()), Var());
   for (const auto& [name, feed] : feeds) {
     const auto found = graph.by_name.find(name);
     if (found == graph.by_name.end() || graph.values[found->second].source != detail::Source::placeholder) {
@@ -92,7 +93,8 @@ Graph Graph::record(const std::function<void(Recorder&)>& body) {
 NamedTensors Graph::run(const NamedTensors& feeds, const std::vector<std::string>& names) const {
   require_no_recording("run");
   const NoGrad constant;
-  const auto values = detail::replay(*data_, arguments_of(*data_, feeds), values_named(*data_, names), Effects::draws);
+  const auto values =
+      detail::run_graph(*data_, arguments_of(*data_, feeds), values_named(*data_, names), Changes::draws);
   NamedTensors results;
   for (std::size_t i = 0; i < names.size(); ++i) results.emplace(names[i], values[i].value());
   return results;
@@ -110,8 +112,8 @@ NamedTensors Graph::gradients(const NamedTensors& feeds, const std::string& loss
       fail("Graph::gradients: \"{}\" is {}, and only f32 and f64 have gradients", all_names[i], dtype);
   }
   const detail::TrackingScope tracking(true);
-  const auto values = detail::replay(*data_, arguments_of(*data_, feeds), wanted, Effects::draws,
-                                     std::span(wanted).first(names.size()));
+  const auto values = detail::run_graph(*data_, arguments_of(*data_, feeds), wanted, Changes::draws,
+                                        std::span(wanted).first(names.size()));
   const Var seed = ones_like(values.back());
   const detail::VarList found =
       detail::pull_back({&values.back(), 1}, {&seed, 1}, std::span(values).first(names.size()), {});
@@ -122,7 +124,7 @@ NamedTensors Graph::gradients(const NamedTensors& feeds, const std::string& loss
 }
 
 NamedVars Graph::operator()(const NamedVars& feeds, const std::vector<std::string>& names) const {
-  const auto values = detail::replay(*data_, arguments_of(*data_, feeds), values_named(*data_, names), Effects::all);
+  const auto values = detail::run_graph(*data_, arguments_of(*data_, feeds), values_named(*data_, names), Changes::all);
   NamedVars results;
   for (std::size_t i = 0; i < names.size(); ++i) results.emplace(names[i], values[i]);
   return results;
@@ -134,7 +136,7 @@ std::vector<Var> Graph::operator()(const std::vector<Var>& inputs) const {
   }
   NamedVars feeds;
   for (std::size_t i = 0; i < inputs.size(); ++i) feeds.emplace(data_->names[data_->placeholders[i]], inputs[i]);
-  return detail::replay(*data_, arguments_of(*data_, feeds), values_named(*data_, data_->outputs), Effects::all);
+  return detail::run_graph(*data_, arguments_of(*data_, feeds), values_named(*data_, data_->outputs), Changes::all);
 }
 
 Var Graph::only_output(const std::vector<Var>& inputs) const {

@@ -2,7 +2,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "autodiff/src/engine/replay.hpp"
+#include "autodiff/src/graph/access.hpp"
+#include "autodiff/src/graph/attribute_json.hpp"
 #include "autodiff/src/graph/file_format.hpp"
 #include "autodiff/src/graph/naming.hpp"
 #include "autodiff/src/ops/table.hpp"
@@ -15,71 +16,73 @@ namespace lacuna {
 namespace detail {
 namespace {
 
-Dims numbers_of(const Json& list) {
-  Dims numbers;
-  for (const Json& number : list.list()) numbers.push_back(number.is_null() ? any_size : number.integer());
-  return numbers;
-}
+// What the graph and its bodies are read from.
+struct Contents {
+  enum class Use : std::uint8_t { none, open, done };
 
-template <class Enum> Enum enum_of(const Json& name, Enum last) {
-  for (int value = 0; value <= static_cast<int>(last); ++value) {
-    if (to_string(static_cast<Enum>(value)) == name.text()) return static_cast<Enum>(value);
-  }
-  fail("\"{}\" is no dtype or kind of cell", name.text());
-}
+  int version;
+  NamedTensors tensors;
+  std::span<const Json> bodies = {};
+  std::vector<Use> body_uses = {};
+};
 
-// Format 1 holds every attribute as a list of integers.
-void set_member(const Field& field, Dims numbers) {
-  const auto only = [&] {
-    if (numbers.size() != 1) fail("\"{}\" must be one number, not {}", field.name, list_text(numbers));
-    return numbers[0];
-  };
-  const auto up_to = [&](auto last) {
-    if (only() < 0 || only() > static_cast<std::int64_t>(last)) fail("{} is not a value of \"{}\"", only(), field.name);
-    return static_cast<decltype(last)>(only());
-  };
-  if (const auto* list = std::get_if<Integers*>(&field.member)) {
-    **list = IntegersAccess::with_late(std::move(numbers), {});
-  } else if (const auto* number = std::get_if<std::int64_t*>(&field.member)) {
-    **number = only();
-  } else if (const auto* flag = std::get_if<bool*>(&field.member)) {
-    **flag = up_to(true);
-  } else if (const auto* dtype = std::get_if<DType*>(&field.member)) {
-    **dtype = up_to(DType::boolean);
-  } else if (const auto* choice = std::get_if<Choice>(&field.member)) {
-    *choice->value = up_to(choice->last);
-  } else {
-    fail("\"{}\" cannot be given as integers", field.name);
-  }
-}
-
+// Of the graph, or of one body, which sees no name but its own.
 class Reader {
  public:
-  explicit Reader(NamedTensors tensors) : tensors_(std::move(tensors)) {}
+  explicit Reader(Contents& contents, int depth = 0) : contents_(contents), depth_(depth) {}
 
-  GraphData read() {
+  GraphData read_graph() {
     const Tensor bytes = take_tensor(structure_tensor);
     if (bytes.dtype() != DType::u8) fail("its structure is {}, not u8", bytes.dtype());
     const Json structure = parse_shallow_json(
         "its structure",
         {reinterpret_cast<const char*>(bytes.data<std::uint8_t>()), static_cast<std::size_t>(bytes.size())});
-    const Json::List& steps = structure.at("steps").list();
-    graph_.by_name.reserve(steps.size());
-    for (std::size_t position = 0; position < steps.size(); ++position) {
-      with_context([&] { return fmt::format("step {}", position); },
-                   [&] { with_json_errors("it", [&] { read_step(steps[position]); }); });
-    }
+    if (contents_.version > 1) contents_.bodies = structure.at("bodies").list();
+    contents_.body_uses.resize(contents_.bodies.size());
+    read_steps(structure.at("steps").list());
     for (const auto& [cell, value] : structure.at("assignments").members()) {
       const int position = cell_named(cell);
       graph_.cells[position].assigned = assignable(position, value.text());
     }
     for (const auto& [alias, name] : structure.at("aliases").members()) add_name(graph_, alias, earlier(name.text()));
     for (const Json& name : structure.at("outputs").list()) earlier(graph_.outputs.emplace_back(name.text()));
-    if (!tensors_.empty()) fail("the tensor \"{}\" belongs to no step", tensors_.begin()->first);
+    if (!contents_.tensors.empty()) fail("the tensor \"{}\" belongs to no step", contents_.tensors.begin()->first);
+    const auto unused = std::ranges::find(contents_.body_uses, Contents::Use::none);
+    if (unused != contents_.body_uses.end()) fail("body {} belongs to no step", unused - contents_.body_uses.begin());
     return std::move(graph_);
   }
 
  private:
+  Body body_at(std::int64_t position) {
+    if (position < 0 || position >= std::ssize(contents_.bodies)) fail("there is no body {}", position);
+    Contents::Use& use = contents_.body_uses[position];
+    if (use == Contents::Use::open) fail("body {} contains itself", position);
+    // Sharing would let a short file stand for a graph of any size.
+    if (use == Contents::Use::done) fail("body {} belongs to another step too", position);
+    if (depth_ == deepest_nesting) fail("its bodies are nested more than {} deep", deepest_nesting);
+    use = Contents::Use::open;
+    Body body = with_context([&] { return fmt::format("body {}", position); },
+                             [&] { return Reader(contents_, depth_ + 1).read_body(contents_.bodies[position]); });
+    use = Contents::Use::done;
+    return body;
+  }
+
+  Body read_body(const Json& body) {
+    read_steps(body.at("steps").list());
+    for (const Json& name : body.at("results").list()) graph_.results.push_back(earlier(name.text()));
+    graph_.names = {};
+    graph_.by_name = {};
+    return std::make_shared<const GraphData>(std::move(graph_));
+  }
+
+  void read_steps(const Json::List& steps) {
+    graph_.by_name.reserve(steps.size());
+    for (std::size_t position = 0; position < steps.size(); ++position) {
+      with_context([&] { return fmt::format("step {}", position); },
+                   [&] { with_json_errors("it", [&] { read_step(steps[position]); }); });
+    }
+  }
+
   void read_step(const Json& step) {
     if (step.contains("op")) return read_op(step);
     if (step.contains("constant"))
@@ -139,7 +142,7 @@ class Reader {
     for (int i = 0; i < added.result_count; ++i) add_name(graph_, results[i].text(), added.first_result + i);
   }
 
-  void read_attributes(const Json& step, Instruction& instruction) const {
+  void read_attributes(const Json& step, Instruction& instruction) {
     const Json none = Json::object();
     const Json& given = step.contains("attributes") ? step.at("attributes") : none;
     const Json& late = step.contains("late") ? step.at("late") : none;
@@ -152,28 +155,37 @@ class Reader {
         }
       }
       for (int slot = 0; slot < fields.size(); ++slot) {
-        const std::string name(fields[slot].name);
-        if (!given.contains(name) && !late.contains(name)) continue;
-        Dims numbers = numbers_of(given.at(name));
-        if (late.contains(name)) {
-          if (!std::holds_alternative<Integers*>(fields[slot].member)) fail("\"{}\" cannot come at run time", name);
-          const ValueId value = earlier(late.at(name).text());
-          const Spec& spec = graph_.values[value].spec;
-          if (spec.dtype != DType::i64 || spec.shape != Shape{numbers.size()}) {
-            fail("\"{}\" needs i64[{}], not {}{}", name, numbers.size(), spec.dtype, spec.shape);
-          }
-          instruction.late.push_back({slot, value});
-        } else if (has_unknown(numbers)) {
-          fail("nothing gives the open numbers of \"{}\"", name);
-        }
-        set_member(fields[slot], std::move(numbers));
+        const Field& field = fields[slot];
+        if (!given.contains(field.name) && !late.contains(field.name)) continue;
+        const Json& value = given.at(field.name);
+        set_member(field, contents_.version == 1 ? migrated_from_format_1(field, value) : value,
+                   [&](std::int64_t position) { return body_at(position); });
+        if (const ValueId source = late_source(field, late); source != no_value)
+          instruction.late.push_back({slot, source});
       }
     });
   }
 
+  // The value that gives a member's numbers at run time, if any does.
+  ValueId late_source(const Field& field, const Json& late) const {
+    Integers* const* list = std::get_if<Integers*>(&field.member);
+    if (!late.contains(field.name)) {
+      if (list != nullptr && has_unknown(numbers_in(**list)))
+        fail("nothing gives the open numbers of \"{}\"", field.name);
+      return no_value;
+    }
+    if (list == nullptr) fail("\"{}\" cannot come at run time", field.name);
+    const ValueId value = earlier(late.at(field.name).text());
+    const Spec& spec = graph_.values[value].spec;
+    if (spec.dtype != DType::i64 || spec.shape != Shape{(*list)->size()}) {
+      fail("\"{}\" needs i64[{}], not {}", field.name, (*list)->size(), to_string(spec));
+    }
+    return value;
+  }
+
   ValueId earlier(const std::string& name) const {
     const auto found = graph_.by_name.find(name);
-    if (found == graph_.by_name.end()) fail("no earlier step makes \"{}\"", name);
+    if (found == graph_.by_name.end()) fail("no earlier step{} makes \"{}\"", depth_ > 0 ? " of this body" : "", name);
     return found->second;
   }
 
@@ -190,12 +202,14 @@ class Reader {
   }
 
   Tensor take_tensor(const std::string& name) {
-    auto entry = tensors_.extract(name);
+    if (depth_ > 0) fail("a body cannot hold \"{}\": cells and tensors come to it as placeholders", name);
+    auto entry = contents_.tensors.extract(name);
     if (entry.empty()) fail("the tensor \"{}\" is missing", name);
     return std::move(entry.mapped());
   }
 
-  NamedTensors tensors_;
+  Contents& contents_;
+  int depth_;
   GraphData graph_;
 };
 
@@ -204,13 +218,13 @@ class Reader {
 
 Graph Graph::load(const std::filesystem::path& path) {
   Safetensors file = load_safetensors(path);
-  return detail::with_context([&] { return "loading " + path.string(); },
-                              [&] {
-                                detail::graph_file.require(file.metadata);
-                                return detail::with_json_errors("its structure", [&] {
-                                  return detail::GraphAccess::make(detail::Reader(std::move(file.tensors)).read());
-                                });
-                              });
+  return detail::with_context(
+      [&] { return "loading " + path.string(); },
+      [&] {
+        detail::Contents contents{detail::graph_file.require(file.metadata), std::move(file.tensors)};
+        return detail::with_json_errors(
+            "its structure", [&] { return detail::GraphAccess::make(detail::Reader(contents).read_graph()); });
+      });
 }
 
 }  // namespace lacuna

@@ -1,3 +1,4 @@
+#include "autodiff/src/graph/attribute_json.hpp"
 #include "autodiff/src/graph/file_format.hpp"
 #include "autodiff/src/ir/graph_data.hpp"
 #include "core/src/json.hpp"
@@ -9,12 +10,6 @@ namespace lacuna {
 namespace detail {
 namespace {
 
-Json numbers_json(const Dims& numbers) {
-  Json list = Json::array();
-  for (const std::int64_t number : numbers) list.push_back(number == any_size ? Json() : Json(number));
-  return list;
-}
-
 // With extent 1 along the axes that only repeat it.
 Tensor without_repeats(const Tensor& constant) {
   Layout layout = constant.view().layout();
@@ -24,13 +19,46 @@ Tensor without_repeats(const Tensor& constant) {
   return TensorAccess::view_of(constant, std::move(layout));
 }
 
+// What the graph and its bodies go into.
+struct Draft {
+  NamedTensors tensors;
+  std::vector<std::string> bodies;
+};
+
+// Of the graph, or of one body.
 class Writer {
  public:
-  explicit Writer(const GraphData& graph) : graph_(graph) {}
+  Writer(const GraphData& graph, Draft& draft) : graph_(graph), draft_(draft) {}
 
-  NamedTensors write() {
-    // Step by step, since a JSON tree of the whole graph would take many times the memory of its text.
-    std::string text = "{\"steps\":[";
+  NamedTensors write_graph() {
+    std::string text = "{\"steps\":" + steps() + ",\n\"bodies\":[";
+    for (const std::string& body : draft_.bodies) text += (&body == draft_.bodies.data() ? "\n" : ",\n") + body;
+    text += fmt::format("],\n\"assignments\":{},\n\"aliases\":{},\n\"outputs\":{}}}\n", assignments().dump(),
+                        aliases().dump(), Json::array(graph_.outputs).dump());
+    const Tensor bytes = Tensor::copy_of(TensorView(text.data(), DType::u8, Shape{text.size()}));
+    if (!draft_.tensors.emplace(structure_tensor, bytes).second)
+      fail("the format keeps the name \"{}\" for itself", structure_tensor);
+    return std::move(draft_.tensors);
+  }
+
+ private:
+  // The values of a body have no names of their own.
+  std::string name_of(ValueId value) const {
+    return graph_.names.empty() ? fmt::format("%{}", value) : graph_.names[value];
+  }
+
+  // Gives its position.
+  std::int64_t write_body() {
+    Json results = Json::array();
+    for (const ValueId result : graph_.results) results.push_back(name_of(result));
+    std::string text = fmt::format("{{\"steps\":{},\n\"results\":{}}}", steps(), results.dump());
+    draft_.bodies.push_back(std::move(text));
+    return std::ssize(draft_.bodies) - 1;
+  }
+
+  // Step by step, since a JSON tree of the whole graph would take many times the memory of its text.
+  std::string steps() {
+    std::string text = "[";
     for (ValueId value = 0; value < std::ssize(graph_.values); ++value) {
       const ValueRecord& record = graph_.values[value];
       if (record.source == Source::result && graph_.instructions[record.index].first_result != value) continue;
@@ -38,18 +66,12 @@ class Writer {
       text +=
           (record.source == Source::result ? op_step(graph_.instructions[record.index]) : source_step(value)).dump();
     }
-    text += fmt::format("],\n\"assignments\":{},\n\"aliases\":{},\n\"outputs\":{}}}\n", assignments().dump(),
-                        aliases().dump(), Json::array(graph_.outputs).dump());
-    const Tensor bytes = Tensor::copy_of(TensorView(text.data(), DType::u8, Shape{text.size()}));
-    if (!tensors_.emplace(structure_tensor, bytes).second)
-      fail("the format keeps the name \"{}\" for itself", structure_tensor);
-    return std::move(tensors_);
+    return std::move(text) + "]";
   }
 
- private:
   Json source_step(ValueId value) {
     const ValueRecord& record = graph_.values[value];
-    const std::string& name = graph_.names[value];
+    const std::string name = name_of(value);
     if (record.source == Source::placeholder) {
       return {{"placeholder", name},
               {"dtype", to_string(record.spec.dtype)},
@@ -61,34 +83,30 @@ class Writer {
       if (constant.rank() == 0)
         return {{"constant", name}, {"dtype", to_string(constant.dtype())}, {"bits", scalar_bits(constant)}};
       const Tensor stored = without_repeats(constant);
-      tensors_.emplace(name, stored);
+      draft_.tensors.emplace(name, stored);
       if (stored.shape() == constant.shape()) return {{"constant", name}};
       return {{"constant", name}, {"shape", numbers_json(constant.shape().dims())}};
     }
     const CellRecord& cell = graph_.cells[record.index];
     if (record.assigned != no_value)
-      return {{"read", name}, {"of", graph_.names[cell.initial]}, {"after", graph_.names[record.assigned]}};
-    tensors_.emplace(name, cell.cell->load());
+      return {{"read", name}, {"of", name_of(cell.initial)}, {"after", name_of(record.assigned)}};
+    draft_.tensors.emplace(name, cell.cell->load());
     return {{"cell", name}, {"kind", to_string(cell.cell->kind)}, {"frozen", cell.cell->frozen.load()}};
   }
 
   Json op_step(const Instruction& instruction) const {
     const Op& op = *instruction.op;
     if (instruction.attributes.has_code()) {
-      fail("\"{}\" comes from {}, whose C++ code a file cannot hold", graph_.names[instruction.first_result], op.name);
+      fail("\"{}\" comes from {}, whose C++ code a file cannot hold", name_of(instruction.first_result), op.name);
     }
     Json step = {{"op", op.name}, {"inputs", Json::array()}, {"results", Json::array()}};
-    for (const ValueId input : instruction.inputs) step["inputs"].push_back(graph_.names[input]);
-    for (int i = 0; i < instruction.result_count; ++i)
-      step["results"].push_back(graph_.names[instruction.first_result + i]);
+    for (const ValueId input : instruction.inputs) step["inputs"].push_back(name_of(input));
+    for (int i = 0; i < instruction.result_count; ++i) step["results"].push_back(name_of(instruction.first_result + i));
     const Fields fields = instruction.attributes.fields();
-    for (const Field& field : fields) {
-      const std::optional<Dims> numbers = whole_numbers(field);
-      if (!numbers) fail("the attribute \"{}\" of {} is not integers, which a file needs", field.name, op.name);
-      step["attributes"][std::string(field.name)] = numbers_json(*numbers);
-    }
+    const auto position_of = [&](const GraphData& body) { return Writer(body, draft_).write_body(); };
+    for (const Field& field : fields) step["attributes"][std::string(field.name)] = member_json(field, position_of);
     for (const LateAttribute& late : instruction.late)
-      step["late"][std::string(fields[late.slot].name)] = graph_.names[late.value];
+      step["late"][std::string(fields[late.slot].name)] = name_of(late.value);
     if (!instruction.tracking) step["no_grad"] = true;
     return step;
   }
@@ -96,7 +114,7 @@ class Writer {
   Json assignments() const {
     Json values = Json::object();
     for (const CellRecord& cell : graph_.cells) {
-      if (cell.assigned != no_value) values[graph_.names[cell.initial]] = graph_.names[cell.assigned];
+      if (cell.assigned != no_value) values[name_of(cell.initial)] = name_of(cell.assigned);
     }
     return values;
   }
@@ -104,13 +122,13 @@ class Writer {
   Json aliases() const {
     Json names = Json::object();
     for (const auto& [name, value] : graph_.by_name) {
-      if (name != graph_.names[value]) names[name] = graph_.names[value];
+      if (name != name_of(value)) names[name] = name_of(value);
     }
     return names;
   }
 
   const GraphData& graph_;
-  NamedTensors tensors_;
+  Draft& draft_;
 };
 
 }  // namespace
@@ -120,7 +138,11 @@ void Graph::save(const std::filesystem::path& path) const {
   const Safetensors file =
       detail::with_context([&] { return "saving " + path.string(); },
                            [&]() -> Safetensors {
-                             return {detail::with_json_errors("a name", [&] { return detail::Writer(*data_).write(); }),
+                             return {detail::with_json_errors("a name",
+                                                              [&] {
+                                                                detail::Draft draft;
+                                                                return detail::Writer(*data_, draft).write_graph();
+                                                              }),
                                      detail::graph_file.metadata()};
                            });
   save_safetensors(path, file.tensors, file.metadata);

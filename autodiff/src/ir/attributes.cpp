@@ -9,7 +9,11 @@ namespace {
 
 // What stands for a member when two are compared. A real goes by its bits, so NaN equals itself and -0 is not 0.
 Dims identity_of(const Field& field) {
-  if (std::optional<Dims> numbers = whole_numbers(field)) return std::move(*numbers);
+  if (const auto* list = std::get_if<Integers*>(&field.member)) return numbers_in(**list);
+  if (const auto* number = std::get_if<std::int64_t*>(&field.member)) return {**number};
+  if (const auto* flag = std::get_if<bool*>(&field.member)) return {**flag ? 1 : 0};
+  if (const auto* dtype = std::get_if<DType*>(&field.member)) return {static_cast<std::int64_t>(**dtype)};
+  if (const auto* choice = std::get_if<Choice>(&field.member)) return {*choice->value};
   if (double* const* real = std::get_if<double*>(&field.member)) return {std::bit_cast<std::int64_t>(**real)};
   Body* const* body = std::get_if<Body*>(&field.member);
   const void* address = body != nullptr ? (*body)->get() : std::get<Code*>(field.member)->get();
@@ -17,15 +21,6 @@ Dims identity_of(const Field& field) {
 }
 
 }  // namespace
-
-std::optional<Dims> whole_numbers(const Field& field) {
-  if (const auto* list = std::get_if<Integers*>(&field.member)) return numbers_in(**list);
-  if (const auto* number = std::get_if<std::int64_t*>(&field.member)) return Dims{**number};
-  if (const auto* flag = std::get_if<bool*>(&field.member)) return Dims{**flag ? 1 : 0};
-  if (const auto* dtype = std::get_if<DType*>(&field.member)) return Dims{static_cast<std::int64_t>(**dtype)};
-  if (const auto* choice = std::get_if<Choice>(&field.member)) return Dims{*choice->value};
-  return std::nullopt;
-}
 
 bool Attributes::has_code() const {
   return std::ranges::any_of(fields(), [](const Field& field) { return std::holds_alternative<Code*>(field.member); });

@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <new>
-#include <optional>
 #include <string_view>
 #include <variant>
 
@@ -60,9 +59,6 @@ inline Fields followed_by(Fields fields, Field own) {
   fields.push_back(own);
   return fields;
 }
-
-/// The value of a member as whole numbers. There are none for a real, a Body or Code.
-std::optional<Dims> whole_numbers(const Field& field);
 
 /// Such a struct, whatever its type. Copies share it.
 class Attributes {

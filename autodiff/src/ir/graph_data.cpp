@@ -1,8 +1,7 @@
 #include "autodiff/src/ir/graph_data.hpp"
 
+#include <algorithm>
 #include <cstring>
-
-#include "autodiff/src/engine/errors.hpp"
 
 namespace lacuna::detail {
 namespace {
@@ -34,7 +33,7 @@ ValueId GraphData::add_read(int cell, ValueId assigned) {
   return last_position(values);
 }
 
-const Instruction& GraphData::add_instruction(Instruction instruction) {
+Specs GraphData::infer(const Instruction& instruction) const {
   const Op& op = *instruction.op;
   require_arity(op, instruction.inputs.size());
   const ShapeOnlyCall shapes(*this, instruction);
@@ -45,6 +44,16 @@ const Instruction& GraphData::add_instruction(Instruction instruction) {
   } else {
     specs.push_back({call[0].dtype(), op.view(call).value().shape()});
   }
+  return specs;
+}
+
+const Instruction& GraphData::add_instruction(Instruction instruction) {
+  Specs specs = infer(instruction);
+  for (const GraphData* body : bodies_of(instruction.attributes)) {
+    if (body->nesting >= deepest_nesting) fail("its bodies are nested more than {} deep", deepest_nesting);
+    nesting = std::max(nesting, body->nesting + 1);
+  }
+  has_effect = has_effect || detail::has_effect(*instruction.op, instruction.attributes);
   instruction.first_result = static_cast<ValueId>(values.size());
   instruction.result_count = specs.size();
   instructions.push_back(std::move(instruction));
@@ -52,13 +61,18 @@ const Instruction& GraphData::add_instruction(Instruction instruction) {
   return instructions.back();
 }
 
-std::vector<ValueId> GraphData::effects() const {
-  std::vector<ValueId> roots;
+std::vector<ValueId> GraphData::outliving() const {
+  std::vector<ValueId> roots = results;
   for (const CellRecord& cell : cells) {
     if (cell.assigned != no_value) roots.push_back(cell.assigned);
   }
+  return roots;
+}
+
+std::vector<ValueId> GraphData::with_effects(std::vector<ValueId> roots) const {
+  if (!has_effect) return roots;
   for (const Instruction& instruction : instructions) {
-    if (has(instruction.op->traits, Traits::has_effect)) roots.push_back(instruction.first_result);
+    if (detail::has_effect(*instruction.op, instruction.attributes)) roots.push_back(instruction.first_result);
   }
   return roots;
 }
@@ -70,6 +84,20 @@ std::vector<int> GraphData::count_uses(std::span<const ValueId> roots) const {
     if (uses[value] > 0) for_each_dependency(value, [&](ValueId source) { ++uses[source]; });
   }
   return uses;
+}
+
+SmallVector<const GraphData*, 2> bodies_of(const Attributes& attributes) {
+  SmallVector<const GraphData*, 2> bodies;
+  for (const Field& field : attributes.fields()) {
+    Body* const* body = std::get_if<Body*>(&field.member);
+    if (body != nullptr && **body) bodies.push_back((*body)->get());
+  }
+  return bodies;
+}
+
+bool has_effect(const Op& op, const Attributes& attributes) {
+  return has(op.traits, Traits::has_effect) ||
+         (op.reissue != nullptr && std::ranges::any_of(bodies_of(attributes), &GraphData::has_effect));
 }
 
 std::uint64_t scalar_bits(const Tensor& scalar) {

@@ -14,6 +14,9 @@ namespace lacuna::detail {
 using ValueId = int;
 inline constexpr ValueId no_value = -1;
 
+/// How deep bodies may lie within bodies. It bounds all recursion over them.
+inline constexpr int deepest_nesting = 32;
+
 enum class Source : std::uint8_t { placeholder, cell, constant, result };
 
 struct ValueRecord {
@@ -55,6 +58,10 @@ struct GraphData {
   std::vector<ValueId> placeholders;
   std::vector<CellRecord> cells;
   std::vector<Tensor> constants;
+  /// What a body or a compiled function gives. A Graph has `outputs` instead.
+  std::vector<ValueId> results;
+  int nesting = 0;          // The levels of bodies within it.
+  bool has_effect = false;  // Whether any op has, in those too.
 
   /// One for each value, once the recording has become a Graph.
   std::vector<std::string> names;
@@ -70,15 +77,27 @@ struct GraphData {
   /// Checks the instruction by its op's shape rule, and adds it with its results.
   const Instruction& add_instruction(Instruction instruction);
 
-  /// The values that are assigned to cells, and the results of ops that have an effect.
-  std::vector<ValueId> effects() const;
+  /// The types of an instruction's results, by its op's shape rule.
+  Specs infer(const Instruction& instruction) const;
+
+  /// The results, and then the values that are assigned to cells.
+  std::vector<ValueId> outliving() const;
+  /// `roots`, and then a result of each op that has an effect.
+  std::vector<ValueId> with_effects(std::vector<ValueId> roots) const;
   /// For each value, how many times `roots` and what they depend on use it. It is 0 if they do not need the value.
   std::vector<int> count_uses(std::span<const ValueId> roots) const;
+
+  /// For a read of a parameter after an assignment, its first value, to which the gradient of every read goes.
+  ValueId anchor_of(const ValueRecord& record) const {
+    const bool is_reread = record.assigned != no_value && cells[record.index].cell->kind == CellKind::parameter;
+    return is_reread ? cells[record.index].initial : no_value;
+  }
 
   /// Calls `visit` with each value that `value` is computed from.
   template <class Visit> void for_each_dependency(ValueId value, const Visit& visit) const {
     const ValueRecord& record = values[value];
     if (record.assigned != no_value) visit(record.assigned);
+    if (anchor_of(record) != no_value) visit(anchor_of(record));
     if (record.source != Source::result) return;
     const Instruction& instruction = instructions[record.index];
     if (value != instruction.first_result) return visit(instruction.first_result);
@@ -86,6 +105,11 @@ struct GraphData {
     for (const LateAttribute& attribute : instruction.late) visit(attribute.value);
   }
 };
+
+SmallVector<const GraphData*, 2> bodies_of(const Attributes& attributes);
+
+/// Whether a call is never dropped, merged or reordered, for its own sake or for that of an op in its bodies.
+bool has_effect(const Op& op, const Attributes& attributes);
 
 /// The bytes of a scalar as a little-endian number.
 std::uint64_t scalar_bits(const Tensor& scalar);

@@ -19,6 +19,16 @@ struct Spec {
 };
 using Specs = SmallVector<Spec, 2>;
 
+/// Such as "f32[2, ?]".
+std::string to_string(const Spec& spec);
+using lacuna::to_string;
+
+/// Of a value with a fixed shape.
+inline std::int64_t bytes_of(const Spec& spec) { return spec.shape.size() * size_of(spec.dtype); }
+
+/// Whether they could be the same, once open extents are known.
+bool specs_agree(const Spec& a, const Spec& b);
+
 /// One use of an op, as its shape rule and its kernel see it. Inputs have any strides.
 struct Call {
   std::span<const TensorView* const> inputs;
@@ -49,7 +59,7 @@ enum class Saves : std::uint8_t {
   outputs = 8,
 };
 
-enum class Traits : std::uint8_t {
+enum class Traits : std::uint16_t {
   none = 0,
   /// Never dropped, merged or reordered.
   has_effect = 1,
@@ -66,6 +76,10 @@ enum class Traits : std::uint8_t {
   may_rewrite = 32,
   /// It is linear in all of its inputs together, as a sum or a join is.
   linear = 64,
+  /// It adds up products of an element of input 0 and one of input 1, and is linear in any further inputs.
+  bilinear = 128,
+  /// It makes random numbers from a generator's state.
+  draws = 256,
 };
 
 template <class Flags>
@@ -111,7 +125,14 @@ struct Op {
   void (*gradient)(Backward&) = nullptr;
   /// The same function written in other ops, for a fused op. The tests hold the kernel to it, and it is
   /// differentiated if there is no `gradient`, which is how a fused backward op gets derivatives of its own.
+  /// An op with bodies has no kernel, and is computed by this.
   VarList (*composed)(std::span<const Var>, const Attributes&) = nullptr;
+  /// For an op with bodies: applies it to these inputs, with its bodies recorded again for them. It may leave out the
+  /// results whose count of uses is 0.
+  VarList (*reissue)(std::span<const Var>, const Attributes&, std::span<const int> uses) = nullptr;
 };
+
+/// Throws unless the op takes that many inputs.
+void require_arity(const Op& op, int inputs);
 
 }  // namespace lacuna::detail

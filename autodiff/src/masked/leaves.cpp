@@ -15,7 +15,8 @@ Var Nested<Var>::take(LeafReader& reader) {
 
 void Nested<Masked>::put(const Masked& x, Leaves& leaves) {
   Nested<Var>::put(raw_values(x), leaves);
-  Nested<Var>::put(small_mask(x), leaves);
+  const bool is_whole = leaves.masks == MaskForm::whole || (leaves.masks == MaskForm::whole_if_any && has_mask(x));
+  Nested<Var>::put(is_whole ? x.valid() : small_mask(x), leaves);
   leaves.nesting.axis_names.push_back(MaskedAccess::names(x));
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "autodiff/src/ir/op.hpp"
+#include "autodiff/src/engine/tape_ops.hpp"
 
 namespace lacuna::detail {
 
@@ -9,7 +9,5 @@ struct Iota {
   Integers count;
   Fields fields() { return {{"count", &count}}; }
 };
-
-extern const Op shape_of_op;
 
 }  // namespace lacuna::detail

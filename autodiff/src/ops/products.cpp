@@ -60,6 +60,7 @@ void matmul_gradient(Backward& rule) {
 
 constexpr Op matmul_op{.name = "matmul",
                        .inputs = {2},
+                       .traits = Traits::bilinear,
                        .saves = Saves::partners,
                        .infer = infer_matmul,
                        .kernel = matmul_kernel,
@@ -88,6 +89,7 @@ void linear_gradient(Backward& rule) {
 constexpr Op linear_op{
     .name = "linear",
     .inputs = {2, 3},
+    .traits = Traits::bilinear,
     .saves = Saves::partners,
     .infer = infer_linear,
     .kernel = [](const Call& call,

@@ -210,6 +210,7 @@ constexpr Op argmin_op = finding<Fold::min>("argmin");
 constexpr Op cumsum_op{
     .name = "cumsum",
     .attributes = defaults<Cumulation>,
+    .traits = Traits::linear,
     .infer =
         [](const Call& call, Specs& results) {
           require_numbers(call[0].dtype());
@@ -249,6 +250,7 @@ constexpr Op mean_op = [] {
 constexpr Op sum_to_op{
     .name = "sum_to",
     .attributes = defaults<ResultShape>,
+    .traits = Traits::linear,
     .view = [](const Call& call) -> std::optional<Layout> {
       const Shape shape = numbers_in(call.attributes.as<ResultShape>().shape);
       require_broadcast(shape, call[0].shape());

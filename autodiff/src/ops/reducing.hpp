@@ -1,6 +1,6 @@
 #pragma once
 
-#include "autodiff/src/ir/op.hpp"
+#include "autodiff/src/engine/tape_ops.hpp"
 #include "autodiff/src/ops/shared_attributes.hpp"
 
 namespace lacuna::detail {
@@ -36,9 +36,6 @@ struct Cumulation {
 extern const Op sum_op;
 extern const Op mean_op;
 extern const Op sum_to_op;
-
-/// Sums x back to `shape`, from which it was broadcast.
-Var sum_to(const Var& x, const Integers& shape);
 
 /// The i64 number of true entries along `axes` when `mask` is broadcast to `shape`, in the reduced shape. It reads
 /// the mask at its own size. A mask with no value is true everywhere.

@@ -69,7 +69,7 @@ constexpr Op slice_add_op{
     .name = "slice_add",
     .inputs = {2},
     .attributes = defaults<Region>,
-    .traits = Traits::updates_first_input,
+    .traits = Traits::linear | Traits::updates_first_input,
     .infer = infer_update,
     .kernel =
         [](const Call& call, Outputs out) {
@@ -88,7 +88,7 @@ constexpr Op slice_set_op{
     .name = "update_slice",
     .inputs = {2},
     .attributes = defaults<Region>,
-    .traits = Traits::updates_first_input,
+    .traits = Traits::linear | Traits::updates_first_input,
     .infer = infer_update,
     .kernel = [](const Call& call, Outputs out) { copy_elements(call[1], part_of(*out[0], call.attributes)); },
     .row_inputs = update_row_inputs,

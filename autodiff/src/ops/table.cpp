@@ -11,7 +11,7 @@ const OpList& all_ops() {
     OpList list;
     for (const auto family :
          {elementwise_ops, view_ops, slicing_ops, joining_ops, creation_ops, reduction_ops, product_ops, check_ops,
-          indexing_ops, spatial_ops, neural_ops, linalg_ops, custom_ops, update_ops}) {
+          indexing_ops, spatial_ops, neural_ops, linalg_ops, custom_ops, update_ops, control_ops}) {
       for (const Op* op : family()) list.push_back(op);
     }
     std::ranges::sort(list, {}, &Op::name);

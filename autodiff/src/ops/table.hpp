@@ -24,6 +24,7 @@ OpList neural_ops();
 OpList linalg_ops();
 OpList custom_ops();
 OpList update_ops();
+OpList control_ops();
 
 /// Every op.
 const OpList& all_ops();

@@ -22,7 +22,6 @@ const Dims& given_shape(const Call& call) { return numbers_in(call.attributes.as
 const Dims& given_axes(const Call& call) { return numbers_in(call.attributes.as<AxisList>().axes); }
 const Integers& given_axes(const Backward& rule) { return rule.attributes().as<AxisList>().axes; }
 
-View same_layout(const Call& call) { return call[0].layout(); }
 void pass_on(Backward& rule) { rule.give(0, rule.upstream()); }
 
 // An op that gives its elements a new shape, and copies them if the strides cannot describe that.
@@ -114,12 +113,9 @@ constexpr Op flip_op{
 
 }  // namespace
 
-constexpr Op identity_op{.name = "identity", .view = same_layout, .gradient = pass_on};
-constexpr Op detach_op{.name = "detach", .view = same_layout};
-
 OpList view_ops() {
-  return {&identity_op, &detach_op,  &reshape_op,   &flatten_op, &broadcast_op,
-          &permute_op,  &squeeze_op, &unsqueeze_op, &flip_op};
+  return {&identity_op,  &detach_op,  &read_as_op, &reshape_op,   &flatten_op,
+          &broadcast_op, &permute_op, &squeeze_op, &unsqueeze_op, &flip_op};
 }
 
 Dims unit_axes(const Shape& shape) {

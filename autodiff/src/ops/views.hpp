@@ -1,6 +1,6 @@
 #pragma once
 
-#include "autodiff/src/ir/op.hpp"
+#include "autodiff/src/engine/tape_ops.hpp"
 #include "autodiff/src/ops/shared_attributes.hpp"
 
 namespace lacuna::detail {
@@ -17,9 +17,6 @@ struct AxisRange {
   std::int64_t last = -1;
   Fields fields() { return {{"first", &first}, {"last", &last}}; }
 };
-
-extern const Op identity_op;
-extern const Op detach_op;
 
 /// The axes of x that have extent 1, for `squeeze(x, all_axes)`.
 Dims unit_axes(const Shape& shape);

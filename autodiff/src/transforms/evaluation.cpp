@@ -1,7 +1,6 @@
 #include "autodiff/src/transforms/evaluation.hpp"
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "autodiff/src/engine/context.hpp"
 #include "autodiff/src/engine/node.hpp"
@@ -14,19 +13,7 @@ namespace {
 
 // Whether `value` depends on a parameter, or on anything that was tracked before `start` was made.
 bool depends_on_outside(const Var& value, const Node& start) {
-  std::vector<const Node*> waiting;
-  std::unordered_set<const Node*> seen;
-  const auto visit = [&](const Var& x) {
-    const Node* node = VarAccess::node(x).get();
-    if (node != nullptr && seen.insert(node).second) waiting.push_back(node);
-  };
-  for (visit(value); !waiting.empty();) {
-    const Node& node = *waiting.back();
-    waiting.pop_back();
-    if (node.order < start.order || !node.name.empty()) return true;
-    for (const Node::Input& input : node.inputs) visit(input.var);
-  }
-  return false;
+  return any_on_tape({&value, 1}, [&](const Node& node) { return node.order < start.order || !node.name.empty(); });
 }
 
 // A Graph may be run on tracked values, whatever is tracked now, so its ops must let gradients through.

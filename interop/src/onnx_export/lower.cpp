@@ -7,6 +7,7 @@
 #include <set>
 
 #include "autodiff/src/engine/recording.hpp"
+#include "autodiff/src/ir/rewriter.hpp"
 #include "core/src/lasting.hpp"
 #include "interop/src/onnx_export/converter.hpp"
 
@@ -15,9 +16,7 @@ namespace {
 
 using detail::GraphData;
 using detail::Instruction;
-using detail::IntegersAccess;
 using detail::no_value;
-using detail::Source;
 using detail::ValueId;
 
 const Converter* find_converter(std::string_view op) {
@@ -52,61 +51,48 @@ VarList convert(const Step& step) {
   try {
     return step.op.composed(step.inputs, step.attributes);
   } catch (const Error&) {
-    // The one thing that a composed form cannot do is to unroll a loop of unknown length.
-    return refuse(step, fmt::format("{} with a length found at run time", step.op.name));
+    // A composed form cannot follow a choice or a count that only a run makes.
+    return refuse(step, fmt::format("{} with steps that are decided at run time", step.op.name));
   }
 }
 
 // Records a graph again, with each of its ops converted once.
-class Pass {
+class Pass final : detail::Rewriter {
  public:
-  Pass(const GraphData& graph, const std::vector<int>& uses) : graph_(graph), uses_(uses), values_(uses.size()) {
-    for (ValueId value = 0; value < std::ssize(values_); ++value) {
-      if (uses[value] > 0) compute(value);
+  /// `stand_ins` are values of `graph`, and become those of the result.
+  static Lowered run_on(const GraphData& graph, std::vector<ValueId> outputs, std::vector<ValueId> stand_ins) {
+    Pass pass(graph, std::move(outputs));
+    VarList arguments;
+    for (const ValueId value : graph.placeholders) {
+      arguments.push_back(pass.needs(value) ? pass.recording_.placeholder(graph.values[value].spec) : Var());
     }
-  }
-
-  Lowered finish(std::vector<ValueId> stand_ins) {
-    for (ValueId& value : stand_ins) {
-      value = value != no_value && uses_[value] > 0 ? recording_.value_of(values_[value]) : no_value;
-    }
-    return {std::move(recording_.data()), std::move(stand_ins)};
+    pass.run(std::move(arguments));
+    for (ValueId& value : stand_ins) value = value != no_value ? pass.new_values_[value] : no_value;
+    return {pass.recording_.finish({}), std::move(stand_ins)};
   }
 
  private:
-  void compute(ValueId value) {
-    const detail::ValueRecord& record = graph_.values[value];
-    if (record.assigned != no_value) {
-      values_[value] = values_[record.assigned];
-    } else if (record.source == Source::constant) {
-      values_[value] = graph_.constants[record.index];
-    } else if (record.source != Source::result) {
-      values_[value] = recording_.placeholder(record.spec);
-    } else if (const Instruction& instruction = graph_.instructions[record.index]; instruction.first_result == value) {
-      const Step& step = steps_.emplace(value, step_of(instruction)).first->second;
-      const VarList results = convert(step);
-      for (int i = 0; i < instruction.result_count; ++i) values_[value + i] = conformed(results[i], step.results[i]);
-    }
-  }
+  Pass(const GraphData& graph, std::vector<ValueId> outputs)
+      : Rewriter(graph, std::move(outputs)), new_values_(graph.values.size(), no_value) {}
 
-  Step step_of(const Instruction& instruction) const {
-    Step step{*instruction.op, {}, instruction.attributes, {}, {}};
-    for (const ValueId input : instruction.inputs) step.inputs.push_back(values_[input]);
-    for (const detail::LateAttribute& late : instruction.late) {
-      step.attributes = step.attributes.changed([&](const detail::Fields& fields) {
-        Integers& list = *std::get<Integers*>(fields[late.slot].member);
-        if (!detail::has_unknown(numbers_in(list))) return;
-        const Var& numbers = values_[late.value];
-        list = detail::is_symbolic(numbers) ? IntegersAccess::with_late(numbers_in(list), numbers) : Integers(numbers);
-      });
-    }
+  Var read(int cell) override { return recording_.placeholder(graph().cells[cell].cell->spec); }
+  void mapped(ValueId value, Var& var) override { new_values_[value] = recording_.value_of(var); }
+
+  VarList emit(detail::Step& given) override {
+    const Instruction& instruction = given.instruction;
+    Step made{given.op(), {given.inputs.begin(), given.inputs.end()}, given.attributes, {}, {}};
     for (int i = 0; i < instruction.result_count; ++i) {
-      step.results.push_back(graph_.values[instruction.first_result + i].spec);
-      step.needed.push_back(uses_[instruction.first_result + i] > 0);
+      made.results.push_back(graph().values[instruction.first_result + i].spec);
+      made.needed.push_back(given.uses[i] > 0);
     }
     const auto source = instruction.inputs.empty() ? steps_.end() : steps_.find(instruction.inputs[0]);
-    if (source != steps_.end()) step.source = &source->second;
-    return step;
+    if (source != steps_.end()) made.source = &source->second;
+
+    const Step& step = steps_.emplace(instruction.first_result, std::move(made)).first->second;
+    VarList results = convert(step);
+    results.resize(instruction.result_count);
+    for (int i = 0; i < results.size(); ++i) results[i] = conformed(results[i], step.results[i]);
+    return results;
   }
 
   // In the op's dtype, and with every extent that its shape rule knew, which later converters may rely on.
@@ -122,16 +108,14 @@ class Pass {
     return detail::TensorAccess::symbolic(spec.dtype, extents, symbol);
   }
 
-  const GraphData& graph_;
-  const std::vector<int>& uses_;
   detail::Recording recording_;
-  std::vector<Var> values_;
+  std::vector<ValueId> new_values_;
   std::unordered_map<ValueId, Step> steps_;  // By first result.
 };
 
-std::vector<int> count_uses(const Lowered& lowered, std::vector<ValueId> outputs) {
+std::vector<ValueId> stand_ins_for(const Lowered& lowered, std::vector<ValueId> outputs) {
   for (ValueId& output : outputs) output = lowered.stand_ins[output];
-  return lowered.graph.count_uses(outputs);
+  return outputs;
 }
 
 }  // namespace
@@ -139,10 +123,9 @@ std::vector<int> count_uses(const Lowered& lowered, std::vector<ValueId> outputs
 Lowered lower(const GraphData& graph, const std::vector<ValueId>& outputs) {
   std::vector<ValueId> every_value(graph.values.size());
   std::iota(every_value.begin(), every_value.end(), 0);
-  std::vector<int> uses = graph.count_uses(outputs);
-  Lowered lowered = Pass(graph, uses).finish(std::move(every_value));
+  Lowered lowered = Pass::run_on(graph, outputs, std::move(every_value));
   while (true) {
-    uses = count_uses(lowered, outputs);
+    const std::vector<int> uses = lowered.graph.count_uses(stand_ins_for(lowered, outputs));
     bool has_ordinary_ops = false;
     std::set<std::string> refusals;
     for (const Instruction& instruction : lowered.graph.instructions) {
@@ -152,7 +135,7 @@ Lowered lower(const GraphData& graph, const std::vector<ValueId>& outputs) {
       if (node != nullptr && !node->refusal.empty()) refusals.insert(node->refusal);
     }
     if (has_ordinary_ops) {
-      Lowered next = Pass(lowered.graph, uses).finish(lowered.stand_ins);
+      Lowered next = Pass::run_on(lowered.graph, stand_ins_for(lowered, outputs), lowered.stand_ins);
       lowered = std::move(next);
     } else if (refusals.empty()) {
       return lowered;

@@ -4,7 +4,7 @@
 #include <limits>
 #include <unordered_set>
 
-#include "autodiff/src/engine/replay.hpp"
+#include "autodiff/src/graph/access.hpp"
 #include "autodiff/src/graph/naming.hpp"
 #include "core/src/files.hpp"
 #include "interop/src/onnx_export/lower.hpp"

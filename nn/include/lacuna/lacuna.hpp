@@ -4,6 +4,7 @@
 #include "lacuna/autodiff/backward.hpp"
 #include "lacuna/autodiff/checks.hpp"
 #include "lacuna/autodiff/compile.hpp"
+#include "lacuna/autodiff/control.hpp"
 #include "lacuna/autodiff/creation.hpp"
 #include "lacuna/autodiff/custom.hpp"
 #include "lacuna/autodiff/einsum.hpp"

@@ -36,8 +36,8 @@ void Notices::of_unreached(const std::vector<Parameter>& parameters) {
   std::vector<std::string> names;
   names.reserve(parameters.size());
   for (const Parameter& parameter : parameters) names.push_back(parameter.name());
-  add("unreached", fmt::format("no gradient reaches {}, which will not train; none passes detach, NoGrad or a compiled "
-                               "function. Freeze what should stay as it is",
+  add("unreached", fmt::format("no gradient reaches {}, which will not train; none passes detach, NoGrad or a function "
+                               "that was compiled without {{.differentiable = true}}. Freeze what should stay as it is",
                                quoted_list(names)));
 }
 

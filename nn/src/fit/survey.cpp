@@ -11,7 +11,7 @@ namespace lacuna::detail {
 namespace {
 
 // A batch like this one with `size` samples, made of placeholders. What they stand for is added to `arguments`.
-nn::Dataset stand_in(Recording& recording, const nn::Dataset& batch, std::int64_t size, std::vector<Var>& arguments) {
+nn::Dataset stand_in(Recording& recording, const nn::Dataset& batch, std::int64_t size, VarList& arguments) {
   const auto placeholder = [&](const Var& x) {
     if (!x.has_value()) return x;
     Dims dims = x.shape().dims();
@@ -60,7 +60,7 @@ struct Structure {
 std::vector<Structure> try_size(const nn::Objective& objective, nn::Mode mode, const nn::Dataset& batch,
                                 std::int64_t size) {
   Recording recording;
-  std::vector<Var> unused;
+  VarList unused;
   std::vector<Structure> structures;
   std::vector<ValueId> coefficients;
   for (const nn::Loss& score : scores_of(objective(stand_in(recording, batch, size, unused), mode))) {
@@ -128,8 +128,7 @@ std::vector<Verdict> survey(const nn::Objective& objective, nn::Mode mode, const
 
 std::vector<Var> weights_ahead(const nn::Objective& objective, const std::vector<nn::Dataset>& parts,
                                const Partition& partition) {
-  std::vector<Var> arguments;
-  std::vector<ValueId> wanted;
+  VarList arguments;
   const GraphData graph = [&] {
     Recording recording;
     std::vector<Var> weights;
@@ -139,11 +138,11 @@ std::vector<Var> weights_ahead(const nn::Objective& objective, const std::vector
       weights.resize(summands.list.size());
       for (int i = 0; i < summands.list.size(); ++i) weights[i] = sum_of_present(weights[i], summands.list[i].weight);
     }
-    for (const Var& weight : weights) wanted.push_back(recording.value_of(weight));
-    return std::move(recording.data());
+    return recording.finish(weights);
   }();
   const NoGrad constant;
-  return replay(graph, arguments, wanted, Effects::none);
+  const VarList weights = replay(graph, std::move(arguments), graph.results, Effects::skip);
+  return {weights.begin(), weights.end()};
 }
 
 }  // namespace lacuna::detail

@@ -25,12 +25,19 @@ struct Profile {
 /// A table of the time in each op, the slowest first.
 std::string to_string(const Profile& profile);
 
+/// Options for `compile`.
+struct CompileOptions {
+  /// Let gradients flow through it, to its arguments and to the parameters that it reads, so that it can be one piece
+  /// of a larger model.
+  bool differentiable = false;
+};
+
 namespace detail {
 
 /// A function on Leaves, with a plan for each input signature that it has met lately.
 class PlanCache {
  public:
-  explicit PlanCache(std::function<Leaves(Leaves)> function);
+  PlanCache(std::function<Leaves(Leaves)> function, CompileOptions options);
   PlanCache(PlanCache&&) noexcept;
   PlanCache& operator=(PlanCache&&) noexcept;
   ~PlanCache();
@@ -49,20 +56,23 @@ template <class Signature> class Compiled;
 
 template <class Return, class... Arguments> class Compiled<Return(Arguments...)> {
  public:
-  explicit Compiled(std::function<Return(Arguments...)> function)
-      : plans_([body = std::move(function)](detail::Leaves arguments) {
-          detail::LeafReader reader{arguments};
-          auto nested = detail::Nested<std::tuple<std::decay_t<Arguments>...>>::take(reader);
-          detail::Leaves results;
-          if constexpr (std::is_void_v<Return>) {
-            std::apply(body, std::move(nested));
-          } else {
-            detail::Nested<Return>::put(std::apply(body, std::move(nested)), results);
-          }
-          return results;
-        }) {}
+  explicit Compiled(std::function<Return(Arguments...)> function, CompileOptions options = {})
+      : plans_(
+            [body = std::move(function)](detail::Leaves arguments) {
+              detail::LeafReader reader{arguments};
+              auto nested = detail::Nested<std::tuple<std::decay_t<Arguments>...>>::take(reader);
+              detail::Leaves results;
+              if constexpr (std::is_void_v<Return>) {
+                std::apply(body, std::move(nested));
+              } else {
+                detail::Nested<Return>::put(std::apply(body, std::move(nested)), results);
+              }
+              return results;
+            },
+            options) {}
 
-  /// Runs the plan for these dtypes and shapes, making it first if there is none. The results are constants.
+  /// Runs the plan for these dtypes and shapes, making it first if there is none. The results are constants,
+  /// unless it is differentiable.
   Return operator()(const std::decay_t<Arguments>&... arguments) {
     detail::Leaves results = call(nullptr, arguments...);
     if constexpr (!std::is_void_v<Return>) {
@@ -88,12 +98,14 @@ template <class Return, class... Arguments> class Compiled<Return(Arguments...)>
   detail::PlanCache plans_;
 };
 
-template <class Signature> Compiled(std::function<Signature>) -> Compiled<Signature>;
+template <class Signature> Compiled(std::function<Signature>, CompileOptions = {}) -> Compiled<Signature>;
 
 /// Records `function`, with any backward pass and assignments in it, and runs it from then on as a fused plan.
 /// Its arguments and result are Vars, Maskeds, and tuples and vectors of them. Cells are read on every call and
 /// written last, so a call that throws changes nothing. C++ values that it captures are fixed when it is recorded.
-template <class Function> auto compile(Function function) { return Compiled(std::function(std::move(function))); }
+template <class Function> auto compile(Function function, CompileOptions options = {}) {
+  return Compiled(std::function(std::move(function)), options);
+}
 
 }  // namespace lacuna
 

@@ -1,7 +1,6 @@
 #include "lacuna/autodiff/custom.hpp"
 
 #include "autodiff/src/engine/context.hpp"
-#include "autodiff/src/engine/errors.hpp"
 #include "autodiff/src/engine/reads.hpp"
 #include "autodiff/src/engine/rule.hpp"
 #include "autodiff/src/ops/table.hpp"

@@ -53,6 +53,7 @@ constexpr Op pad_op{
     .name = "pad",
     .inputs = {2},
     .attributes = defaults<PadWidths>,
+    .traits = Traits::linear,
     .infer = infer_pad,
     .kernel =
         [](const Call& call, Outputs out) {

@@ -62,6 +62,7 @@ constexpr Op uniform_op{
     .name = "uniform",
     .inputs = {3},
     .attributes = defaults<ResultShape>,
+    .traits = Traits::draws,
     .infer = infer_uniform,
     .kernel = [](const Call& call, Outputs out) { kernels::draw_uniform(key_of(call[0]), call[1], call[2], *out[0]); },
 };
@@ -70,6 +71,7 @@ constexpr Op uniform_op{
 constexpr Op normal_op{
     .name = "normal",
     .attributes = defaults<NormalDraw>,
+    .traits = Traits::draws,
     .infer = infer_normal,
     .kernel = [](const Call& call, Outputs out) { kernels::draw_normal(key_of(call[0]), *out[0]); },
 };

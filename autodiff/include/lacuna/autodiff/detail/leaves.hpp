@@ -13,10 +13,14 @@ struct Nesting {
   SmallVector<std::shared_ptr<const std::vector<std::string>>, 2> axis_names;
 };
 
+/// The shape in which the mask of a Masked is laid out.
+enum class MaskForm : std::uint8_t { small, whole_if_any, whole };
+
 /// Nested values, laid out flat.
 struct Leaves {
-  SmallVector<Var, 8> vars;
-  Nesting nesting;
+  SmallVector<Var, 8> vars = {};
+  Nesting nesting = {};
+  MaskForm masks = MaskForm::small;
 };
 
 /// A place in a Leaves, which is taken apart in the order in which it was filled.
@@ -29,7 +33,8 @@ struct LeafReader {
 
 /// How a type passes in and out of a compiled function.
 template <class T> struct Nested {
-  static_assert(sizeof(T) == 0, "compile takes and gives Var, Masked and Loss, and tuples and vectors of them");
+  static_assert(sizeof(T) == 0,
+                "compile, loops and branches take and give Var, Masked and Loss, and tuples and vectors of them");
 };
 
 template <> struct Nested<Var> {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "autodiff/src/engine/errors.hpp"
 #include "autodiff/src/engine/rule.hpp"
 #include "autodiff/src/masked/access.hpp"
 #include "autodiff/src/ops/indexing/einsum/diagonal.hpp"

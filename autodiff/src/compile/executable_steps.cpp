@@ -1,8 +1,8 @@
-// How a bound plan runs its steps.
+// How an Executable runs its steps.
 #include <algorithm>
 #include <chrono>
 
-#include "autodiff/src/compile/plan.hpp"
+#include "autodiff/src/compile/executable.hpp"
 #include "core/src/parallel.hpp"
 #include "core/src/pool.hpp"
 #include "core/src/views.hpp"
@@ -10,10 +10,10 @@
 
 namespace lacuna::detail {
 
-void Plan::run_steps(Profile* profile) const {
+void Executable::run_steps(Profile* profile) const {
   for (int position = 0; profile != nullptr && position < std::ssize(steps_); ++position) {
     const Spec& spec = graph_.values[graph_.instructions[schedule_.stages[position].instructions[0]].first_result].spec;
-    profile->steps.push_back({label(position), fmt::format("{}{}", spec.dtype, spec.shape)});
+    profile->steps.push_back({label(position), to_string(spec)});
   }
   int position = 0;
   const auto run_until = [&](std::int64_t end) {
@@ -27,7 +27,7 @@ void Plan::run_steps(Profile* profile) const {
   run_until(profile != nullptr ? std::ssize(steps_) : first_rewrite_);
 }
 
-void Plan::run_sweep(const Sweep& sweep, std::int64_t band_bytes, Profile* profile) const {
+void Executable::run_sweep(const Sweep& sweep, std::int64_t band_bytes, Profile* profile) const {
   const auto run_bands = [&](std::int64_t first, std::int64_t last) {
     const Scratch<std::byte> memory(band_bytes);
     for (std::int64_t row = first * sweep.band_rows; row < last * sweep.band_rows; row += sweep.band_rows) {
@@ -42,8 +42,8 @@ void Plan::run_sweep(const Sweep& sweep, std::int64_t band_bytes, Profile* profi
   parallel_for(bands, parallel_threshold, run_bands);
 }
 
-void Plan::run_band(int position, std::int64_t first_row, std::int64_t rows, std::byte* memory,
-                    Profile* profile) const {
+void Executable::run_band(int position, std::int64_t first_row, std::int64_t rows, std::byte* memory,
+                          Profile* profile) const {
   const Stage& stage = schedule_.stages[position];
   const Step& step = steps_[position];
   SmallVector<TensorRef, 8> bands;
@@ -64,18 +64,15 @@ void Plan::run_band(int position, std::int64_t first_row, std::int64_t rows, std
   run_step(position, inputs, outputs, profile);
 }
 
-void Plan::run_step(int position, std::span<const TensorView* const> inputs, Outputs outputs, Profile* profile) const {
+void Executable::run_step(int position, Runner::Inputs inputs, Outputs outputs, Profile* profile) const {
   using Clock = std::chrono::steady_clock;
   const Clock::time_point start = profile != nullptr ? Clock::now() : Clock::time_point();
   try {
-    if (const kernels::Program* program = steps_[position].program.get()) {
-      program->run(inputs, outputs);
+    if (Runner* runner = steps_[position].runner.get()) {
+      runner->run(inputs, outputs, arena_ + storage_.scratch[position].offset);
     } else {
       const Instruction& instruction = graph_.instructions[schedule_.stages[position].instructions[0]];
-      if (has(instruction.op->traits, Traits::updates_first_input) && inputs[0]->bytes() != outputs[0]->bytes()) {
-        copy_elements(*inputs[0], *outputs[0]);
-      }
-      instruction.op->kernel({inputs, instruction.attributes}, outputs);
+      run_kernel(*instruction.op, instruction.attributes, inputs, outputs);
     }
   } catch (const Error&) {
     rethrow_about(label(position));
@@ -84,7 +81,7 @@ void Plan::run_step(int position, std::span<const TensorView* const> inputs, Out
     profile->steps[position].seconds += std::chrono::duration<double>(Clock::now() - start).count();
 }
 
-std::string Plan::label(int step) const {
+std::string Executable::label(int step) const {
   constexpr std::size_t most_shown = 6;
   const std::vector<int>& positions = schedule_.stages[step].instructions;
   std::string names;

@@ -1,0 +1,135 @@
+#include "autodiff/src/compile/passes.hpp"
+
+#include <cstdlib>
+#include <unordered_set>
+
+#include "autodiff/src/engine/recording.hpp"
+#include "autodiff/src/engine/replay.hpp"
+#include "autodiff/src/ir/printer.hpp"
+#include "autodiff/src/ir/verifier.hpp"
+#include "autodiff/src/ops/spatial/pooling.hpp"
+
+namespace lacuna::detail {
+namespace {
+
+VarList results_of(const Instruction& instruction) {
+  VarList results;
+  for (int i = 0; i < instruction.result_count; ++i) {
+    results.emplace_back(Recording::current().symbol_for(instruction.first_result + i));
+  }
+  return results;
+}
+
+// The position of the instruction that has been recorded for x, or -1.
+int position_of_maker(const Var& x) {
+  if (!is_symbolic(x)) return -1;
+  Recording& recording = Recording::current();
+  const ValueRecord& record = recording.data().values[recording.value_of(x)];
+  return record.source == Source::result ? record.index : -1;
+}
+
+const Instruction& recorded_at(int position) { return Recording::current().data().instructions[position]; }
+
+// Such as detach, or a reshape to the same shape. Dropping these lets the ops on both sides of one fuse.
+bool changes_nothing(const GraphData& graph, const Instruction& instruction) {
+  if (instruction.op->view == nullptr) return false;
+  const Spec& input = graph.values[instruction.inputs[0]].spec;
+  if (!input.shape.is_fixed() || graph.values[instruction.first_result].spec.shape != input.shape) return false;
+  const ShapeOnlyCall call(graph, instruction);
+  const std::optional<Layout> layout = instruction.op->view(call.get());
+  return layout && layout->is_contiguous() && layout->offset() == 0;
+}
+
+// The hash and the equality of recorded instructions, by position.
+struct SameWork {
+  std::size_t operator()(int position) const {
+    const Instruction& instruction = recorded_at(position);
+    std::size_t hash = std::hash<const Op*>()(instruction.op) ^ instruction.attributes.hash();
+    for (const ValueId input : instruction.inputs) hash = hash * 1'000'003 + static_cast<std::size_t>(input);
+    return hash;
+  }
+  bool operator()(int first, int second) const {
+    const Instruction& a = recorded_at(first);
+    const Instruction& b = recorded_at(second);
+    return a.op == b.op && a.inputs == b.inputs && a.attributes == b.attributes;
+  }
+};
+
+GraphData merge_repeats(const GraphData& graph) {
+  std::unordered_set<int, SameWork, SameWork> seen;
+  return rewritten(graph, [&](Step& step) -> VarList {
+    if (step.instruction.late.empty() && changes_nothing(graph, step.instruction)) return {step.inputs[0]};
+    const bool may_merge =
+        !has(step.op().traits, Traits::has_effect) && !step.attributes.has_late() && !step.op().reissue;
+    VarList results = reissue_step(step);
+    const int position = may_merge ? position_of_maker(results[0]) : -1;
+    if (position < 0) return results;
+    const auto [first, is_new] = seen.insert(position);
+    return is_new ? results : results_of(recorded_at(*first));
+  });
+}
+
+// Back through a max pool and the relu before it, only the cells that won have a gradient, and they hold what the pool
+// gave. So relu's rule can go first, on the smaller tensor, and the relu's own result need not be kept for it.
+GraphData gate_before_unpooling(const GraphData& graph) {
+  const std::vector<int> uses = graph.count_uses(graph.with_effects(graph.outliving()));
+  return rewritten(graph, [&](Step& step) -> VarList {
+    if (step.op().function != Function::relu_gradient || uses[step.instruction.inputs[0]] != 1) return apply_step(step);
+    const auto maker = [](const Var& x, const Op& op) {
+      const int position = position_of_maker(x);
+      return position >= 0 && recorded_at(position).op == &op ? std::optional(recorded_at(position)) : std::nullopt;
+    };
+    Recording& recording = Recording::current();
+    const std::optional<Instruction> unpool = maker(step.inputs[0], add_at_positions_op);
+    if (!unpool || !unpool->late.empty() || step.inputs[0].shape() != step.inputs[1].shape()) return apply_step(step);
+    const Var positions = recording.symbol_for(unpool->inputs[1]);
+    const std::optional<Instruction> pool = maker(positions, max_pool_op);
+    if (!pool || pool->inputs[0] != recording.value_of(step.inputs[1])) return apply_step(step);
+
+    const Var gated = apply(step.op(), {Var(recording.symbol_for(unpool->inputs[0])), results_of(*pool)[0]});
+    return apply_all(add_at_positions_op, {gated, positions}, unpool->attributes);
+  });
+}
+
+// A loop that loses a result may then need less from an earlier one.
+GraphData drop_unused(const GraphData& graph) {
+  GraphData smaller = rewritten(graph, reissue_step);
+  for (std::size_t before = graph.values.size(); smaller.nesting > 0 && smaller.values.size() < before;) {
+    before = smaller.values.size();
+    smaller = rewritten(smaller, reissue_step);
+  }
+  return smaller;
+}
+
+struct NamedPass {
+  std::string_view name;
+  GraphData (*run)(const GraphData&);
+};
+
+// Constants were folded as they were recorded.
+constexpr std::array passes{
+    NamedPass{"merge_repeats", merge_repeats},
+    NamedPass{"gate_before_unpooling", gate_before_unpooling},
+    NamedPass{"drop_unused", drop_unused},
+};
+
+void inspect(const GraphData& graph, std::string_view after) {
+  const char* setting = std::getenv("LACUNA_PASSES");
+  if (setting == nullptr) return;
+  if (std::string_view(setting) == "print")
+    std::fputs(fmt::format("after {}:\n{}\n", after, to_text(graph)).c_str(), stderr);
+  with_context([&] { return fmt::format("the graph is unsound after {}", after); }, [&] { verify(graph); });
+}
+
+}  // namespace
+
+GraphData optimized(GraphData graph) {
+  inspect(graph, "recording");
+  for (const NamedPass& pass : passes) {
+    graph = pass.run(graph);
+    inspect(graph, pass.name);
+  }
+  return graph;
+}
+
+}  // namespace lacuna::detail

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <vector>
+
+#include "lacuna/core/tensor_ref.hpp"
+#include "ops/src/elementwise/loops.hpp"
+
+namespace lacuna::kernels {
+
+/// Straight-line code on small values, with every address and size resolved. A value is a list of places in one file of
+/// registers, so a view or a join costs nothing when the program runs.
+class FlatProgram {
+ public:
+  struct Value {
+    DType dtype;
+    /// The offset in bytes of each element, in row-major order.
+    std::vector<int> places;
+  };
+  /// For each element of a result, the places to add up. For a sum of products they come in pairs.
+  using Terms = std::vector<std::vector<int>>;
+
+  /// Registers side by side, for the caller to fill.
+  Value reserve(DType dtype, std::int64_t count);
+  Value constant(const TensorView& elements);
+  bool is_constant_zero(DType dtype, int place) const;
+
+  /// Reads elements that lie at `offsets`, counted in bytes, from the address of a port.
+  Value load(int port, DType dtype, const std::vector<int>& offsets);
+  /// Writes the elements side by side at the address of a port.
+  void store(int port, const Value& value);
+  /// `target` is reserved, and shares no register with `source`.
+  void copy(const Value& source, const Value& target);
+  /// The place of the first element, once they lie side by side.
+  int packed(const Value& value);
+
+  /// The operands have as many elements as the result.
+  Value map(Function function, std::span<const Value> operands, DType result);
+  Value sums(DType dtype, const Terms& terms);
+  Value sums_of_products(DType dtype, const Terms& terms);
+  /// Any other work, which gets the address of the registers.
+  void call(std::function<void(std::byte*)> work);
+
+  /// How many instructions there are so far.
+  int size() const { return static_cast<int>(instructions_.size()); }
+  /// Runs instructions [begin, end). Registers keep their values from one run to the next.
+  void run(int begin, int end, std::byte* const* ports);
+  const std::byte* address_of(int place) const { return registers_.data() + place; }
+
+ private:
+  struct Machine;
+  struct Instruction {
+    void (*run)(const Instruction&, const Machine&);
+    int count;
+    int result;
+    /// Places; or a port, a position in `tables_` or one in `calls_`.
+    std::array<int, max_operands> operands;
+    Loop loop = nullptr;
+  };
+  struct Steps;
+
+  int add_table(std::span<const int> entries);
+  Value add_sums(DType dtype, const Terms& terms, bool of_products);
+
+  std::vector<Instruction> instructions_;
+  std::vector<int> tables_;
+  std::vector<std::function<void(std::byte*)>> calls_;
+  std::vector<std::byte> registers_;
+  std::vector<bool> is_constant_;                         // By the place of an element.
+  std::map<std::pair<int, std::string>, int> constants_;  // By width and bytes.
+};
+
+}  // namespace lacuna::kernels
