@@ -83,6 +83,16 @@ TEST_CASE_FIXTURE(Saved, "an inconsistent file is an error that names the fault"
   CHECK_FAILS("its structure is malformed", load_replacing("\"steps\":", "\"steps\""));
 }
 
+TEST_CASE_FIXTURE(Saved, "an attribute in a file must fit its type, and has its default if it is left out") {
+  const std::string flag = R"("keep_dims":[0])";
+  CHECK_FAILS("2 is not a value of \"keep_dims\"", load_replacing(flag, R"("keep_dims":[2])"));
+  CHECK_FAILS("\"keep_dims\" must be one number, not []", load_replacing(flag, R"("keep_dims":[])"));
+  CHECK_FAILS("\"keep_dims\" cannot come at run time", load_replacing(R"("late":{)", R"("late":{"keep_dims":"axis",)"));
+  CHECK_FAILS("6 is not a value of \"dtype\"", load_replacing(R"("dtype":[0])", R"("dtype":[6])"));
+  load_replacing("," + flag, "");
+  CHECK(Graph::load(folder / "changed").summary() == graph.summary());
+}
+
 TEST_CASE_FIXTURE(Saved, "a file cut at any length is an error") {
   for (auto size = std::filesystem::file_size(path); size-- > 0;) {
     std::filesystem::resize_file(path, size);
