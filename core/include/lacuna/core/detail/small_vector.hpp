@@ -119,7 +119,10 @@ template <class T, int Inline> class SmallVector {
       capacity_ = std::exchange(other.capacity_, Inline);
       return;
     }
-    for (T& value : other) emplace_back(std::move(value));
+    // They fit, so this spares `emplace_back`'s check. A view moves a dozen short lists.
+    T* to = local();
+    for (T& value : other) new (to++) T(std::move(value));
+    size_ = other.size_;
     other.clear();
   }
 
