@@ -1,5 +1,7 @@
 lacuna_add_program(lacuna_bench SOURCES lacuna_bench.cpp LIBRARIES lacuna::lacuna)
-set_target_properties(lacuna_bench PROPERTIES EXCLUDE_FROM_ALL ON)
+lacuna_add_program(lacuna_science SOURCES lacuna_science.cpp LIBRARIES lacuna::lacuna)
+lacuna_add_program(plans_bench SOURCES plans.cpp LIBRARIES lacuna::lacuna)
+set_target_properties(lacuna_bench lacuna_science plans_bench PROPERTIES EXCLUDE_FROM_ALL ON)
 
 if(TARGET lacuna::mpi)
   lacuna_add_program(data_parallel_bench SOURCES data_parallel.cpp LIBRARIES lacuna::mpi)

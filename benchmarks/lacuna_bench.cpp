@@ -1,45 +1,16 @@
 // Lacuna's contestant, which follows protocol.py.
 // Usage: lacuna_bench eager|compiled|profile WORKLOAD FIXTURE. `profile` prints where a compiled step spends its time.
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include <algorithm>
-#include <chrono>
-#include <cmath>
-#include <map>
 #include <numeric>
 
+#include "protocol.hpp"
 #include "workloads.hpp"
 
 namespace {
 
 using namespace lacuna;
-using Clock = std::chrono::steady_clock;
-
-constexpr int batch_count = 4;
-constexpr int checked_steps = 10;
-constexpr int round_count = 9;
-constexpr double round_seconds = 0.1;
+using namespace lacuna::protocol;
 
 enum class Mode : std::uint8_t { eager, compiled, profile };
-
-struct Fixture {
-  NamedTensors parameters;
-  std::array<NamedTensors, batch_count> batches;
-};
-
-Fixture load_fixture(const std::filesystem::path& path) {
-  const NamedTensors tensors = load_safetensors(path).tensors;
-  const auto under = [&](const std::string& prefix) {
-    NamedTensors found;
-    for (const auto& [name, tensor] : tensors) {
-      if (name.starts_with(prefix)) found[name.substr(prefix.size())] = tensor;
-    }
-    if (found.empty()) throw Error(fmt::format("{} has no tensors named {}*", path.string(), prefix));
-    return found;
-  };
-  return {under("param."), {under("batch0."), under("batch1."), under("batch2."), under("batch3.")}};
-}
 
 // The fixture's parameters under the names that the layers give them, which are those of PyTorch's modules.
 NamedTensors state_dict(const Fixture& fixture) {
@@ -65,27 +36,16 @@ NamedTensors state_dict(const Fixture& fixture) {
   return renamed;
 }
 
-double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
-
 void report(const std::function<Var(int batch)>& step) {
-  Clock::time_point start = Clock::now();
+  const Clock::time_point start = Clock::now();
   std::array<double, checked_steps> checks{};
   for (int i = 0; i < checked_steps; ++i) {
     const std::vector<double> values = step(i % batch_count).value().to_vector<double>();
     checks[i] = std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0));
   }
   const double startup = seconds_since(start);
-  std::array<double, round_count> rounds{};
-  for (double& seconds : rounds) {
-    int steps = 0;
-    for (start = Clock::now(); seconds_since(start) < round_seconds; steps += batch_count) {
-      for (int batch = 0; batch < batch_count; ++batch) step(batch);
-    }
-    seconds = seconds_since(start) / steps;
-  }
-  std::ranges::sort(rounds);
   fmt::print("{{\"checks\": [{}], \"step_us\": {}, \"startup_ms\": {}}}\n", fmt::join(checks, ", "),
-             rounds[round_count / 2] * 1e6, startup * 1e3);
+             seconds_a_step(step) * 1e6, startup * 1e3);
 }
 
 // Each step passes the model's loss to `finish`, and gives what that returns.
@@ -119,13 +79,6 @@ template <class Model> void train(Mode mode, const Fixture& fixture) {
 template <class Model> void differentiate(Mode mode, const Fixture& fixture) {
   const Parameter parameter(fixture.parameters.begin()->first, fixture.parameters.begin()->second);
   run(mode, fixture, Model{parameter}, [&](const auto& loss) { return backward(loss)[parameter]; });
-}
-
-template <class T> T choose(const std::map<std::string_view, T>& choices, std::string_view name) {
-  if (choices.contains(name)) return choices.at(name);
-  std::string names;
-  for (const auto& choice : choices) names += fmt::format(" {}", choice.first);
-  throw Error(fmt::format("\"{}\" is not one of:{}", name, names));
 }
 
 }  // namespace

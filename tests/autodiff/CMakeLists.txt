@@ -1,1 +1,1 @@
-lacuna_add_tests(lacuna_test_heap lacuna::autodiff)
+lacuna_add_tests(lacuna_test_heap lacuna::lacuna)

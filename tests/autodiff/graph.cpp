@@ -284,14 +284,14 @@ TEST_CASE("a recording keeps a borrowed constant as it was") {
 
 TEST_CASE_FIXTURE(Line, "a summary and a drawing show ops, shapes and parameters") {
   CHECK(graph.summary() ==
-        "name      op           type       inputs                         parameters\n"
+        "name      op           type       inputs                             parameters\n"
         "x         placeholder  f32[?, 2]\n"
         "target    placeholder  f32[?]\n"
-        "w         parameter    f32[2]                                             2\n"
+        "w         parameter    f32[2]                                                 2\n"
         "y         matmul       f32[?]     x, w\n"
         "sub_1     sub          f32[?]     y, target\n"
         "square_1  square       f32[?]     sub_1\n"
-        "loss      sum          f32[]      square_1, axes=0, keep_dims=0\n"
+        "loss      sum          f32[]      square_1, axes=0, keep_dims=false\n"
         "4 ops, 2 parameters (2 trainable, 0 frozen)\n");
   CHECK(graph.to_dot().find(R"(v3 [label="y\nmatmul\nf32[?]")") != std::string::npos);
   CHECK(graph.to_dot().find("v2 -> v3") != std::string::npos);

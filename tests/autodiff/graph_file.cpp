@@ -1,4 +1,5 @@
 
+#include "lacuna/autodiff/control.hpp"
 #include "lacuna/autodiff/graph.hpp"
 #include "lacuna/autodiff/shapes.hpp"
 #include "lacuna/core/safetensors.hpp"
@@ -35,11 +36,15 @@ struct Saved {
     Graph::load(folder / "changed");
   }
 
-  void load_replacing(const std::string& from, const std::string& to) const {
+  void load_replacing(const std::string& from, const std::string& to) const { load_replacing({{from, to}}, "2"); }
+
+  void load_replacing(const std::vector<std::pair<std::string, std::string>>& changes,
+                      const std::string& version) const {
     load_after([&](Safetensors& file) {
+      file.metadata["lacuna.format_version"] = version;
       const auto bytes = file.tensors.at("__graph__").to_vector<std::uint8_t>();
       std::string text(bytes.begin(), bytes.end());
-      text.replace(text.find(from), from.size(), to);
+      for (const auto& [from, to] : changes) text.replace(text.find(from), from.size(), to);
       file.tensors["__graph__"] = Tensor::from(std::vector<std::uint8_t>(text.begin(), text.end()), {text.size()});
     });
   }
@@ -62,8 +67,8 @@ TEST_CASE_FIXTURE(Saved, "a file of another kind or a newer version is refused")
   CHECK_FAILS("not a Lacuna graph", load_after([](Safetensors& file) { file.metadata.clear(); }));
   CHECK_FAILS("it is a Lacuna checkpoint, not a graph",
               load_after([](Safetensors& file) { file.metadata["lacuna.kind"] = "checkpoint"; }));
-  CHECK_FAILS("format version 2, which is newer",
-              load_after([](Safetensors& file) { file.metadata["lacuna.format_version"] = "2"; }));
+  CHECK_FAILS("format version 3, which is newer",
+              load_after([](Safetensors& file) { file.metadata["lacuna.format_version"] = "3"; }));
 }
 
 TEST_CASE_FIXTURE(Saved, "an inconsistent file is an error that names the fault") {
@@ -84,13 +89,73 @@ TEST_CASE_FIXTURE(Saved, "an inconsistent file is an error that names the fault"
 }
 
 TEST_CASE_FIXTURE(Saved, "an attribute in a file must fit its type, and has its default if it is left out") {
-  const std::string flag = R"("keep_dims":[0])";
-  CHECK_FAILS("2 is not a value of \"keep_dims\"", load_replacing(flag, R"("keep_dims":[2])"));
-  CHECK_FAILS("\"keep_dims\" must be one number, not []", load_replacing(flag, R"("keep_dims":[])"));
+  const std::string flag = R"("keep_dims":false)";
+  CHECK_FAILS("malformed", load_replacing(flag, R"("keep_dims":2)"));
   CHECK_FAILS("\"keep_dims\" cannot come at run time", load_replacing(R"("late":{)", R"("late":{"keep_dims":"axis",)"));
-  CHECK_FAILS("6 is not a value of \"dtype\"", load_replacing(R"("dtype":[0])", R"("dtype":[6])"));
+  CHECK_FAILS("\"f8\" is no dtype", load_replacing(R"({"dtype":"f32"})", R"({"dtype":"f8"})"));
   load_replacing("," + flag, "");
   CHECK(Graph::load(folder / "changed").summary() == graph.summary());
+}
+
+TEST_CASE_FIXTURE(Saved, "format 1's lists of integers become typed attributes") {
+  const auto load_format_1 = [&](const std::string& flag, const std::string& dtype) {
+    load_replacing({{R"("keep_dims":false)", R"("keep_dims":)" + flag},
+                    {R"({"dtype":"f32"})", R"({"dtype":)" + dtype + "}"},
+                    {R"("bodies":[],)", ""}},
+                   "1");
+  };
+  load_format_1("[0]", "[0]");
+  CHECK(Graph::load(folder / "changed").summary() == graph.summary());
+  CHECK_FAILS("2 is not a value of \"keep_dims\"", load_format_1("[2]", "[0]"));
+  CHECK_FAILS("\"keep_dims\" must be one number, not []", load_format_1("[]", "[0]"));
+  CHECK_FAILS("6 is not a value of \"dtype\"", load_format_1("[0]", "[6]"));
+}
+
+TEST_CASE_FIXTURE(Saved, "a damaged body is refused with its cause") {
+  Graph::record([&](Recorder& r) {
+    const auto step = [&](const Var& x) {
+      return cond(
+          less(x, 9), [&] { return x * frozen; }, [&] { return -x; });
+    };
+    r.output("y", iterate(step, r.placeholder("x", DType::f32, {}), 3));
+  }).save(path);
+  CHECK(Graph::load(path)(scalar(1)).item() == -9);
+
+  CHECK_FAILS("body 2 contains itself", load_replacing(R"("if_true":0)", R"("if_true":2)"));
+  CHECK_FAILS("body 1 belongs to another step too", load_replacing(R"("if_true":0)", R"("if_true":1)"));
+  CHECK_FAILS("there is no body 3", load_replacing(R"("body":2)", R"("body":3)"));
+  CHECK_FAILS("needs a body", load_replacing(R"("body":2,)", ""));
+  CHECK_FAILS("body 3 belongs to no step", load_replacing("],\n\"assignments\"", ",{}],\n\"assignments\""));
+  CHECK_FAILS("no earlier step of this body makes \"x\"", load_replacing(R"(["%0","%1"])", R"(["%0","x"])"));
+  CHECK_FAILS("no earlier step makes \"%0\"", load_replacing(R"("inputs":["x")", R"("inputs":["%0")"));
+  CHECK_FAILS("a body cannot hold", load_replacing(R"("placeholder":"%1")", R"("constant":"%1")"));
+  CHECK_FAILS("value 0 of its body is f32[2], not f32[]",
+              load_replacing(R"("placeholder":"%0","shape":[])", R"("placeholder":"%0","shape":[2])"));
+  CHECK_FAILS("cannot hold 9 states", load_replacing(R"("states":1)", R"("states":9)"));
+  CHECK_FAILS("the number of steps cannot be -3", load_replacing(R"("length":[3])", R"("length":[-3])"));
+}
+
+TEST_CASE_FIXTURE(Saved, "bodies nest 32 deep, in a program and in a file, and no deeper") {
+  const std::function<Var(const Var&, int)> nest = [&](const Var& x, int depth) {
+    return depth == 0 ? x + 1 : iterate([&](const Var& inner) { return nest(inner, depth - 1); }, x, 1);
+  };
+  const auto record = [&](int depth) {
+    return Graph::record([&](Recorder& r) { r.output("y", nest(r.placeholder("x", DType::f32, {}), depth)); });
+  };
+  record(32).save(path);
+  CHECK(Graph::load(path)(scalar(1)).item() == 2);
+  CHECK_FAILS("nested more than 32 deep", record(33));
+
+  // A chain far too long to follow by recursion, which the innermost body starts.
+  const auto call = [](int body) {
+    return fmt::format(R"({{"op":"recompute","inputs":[],"results":["r"],"attributes":{{"body":{}}}}})", body);
+  };
+  std::string chain;
+  for (int body = 32; body < 50'000; ++body)
+    chain += fmt::format(R"(,{{"steps":[{}],"results":["r"]}})", call(body + 1));
+  const std::string end = "],\n\"assignments\"";
+  CHECK_FAILS("nested more than 32 deep",
+              load_replacing({{end, chain + end}, {"\"steps\":[\n", "\"steps\":[" + call(32) + ","}}, "2"));
 }
 
 TEST_CASE_FIXTURE(Saved, "a file cut at any length is an error") {

@@ -112,7 +112,8 @@ void for_each_export_case(const Visit& visit) {
 bool save_if_expressible(const std::filesystem::path& path, const Graph& graph) {
   static const std::regex known(
       ".*ops: ((solve|solve_triangular|inverse|cholesky|log_determinant|custom_op|recurrence|"
-      "permute with an order found at run time|(gru|lstm)_backward with a length found at run time)(; |$))+");
+      "permute with an order found at run time|(scan|cond|while_loop) with steps that are decided at run time)(; "
+      "|$))+");
   try {
     interop::save_onnx(path, graph);
     return true;

@@ -119,7 +119,7 @@ void Executable::fuse(const Stage& stage, Step& step) {
 
 void Executable::flatten(const Stage& stage, Step& step) {
   auto runner = std::make_unique<FlatRunner>();
-  FlatLowering lowering(graph_, runner->program);
+  FlatLowering lowering(graph_, runner->program, FlatLowering::Sums::as_eager);
   int port = 0;
   for (const Stage::Input& input : stage.inputs) lowering.load(input.value, port++, layout_of(input.value));
   for (const int position : stage.instructions) {

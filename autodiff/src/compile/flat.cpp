@@ -154,7 +154,7 @@ FlatLowering::Value FlatLowering::as_map(const Instruction& instruction) {
 
 std::optional<FlatLowering::Value> FlatLowering::as_sums(const Instruction& instruction) {
   const bool of_products = detail::has(instruction.op->traits, Traits::bilinear);
-  if (!of_products && !detail::has(instruction.op->traits, Traits::linear)) return std::nullopt;
+  if (of_products ? sums_ == Sums::as_eager : !detail::has(instruction.op->traits, Traits::linear)) return std::nullopt;
   const Spec& result = graph_.values[instruction.first_result].spec;
   Probe probe(graph_, instruction);
   FlatProgram::Terms terms(result.shape.size());
@@ -189,9 +189,10 @@ std::optional<FlatLowering::Value> FlatLowering::as_sums(const Instruction& inst
     }
   }
 
-  const bool only_moves =
-      std::ranges::all_of(terms, [](const std::vector<int>& entries) { return entries.size() <= 1; });
-  if (count > most_terms || (!only_moves && !is_floating(result.dtype))) return std::nullopt;
+  const std::size_t longest =
+      std::ranges::max_element(terms, {}, [](const auto& entries) { return entries.size(); })->size();
+  const std::size_t allowed = !is_floating(result.dtype) ? 1 : sums_ == Sums::as_eager ? 2 : longest;
+  if (count > most_terms || longest > allowed) return std::nullopt;
   return of_products ? program_.sums_of_products(result.dtype, terms) : program_.sums(result.dtype, terms);
 }
 

@@ -12,7 +12,13 @@ class FlatLowering {
  public:
   using Value = kernels::FlatProgram::Value;
 
-  FlatLowering(const GraphData& graph, kernels::FlatProgram& program) : graph_(graph), program_(program) {}
+  enum class Sums : std::uint8_t {
+    as_eager,  ///< Products and sums of more than two terms go to their kernels, and so round as in eager code.
+    quickest,
+  };
+
+  FlatLowering(const GraphData& graph, kernels::FlatProgram& program, Sums sums)
+      : graph_(graph), program_(program), sums_(sums) {}
 
   /// The value's first element is at the port's address, and the others lie by the strides of `layout`.
   void load(ValueId value, int port, const Layout& layout);
@@ -32,6 +38,7 @@ class FlatLowering {
 
   const GraphData& graph_;
   kernels::FlatProgram& program_;
+  Sums sums_;
   std::unordered_map<ValueId, Value> values_;
 };
 

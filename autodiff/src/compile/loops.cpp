@@ -54,7 +54,7 @@ class PlannedLoop final : public Loop {
 class FlatLoop final : public Loop {
  public:
   FlatLoop(const GraphData& body, int states, int sequences) : Loop(body, states, sequences) {
-    FlatLowering lowering(body, program_);
+    FlatLowering lowering(body, program_, FlatLowering::Sums::quickest);
     const auto arguments = static_cast<int>(body.placeholders.size());
     const auto load = [&](int i) {
       lowering.load(body.placeholders[i], i, Layout(body.values[body.placeholders[i]].spec.shape));

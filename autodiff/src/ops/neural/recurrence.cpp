@@ -4,6 +4,7 @@
 #include "autodiff/src/ops/neural/recurrence.hpp"
 #include "core/src/dispatch.hpp"
 #include "core/src/shape_rules.hpp"
+#include "lacuna/autodiff/control.hpp"
 #include "lacuna/autodiff/creation.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "lacuna/autodiff/neural.hpp"
@@ -59,7 +60,7 @@ void infer_recurrence(const kernels::Recurrence& job, Specs& specs) {
 }
 
 // What one step gives. Each has a row for each sequence.
-struct Step {
+struct CellStep {
   Var output;
   Var carried;
   Var trace;
@@ -75,7 +76,7 @@ struct Gates {
   Var sum(int gate, const Var& state) const { return projected[gate] + product(gate, state); }
 };
 
-Step gru_step(const Gates& gates, const Var& state, bool reset_first) {
+CellStep gru_step(const Gates& gates, const Var& state, bool reset_first) {
   const Var reset = sigmoid(gates.sum(0, state));
   const Var update = sigmoid(gates.sum(1, state));
   const Var reset_term = reset_first ? reset * state : gates.product(2, state);
@@ -84,7 +85,7 @@ Step gru_step(const Gates& gates, const Var& state, bool reset_first) {
   return {next, next, concat({state, reset, update, candidate, reset_term}, 1)};
 }
 
-Step lstm_step(const Gates& gates, const Var& carried) {
+CellStep lstm_step(const Gates& gates, const Var& carried) {
   const std::vector<Var> halves = split(carried, 2, 1);
   const Var& state = halves[0];
   const Var input = sigmoid(gates.sum(0, state));
@@ -96,41 +97,29 @@ Step lstm_step(const Gates& gates, const Var& carried) {
   return {next, concat({next, cell}, 1), concat({carried, input, forget, candidate, output}, 1)};
 }
 
-VarList unrolled(RecurrentCell cell, bool reverse, std::span<const Var> inputs) {
-  const CellSlots slots = slots_of(cell);
+VarList stepwise(RecurrentCell cell, bool reverse, std::span<const Var> inputs) {
+  const int gate_count = slots_of(cell).gates;
   const Var& projected = inputs[projected_input];
-  const std::int64_t time = projected.shape().dims()[1];
-  if (time == any_size) {
-    fail(
-        "a second derivative unrolls the steps, so it cannot be recorded for a sequence of any length; fix the time "
-        "axis of {}",
-        projected.shape());
-  }
-  const Var batch = extent(projected, 0);
-  Var carried = inputs[initial_input];
-  if (time == 0) {
-    const Var width = extent(inputs[state_weight_input], 1);
-    return {zeros({batch, 0, width}, carried.dtype()), carried,
-            zeros({0, batch, slots.traced * width}, carried.dtype())};
-  }
-
-  const std::vector<Var> weights = split(inputs[state_weight_input], slots.gates);
-  const std::vector<Var> biases = split(inputs[state_bias_input], slots.gates);
+  const std::vector<Var> weights = split(inputs[state_weight_input], gate_count);
+  const std::vector<Var> biases = split(inputs[state_bias_input], gate_count);
   const Var mask = mask_at(inputs, valid_steps_input);
-  const Var valid = mask.has_value() ? broadcast_to(mask, {batch, time}) : ones({batch, time}, DType::boolean);
-  std::vector<Var> outputs(time);
-  std::vector<Var> traces(time);
-  for (std::int64_t done = 0; done < time; ++done) {
-    const std::int64_t t = reverse ? time - 1 - done : done;
-    const Gates gates{split(projected(Slice{}, t), slots.gates, 1), weights, biases};
-    const Step step = cell == RecurrentCell::lstm ? lstm_step(gates, carried)
-                                                  : gru_step(gates, carried, cell == RecurrentCell::gru_reset_first);
-    const Var is_valid = valid(Slice{}, t, new_axis);
-    outputs[t] = where(is_valid, step.output, 0);
-    traces[done] = where(is_valid, step.trace, 0);
-    carried = where(is_valid, step.carried, carried);
-  }
-  return {stack(outputs, 1), carried, stack(traces, 0)};
+  const Var valid =
+      broadcast_to(mask.has_value() ? mask : ones({}, DType::boolean), {extent(projected, 0), extent(projected, 1)});
+
+  const auto advance = [&](const Var& carried, const std::pair<Var, Var>& x) {
+    const Gates gates{split(x.first, gate_count, 1), weights, biases};
+    const CellStep step = cell == RecurrentCell::lstm
+                              ? lstm_step(gates, carried)
+                              : gru_step(gates, carried, cell == RecurrentCell::gru_reset_first);
+    const Var is_valid = unsqueeze(x.second, 1);
+    return std::tuple{where(is_valid, step.carried, carried),
+                      std::pair{where(is_valid, step.output, 0), where(is_valid, step.trace, 0)}};
+  };
+  const auto [last, ys] =
+      scan(advance, inputs[initial_input], std::pair{projected, valid}, {.axis = 1, .reverse = reverse});
+  // The trace is in the order in which the steps ran.
+  const Var trace = transpose(ys.second, 0, 1);
+  return {ys.first, last, reverse ? flip(trace, 0) : trace};
 }
 
 template <class Settings> constexpr Op recurrence_op(std::string_view name, void (*gradient)(Backward&)) {
@@ -148,7 +137,7 @@ template <class Settings> constexpr Op recurrence_op(std::string_view name, void
       .composed =
           [](std::span<const Var> inputs, const Attributes& attributes) {
             const auto& settings = attributes.as<Settings>();
-            return unrolled(cell_of(settings), settings.reverse, inputs);
+            return stepwise(cell_of(settings), settings.reverse, inputs);
           },
   };
 }

@@ -1,0 +1,135 @@
+// Lacuna's contestant for the workloads that science_jax.py defines.
+// Usage: lacuna_science WORKLOAD FIXTURE
+#include <cmath>
+#include <numbers>
+
+#include "protocol.hpp"
+
+namespace {
+
+using namespace lacuna;
+using namespace lacuna::protocol;
+using Vars = std::vector<Var>;
+using Pair = std::pair<Var, Var>;
+
+// Each takes the data, and the point at which its gradient is wanted.
+using Objective = Var (*)(const NamedVars&, const NamedVars&);
+
+Var ode(const NamedVars& d, const NamedVars& p) {
+  constexpr double dt = 0.002;
+  const Var& theta = p.at("theta");
+  const auto slope = [&](const Var& s) {
+    return stack({theta(0) * (s(1) - s(0)), s(0) * (theta(1) - s(2)) - s(1), s(0) * s(1) - theta(2) * s(2)});
+  };
+  const auto step = [&](const Var& s, const Var& /*observed*/) {
+    const Var k1 = slope(s);
+    const Var k2 = slope(s + dt / 2 * k1);
+    const Var k3 = slope(s + dt / 2 * k2);
+    const Var k4 = slope(s + dt * k3);
+    const Var next = s + dt / 6 * (k1 + 2 * (k2 + k3) + k4);
+    return std::tuple{next, next};
+  };
+  const auto [last, path] = scan(step, p.at("start"), d.at("y"));
+  return mean(square(path - d.at("y")));
+}
+
+Var lstm_sequence(const NamedVars& d, const NamedVars& p) {
+  const auto step = [&](std::vector<Pair> layers, Var x) {
+    int level = 0;
+    for (auto& [h, c] : layers) {
+      const Var w = p.at("weight")(level);
+      const Var b = p.at("bias")(level++);
+      c = c * sigmoid(x * w(0) + b(0)) + sigmoid(h * w(1) + b(1)) * tanh(h * w(3) + b(3));
+      x = h = sigmoid(x * w(2) + b(2)) * tanh(c);
+    }
+    return std::tuple{layers, x};
+  };
+  const Var& outer = p.at("outer");
+  const Var empty = zeros_like(outer(0));
+  const auto [last, h] = scan(step, std::vector(2, Pair{empty, empty}), d.at("x")(Slice{0, -1}) * outer(0));
+  return -mean(d.at("x")(Slice{1}) * log_softmax(h * outer(1) + outer(2)));
+}
+
+Var kalman(const NamedVars& d, const NamedVars& p) {
+  const Var& f = p.at("f");
+  const Var identity = one_hot(arange(4), 4, DType::f64);
+  const Var q = exp(p.at("q")) * identity;
+  const Var r = exp(p.at("r"));
+  const auto step = [&](const Pair& belief, const Masked& reading) {
+    Var m = matmul(f, belief.first);
+    Var c = matmul(matmul(f, belief.second), transpose(f)) + q;
+    std::vector<Masked> errors;
+    Vars variances;
+    for (int sensor = 0; sensor < reading.size(); ++sensor) {
+      const Var h = d.at("h")(sensor);
+      const Var ch = matmul(c, h);
+      const Masked e = errors.emplace_back(reading(sensor) - matmul(h, m));
+      const Var s = variances.emplace_back(matmul(h, ch) + r(sensor));
+      const Var gain = where(e.valid(), ch / s, 0);
+      m += gain * e.fill(0);
+      c -= gain(Slice{}, new_axis) * ch;
+    }
+    return std::tuple{Pair{m, c}, std::pair{stack(errors), stack(variances)}};
+  };
+  const auto [belief, innovations] = scan(step, Pair{zeros({4}, DType::f64), identity}, mask_nan(d.at("y")));
+  const auto& [e, s] = innovations;
+  return -sum(log(2 * std::numbers::pi * s) + square(e) / s).fill(0) / 2;
+}
+
+// The norm, and the length along a fixed direction plus twice the norm, which keeps it away from zero.
+std::array<double, 2> checksums(const Var& result) {
+  const Var values = flatten(result);
+  const Var direction = cos(square(cast(arange(values.size()), DType::f64)));
+  const double norm = norm2(values).item();
+  return {norm, 2 * norm + (sum(values * direction) / norm2(direction)).item()};
+}
+
+Vars values_of(const NamedTensors& named) {
+  Vars values;
+  for (const auto& entry : named) values.emplace_back(entry.second);
+  return values;
+}
+
+NamedVars named_as(const NamedTensors& like, const Vars& values) {
+  NamedVars named;
+  for (const auto& entry : like) named.emplace(entry.first, values[named.size()]);
+  return named;
+}
+
+// The data are arguments too, so that no work on them is folded away.
+void run(Objective objective, const Fixture& fixture) {
+  auto compiled = compile([&](const Vars& d, const Vars& point) {
+    const auto at = [&](const Vars& p) {
+      return objective(named_as(fixture.parameters, d), named_as(fixture.batches[0], p));
+    };
+    auto [value, results] = value_and_grad(at, point);
+    results.insert(results.begin(), value);
+    return results;
+  });
+  const Vars data = values_of(fixture.parameters);
+  std::array<Vars, batch_count> points;
+  std::ranges::transform(fixture.batches, points.begin(), values_of);
+  const auto call = [&](int batch) { return compiled(data, points[batch]); };
+
+  std::vector<double> checks;
+  double first_call = 0;
+  for (int i = 0; i < checked_steps; ++i) {
+    const Clock::time_point start = Clock::now();
+    const Vars results = call(i % batch_count);
+    if (i == 0) first_call = seconds_since(start);
+    for (const Var& result : results) std::ranges::copy(checksums(result), std::back_inserter(checks));
+  }
+  fmt::print("{{\"checks\": [{}], \"step_us\": {}, \"first_call_s\": {}}}\n", fmt::join(checks, ", "),
+             seconds_a_step(call) * 1e6, first_call);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  if (argc != 3) throw Error("usage: lacuna_science WORKLOAD FIXTURE");
+  run(choose<Objective>({{"ode", ode}, {"lstm", lstm_sequence}, {"kalman", kalman}}, argv[1]), load_fixture(argv[2]));
+  return 0;
+} catch (const std::exception& error) {
+  fmt::print(stderr, "lacuna_science: {}\n", error.what());
+  return 1;
+}
