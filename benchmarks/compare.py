@@ -1,7 +1,8 @@
 """Times Lacuna's eager and compiled steps. Run it through scripts/benchmark.
 
 `peers` compares them with other frameworks. `scaling` compares them with themselves: on two cores, at ten times the
-batch, in float64 and without masks. A contestant whose first ten values differ from the reference's gets no figures.
+batch, in float64 and without masks. `science` compares gradients through loops with JAX's, at two lengths. A contestant
+whose first ten values differ from the reference's gets no figures.
 """
 
 import argparse
@@ -14,6 +15,7 @@ from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 
+import science_fixtures
 from contest import Contestant, Result, contest
 from fixtures import WORKLOADS, Variant
 
@@ -46,14 +48,14 @@ def ratio(above: str, below: str, measure: str = "step_us") -> Callable[[Row], f
     return lambda row: figure(above, measure)(row) / figure(below, measure)(row)
 
 
-def print_table(title: str, table: Table, columns: Columns, *, ratios: bool = False) -> None:
+def print_table(title: str, table: Table, columns: Columns, *, ratios: bool = False, digits: int = 1) -> None:
     rows = {workload: [column(row) for column in columns.values()] for workload, row in table.items()}
     if ratios:
         rows["geometric mean"] = [statistics.geometric_mean(column) for column in zip(*rows.values(), strict=True)]
     width = max(map(len, columns)) + 3
     print(f"\n{title}\n{'':<14}" + "".join(f"{name:>{width}}" for name in columns))
     for workload, values in rows.items():
-        cells = ("failed" if math.isnan(value) else f"{value:.{2 if ratios else 1}f}" for value in values)
+        cells = ("failed" if math.isnan(value) else f"{value:.{2 if ratios else digits}f}" for value in values)
         print(f"{workload:<14}" + "".join(f"{cell:>{width}}" for cell in cells))
 
 
@@ -106,23 +108,45 @@ def compare_with_itself(options: argparse.Namespace) -> Table:
     return table
 
 
+def compare_loops(options: argparse.Namespace) -> Table:
+    commands = {
+        "jax": [peer_command("jax")[0], str(HERE / "science_jax.py")],
+        "compiled": [str(Path(LACUNA).with_name("lacuna_science"))],
+    }
+    contestants = {name: Contestant(command) for name, command in commands.items()}
+    contestants |= {f"{name} 10x": Contestant(command, 1, Variant(10)) for name, command in commands.items()}
+    table = measure_all(contestants, options)
+    print_table("Microseconds a call", table, {name: figure(name) for name in contestants})
+    first_calls = {name: figure(name, "first_call_s") for name in contestants}
+    print_table("Seconds for the first call", table, first_calls, digits=3)
+    print_table("Peak memory in MiB", table, {name: figure(name, "peak_mb") for name in contestants})
+    speedups = {"over jax": ratio("jax", "compiled"), "at 10x": ratio("jax 10x", "compiled 10x")}
+    print_table("Speed-up", table, speedups, ratios=True)
+    return table
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
-    parser.add_argument("comparison", choices=("peers", "scaling"))
-    parser.add_argument("--only", nargs="+", choices=WORKLOADS, default=list(WORKLOADS), help="the workloads to run")
+    comparisons = {"peers": compare_with_peers, "scaling": compare_with_itself, "science": compare_loops}
+    parser.add_argument("comparison", choices=comparisons)
+    parser.add_argument("--only", nargs="+", metavar="WORKLOAD", help="the workloads to run")
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS, help="libtorch always runs")
     parser.add_argument("--cores", type=int, default=1, help="the cores that each contestant gets, in `peers`")
     parser.add_argument("--repeats", type=int, default=3, help="turns for each contestant, of which the best counts")
     parser.add_argument("--seed", type=int, default=0, help="the seed of the weights and batches")
     parser.add_argument("--json", type=Path, help="also write every figure to this file")
     options = parser.parse_args()
-    cores = options.cores if options.comparison == "peers" else 2
+    workloads = list(science_fixtures.WORKLOADS if options.comparison == "science" else WORKLOADS)
+    options.only = options.only or workloads
+    if not set(options.only) <= set(workloads):
+        parser.error(f"--only takes these workloads: {' '.join(workloads)}")
+    cores = 2 if options.comparison == "scaling" else options.cores
     if not 1 <= cores <= len(os.sched_getaffinity(0)):
         parser.error(f"cannot run on {cores} cores: this process may use {len(os.sched_getaffinity(0))}")
     if options.repeats < 1:
         parser.error("--repeats must be at least 1")
 
-    table = compare_with_peers(options) if options.comparison == "peers" else compare_with_itself(options)
+    table = comparisons[options.comparison](options)
     if options.json:
         options.json.write_text(json.dumps(table, default=lambda result: None if result.failed else asdict(result)))
     return int(any(result.failed for row in table.values() for result in row.values()))

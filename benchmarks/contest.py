@@ -10,8 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import fixtures
+import science_fixtures
 
-TOLERANCE = 5e-4
+WORKLOADS = fixtures.WORKLOADS | science_fixtures.WORKLOADS
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Result:
     checks: list[float] = field(default_factory=list)
     step_us: float = math.nan
     startup_ms: float = math.nan
+    first_call_s: float = math.nan
     peak_mb: float = math.nan
 
     @property
@@ -47,9 +49,10 @@ def run(contestant: Contestant, workload: str, fixture: Path) -> Result:
     return Result(**json.loads(done.stdout.splitlines()[-1]), peak_mb=int(done.stderr.split()[-1]) / 1024)
 
 
-def same_work(result: Result, reference: Result) -> bool:
+def same_work(workload: str, result: Result, reference: Result) -> bool:
+    tolerance = 1e-9 if workload in science_fixtures.WORKLOADS else 5e-4
     pairs = zip(result.checks, reference.checks, strict=True)
-    return not reference.failed and all(math.isclose(ours, theirs, rel_tol=TOLERANCE) for ours, theirs in pairs)
+    return not reference.failed and all(math.isclose(ours, theirs, rel_tol=tolerance) for ours, theirs in pairs)
 
 
 def contest(contestants: dict[str, Contestant], workload: str, repeats: int, seed: int) -> dict[str, Result]:
@@ -59,13 +62,13 @@ def contest(contestants: dict[str, Contestant], workload: str, repeats: int, see
         variants = {contestant.variant for contestant in contestants.values()}
         paths = {variant: Path(scratch, f"{index}.safetensors") for index, variant in enumerate(variants)}
         for variant, path in paths.items():
-            fixtures.write(workload, path, seed, variant)
+            fixtures.write(WORKLOADS[workload], path, seed, variant)
         references: dict[fixtures.Variant, Result] = {}
         for _ in range(repeats):
             for name, contestant in contestants.items():
                 result = run(contestant, workload, paths[contestant.variant])
                 reference = references.setdefault(contestant.variant, result)
-                if not result.failed and not same_work(result, reference):
+                if not result.failed and not same_work(workload, result, reference):
                     print(f"{name} on {workload} gave {result.checks}, not {reference.checks}", file=sys.stderr)
                     result = Result()
                 turns[name].append(result)

@@ -129,8 +129,8 @@ def pose_loss(rng: Rng, scale: int) -> Workload:
 WORKLOADS = {make.__name__: make for make in (op_chain, tiny_mlp, mlp, cnn, gru, transformer, factorization, pose_loss)}
 
 
-def write(workload: str, path: Path, seed: int, variant: Variant) -> None:
-    params, batch = WORKLOADS[workload](np.random.default_rng(seed), variant.batch_scale)
+def write(make: Callable[[Rng, int], Workload], path: Path, seed: int, variant: Variant) -> None:
+    params, batch = make(np.random.default_rng(seed), variant.batch_scale)
     arrays = {f"param.{key}": value for key, value in params.items()}
     for index in range(BATCHES):
         arrays |= {f"batch{index}.{key}": value for key, value in batch().items()}
@@ -143,8 +143,8 @@ def write(workload: str, path: Path, seed: int, variant: Variant) -> None:
 
 def main(folder: str, seed: str = "0") -> None:
     Path(folder).mkdir(parents=True, exist_ok=True)
-    for workload in WORKLOADS:
-        write(workload, Path(folder, f"{workload}.safetensors"), int(seed), Variant())
+    for workload, make in WORKLOADS.items():
+        write(make, Path(folder, f"{workload}.safetensors"), int(seed), Variant())
 
 
 if __name__ == "__main__":

@@ -29,13 +29,7 @@ def load(path: Path) -> tuple[Arrays, list[Arrays]]:
     return under("param."), [under(f"batch{index}.") for index in range(BATCHES)]
 
 
-def report(step: Callable[[int], Value], to_numpy: Callable[[Value], NDArray[Any]]) -> None:
-    """`step(batch)` returns the loss, or the gradient where the workload has no optimizer."""
-    started = time.perf_counter()
-    checks = []
-    for index in range(CHECKED_STEPS):
-        checks.append(float(np.linalg.norm(to_numpy(step(index % BATCHES)).astype(np.float64).ravel())))
-    startup = time.perf_counter() - started
+def microseconds_a_step(step: Callable[[int], Value], to_numpy: Callable[[Value], NDArray[Any]]) -> float:
     rounds = []
     for _ in range(ROUNDS):
         count, started = 0, time.perf_counter()
@@ -45,5 +39,15 @@ def report(step: Callable[[int], Value], to_numpy: Callable[[Value], NDArray[Any
             to_numpy(result)
             count += BATCHES
         rounds.append(elapsed / count)
-    step_us = statistics.median(rounds) * 1e6
+    return statistics.median(rounds) * 1e6
+
+
+def report(step: Callable[[int], Value], to_numpy: Callable[[Value], NDArray[Any]]) -> None:
+    """`step(batch)` returns the loss, or the gradient where the workload has no optimizer."""
+    started = time.perf_counter()
+    checks = []
+    for index in range(CHECKED_STEPS):
+        checks.append(float(np.linalg.norm(to_numpy(step(index % BATCHES)).astype(np.float64).ravel())))
+    startup = time.perf_counter() - started
+    step_us = microseconds_a_step(step, to_numpy)
     print(json.dumps({"checks": checks, "step_us": step_us, "startup_ms": startup * 1e3}))

@@ -4,7 +4,10 @@
 #include <fstream>
 #include <stdexcept>
 
+#include "autodiff/src/graph/access.hpp"
 #include "autodiff/src/graph/file_format.hpp"
+#include "autodiff/src/ops/control/control.hpp"
+#include "lacuna/autodiff/compile.hpp"
 #include "lacuna/core/safetensors.hpp"
 #include "lacuna/interop/csv.hpp"
 #include "lacuna/interop/idx.hpp"
@@ -58,10 +61,40 @@ bool is_small(const ValueInfo& value) {
   return size <= 20'000;
 }
 
+// The same goes for its bodies, and for the steps of its loops.
+bool has_short_bodies(const detail::GraphData& graph) {
+  constexpr std::int64_t most_steps = 8;
+  return graph.nesting <= 3 && std::ranges::all_of(graph.instructions, [&](const detail::Instruction& instruction) {
+           const detail::Attributes& attributes = instruction.attributes;
+           if (attributes.is<detail::While>() && attributes.as<detail::While>().max_steps > most_steps) return false;
+           if (attributes.is<detail::Scan>() && attributes.as<detail::Scan>().sequences == 0) {
+             const std::int64_t steps = detail::one_number_in(attributes.as<detail::Scan>().length);
+             if (steps == any_size || steps > most_steps) return false;
+           }
+           return std::ranges::all_of(bodies_of(attributes), [](const detail::GraphData* body) {
+             const auto is_small_value = [](const detail::ValueRecord& value) {
+               return is_small({{}, value.spec.dtype, value.spec.shape});
+             };
+             return std::ranges::all_of(body->values, is_small_value) && has_short_bodies(*body);
+           });
+         });
+}
+
+Tensor run_compiled(const Graph& graph, const NamedTensors& feeds, const std::string& output) {
+  std::vector<Var> arguments;
+  for (const auto& feed : feeds) arguments.emplace_back(feed.second);
+  const auto run = [&](const std::vector<Var>& values) {
+    NamedVars named;
+    for (const auto& feed : feeds) named.emplace(feed.first, values[named.size()]);
+    return graph(named, {output}).at(output);
+  };
+  return compile(run)(arguments).value();
+}
+
 // Kernels trust their shape rules, so a rule that lets a bad file through shows only when the graph runs.
 void exercise(const Graph& graph) {
   must_succeed([&] { return graph.summary() + graph.to_dot(); });
-  if (!std::ranges::all_of(graph.values(), is_small)) return;
+  if (!std::ranges::all_of(graph.values(), is_small) || !has_short_bodies(detail::GraphAccess::data(graph))) return;
   NamedTensors feeds;
   std::vector<std::string> floating;
   for (const ValueInfo& input : graph.placeholders()) {
@@ -72,6 +105,8 @@ void exercise(const Graph& graph) {
     try {
       look_at(graph.run(feeds, {output.name}));
       if (is_floating(output.dtype) && !floating.empty()) look_at(graph.gradients(feeds, output.name, floating));
+      // A plan trusts a body's shapes further still, since it works out every address from them.
+      if (detail::GraphAccess::data(graph).nesting > 0) look_at({{"", run_compiled(graph, feeds, output.name)}});
     } catch (const Error& error) {
       // No reader's limit bounds a size that is found at run time.
       if (!speaks_of_memory(error.what())) throw;
@@ -80,9 +115,11 @@ void exercise(const Graph& graph) {
 }
 
 // The input is the JSON alone, since a change in its length would otherwise be refused as bad safetensors. It has those
-// tensors of the format's fixture that it names.
+// tensors of its format's fixture that it names.
 void read_graph(std::string_view structure) {
-  static const Safetensors fixture = load_safetensors("tests/op_table/format_1/graph.safetensors");
+  static const std::array fixtures{load_safetensors("tests/op_table/format_1/graph.safetensors"),
+                                   load_safetensors("tests/op_table/format_2/graph.safetensors")};
+  const Safetensors& fixture = fixtures[structure.find("\"bodies\"") == std::string_view::npos ? 0 : 1];
   NamedTensors tensors;
   for (const auto& [name, tensor] : fixture.tensors) {
     if (structure.find('"' + name + '"') != std::string_view::npos) tensors[name] = tensor;

@@ -77,7 +77,7 @@ Executable::Export Executable::export_of(ValueId value) {
   const Layout& layout = layout_of(value);
   const bool fills_it =
       owner.source != Source::constant && layout.is_contiguous() && layout.shape() == owner.spec.shape;
-  return {outside, value == outsides_[outside].owner || fills_it ? std::nullopt : std::optional(layout)};
+  return {outside, value == outsides_[outside].owner || fills_it ? nullptr : &layout};
 }
 
 void Executable::add_output(Step& step, ValueId value) {

@@ -39,10 +39,10 @@ class Executable {
   };
   struct Export {
     int outside;
-    std::optional<Layout> layout;  // Nothing if it is the whole buffer as it is.
+    const Layout* layout;  // Null if it is the whole buffer as it is.
   };
 
-  const Layout& layout_of(ValueId value) const { return schedule_.placements[value].layout; }
+  const Layout& layout_of(ValueId value) const { return *schedule_.placements[value].layout; }
   /// The position in `outsides_` of the value's buffer.
   int outside_of(ValueId value);
   Export export_of(ValueId value);

@@ -8,6 +8,7 @@
 #include "autodiff/src/ir/printer.hpp"
 #include "autodiff/src/ir/verifier.hpp"
 #include "autodiff/src/ops/spatial/pooling.hpp"
+#include "lacuna/core/memory.hpp"
 
 namespace lacuna::detail {
 namespace {
@@ -101,6 +102,8 @@ GraphData drop_unused(const GraphData& graph) {
   return smaller;
 }
 
+constexpr std::size_t large_graph = 20'000;
+
 struct NamedPass {
   std::string_view name;
   GraphData (*run)(const GraphData&);
@@ -128,6 +131,8 @@ GraphData optimized(GraphData graph) {
   for (const NamedPass& pass : passes) {
     graph = pass.run(graph);
     inspect(graph, pass.name);
+    // The tape and the stand-ins of a large recording leave many small blocks in the pool, of sizes that no run needs.
+    if (graph.values.size() > large_graph) release_cached_memory();
   }
   return graph;
 }

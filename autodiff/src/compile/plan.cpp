@@ -40,7 +40,7 @@ void Plan::bind(std::span<const Var> arguments) {
 
 Tensor Plan::exported(const Export& value) const {
   const Tensor& whole = tensors_[value.outside];
-  if (!value.layout) return whole;
+  if (value.layout == nullptr) return whole;
   const bool is_constant = graph().values[outsides_[value.outside].owner].source == Source::constant;
   const std::int64_t start = is_constant ? 0 : whole.view().layout().offset();
   return TensorAccess::view_of(whole, {value.layout->shape(), value.layout->strides(), start + value.layout->offset()});

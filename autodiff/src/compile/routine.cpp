@@ -13,8 +13,9 @@ Routine::Routine(GraphData body, int donated) : Executable(std::move(body), dona
     places_.resize(outsides_.size());
     const ValueRecord& owner = planned.values[outsides_[outside].owner];
     Way way = Way::copied;
-    if (!layout && owner.source == Source::result && places_[outside].result < 0) way = Way::direct;
-    if (!layout && owner.source == Source::placeholder && owner.index == i && i < donated) way = Way::in_place;
+    if (layout == nullptr && owner.source == Source::result && places_[outside].result < 0) way = Way::direct;
+    if (layout == nullptr && owner.source == Source::placeholder && owner.index == i && i < donated)
+      way = Way::in_place;
     if (way == Way::direct) places_[outside].result = i;
     results_.push_back({way, outside, TensorView(nullptr, planned.values[value].spec.dtype, layout_of(value))});
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <list>
+#include <map>
 #include <unordered_set>
 
 #include "autodiff/src/compile/sweeps.hpp"
@@ -34,11 +35,15 @@ bool has_static_shape(const Instruction& instruction) {
 class Scheduler {
  public:
   explicit Scheduler(const GraphData& graph) : graph_(graph), waiting_in_(graph.values.size(), nullptr) {
+    std::map<std::vector<std::int64_t>, const Layout*> row_major;
+    schedule_.placements.reserve(graph.values.size());
     for (ValueId value = 0; value < std::ssize(graph.values); ++value) {
       const ValueRecord& record = graph.values[value];
-      schedule_.placements.push_back({value, record.source == Source::constant
-                                                 ? graph.constants[record.index].view().layout()
-                                                 : Layout(record.spec.shape)});
+      const Dims& extents = record.spec.shape.dims();
+      const Layout*& shared = row_major[{extents.begin(), extents.end()}];
+      if (shared == nullptr) shared = &schedule_.layouts.emplace_back(record.spec.shape);
+      const bool is_constant = record.source == Source::constant;
+      schedule_.placements.push_back({value, is_constant ? &graph.constants[record.index].view().layout() : shared});
     }
   }
 
@@ -48,7 +53,7 @@ class Scheduler {
     const bool has_effect = detail::has_effect(*instruction.op, instruction.attributes);
     if (!has_effect && !has(instruction.op->traits, Traits::may_rewrite) && is_small(graph_, instruction) &&
         std::ranges::all_of(instruction.inputs,
-                            [&](ValueId input) { return lies_close(schedule_.placements[input].layout); })) {
+                            [&](ValueId input) { return lies_close(*schedule_.placements[input].layout); })) {
       return join(position, std::nullopt);
     }
     if (instruction.op->function) return join(position, shape_of(instruction.first_result));
@@ -85,9 +90,11 @@ class Scheduler {
   bool place_as_view(const Instruction& instruction) {
     if (instruction.op->view == nullptr) return false;
     const Placement& source = schedule_.placements[instruction.inputs[0]];
-    const ShapeOnlyCall call(graph_, instruction, &source.layout);
+    const ShapeOnlyCall call(graph_, instruction, source.layout);
     std::optional<Layout> layout = instruction.op->view(call.get());
-    if (layout) schedule_.placements[instruction.first_result] = {source.root, std::move(*layout)};
+    if (layout)
+      schedule_.placements[instruction.first_result] = {source.root,
+                                                        &schedule_.layouts.emplace_back(std::move(*layout))};
     return layout.has_value();
   }
 

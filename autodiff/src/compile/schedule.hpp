@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include <span>
 
 #include "autodiff/src/ir/graph_data.hpp"
@@ -9,7 +11,7 @@ namespace lacuna::detail {
 /// Where a value's elements are: a layout of the buffer of its `root`, a value that is not a view.
 struct Placement {
   ValueId root = no_value;
-  Layout layout;
+  const Layout* layout = nullptr;
 };
 
 /// Instructions that run as one step.
@@ -47,6 +49,7 @@ struct Sweep {
 
 struct Schedule {
   std::vector<Placement> placements;  // By value.
+  std::deque<Layout> layouts;         // Theirs. Values of one shape share its row-major one.
   std::vector<Stage> stages;
   std::vector<Sweep> sweeps;
 };

@@ -31,8 +31,8 @@ ValueId reusable_root(const GraphData& graph, const Schedule& schedule, const St
   const ValueRecord& root = graph.values[target.root];
   const auto shares_root = [&](ValueId input) { return schedule.placements[input].root == target.root; };
   const bool is_ours = root.source == Source::result || (root.source == Source::placeholder && root.index < donated);
-  const bool reusable = is_ours && target.layout.is_contiguous() &&
-                        target.layout.shape().size() == root.spec.shape.size() &&
+  const bool reusable = is_ours && target.layout->is_contiguous() &&
+                        target.layout->shape().size() == root.spec.shape.size() &&
                         std::ranges::count_if(instruction.inputs, shares_root) == 1;
   return reusable ? target.root : no_value;
 }

@@ -53,7 +53,7 @@ class SweepFinder {
     // A kernel may copy a strided input, which it would then do for every band.
     const auto is_copied_whole = [&](const Stage::Input& input) {
       return stage.kind == Stage::Kind::lone && !input.by_rows &&
-             !schedule_.placements[input.value].layout.is_contiguous();
+             !schedule_.placements[input.value].layout->is_contiguous();
     };
     return stage.by_rows && largest_bytes(stage) >= least_bytes && std::ranges::none_of(stage.inputs, is_copied_whole);
   }
@@ -62,7 +62,7 @@ class SweepFinder {
   bool keeps_rows(const Stage::Input& input) const {
     const auto& [root, layout] = schedule_.placements[input.value];
     const Shape& whole = spec_of(root).shape;
-    return input.by_rows && layout.shape()[0] == whole[0] && layout.strides()[0] == whole.size() / whole[0];
+    return input.by_rows && layout->shape()[0] == whole[0] && layout->strides()[0] == whole.size() / whole[0];
   }
 
   // Updated in place, such a target could change under another stage of the sweep that reads all of it.

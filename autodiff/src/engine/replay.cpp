@@ -62,6 +62,8 @@ VarList Interpreter::operator()(VarList arguments) {
 GraphData rewritten(const GraphData& graph, const Rewrite& rewrite) {
   const TrackingScope constant(false);
   Recording recording;
+  recording.data().values.reserve(graph.values.size());
+  recording.data().instructions.reserve(graph.instructions.size());
   VarList placeholders;
   for (const ValueId value : graph.placeholders)
     placeholders.push_back(recording.placeholder(graph.values[value].spec));

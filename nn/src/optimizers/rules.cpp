@@ -1,3 +1,5 @@
+#include <map>
+
 #include "autodiff/src/ops/updates/updates.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "lacuna/nn/optimizers.hpp"
@@ -42,7 +44,7 @@ Update sgd_rule(const SgdOptions& options, Slot& slot) {
   };
 }
 
-Update adam_rule(const detail::AdamSettings& settings, Slot& slot) {
+Update adam_rule(const detail::AdamSettings& settings, const Var& list, Slot& slot) {
   detail::require_fraction("Adam: beta1", settings.beta1);
   detail::require_fraction("Adam: beta2", settings.beta2);
   detail::require_positive("Adam: epsilon", settings.epsilon);
@@ -51,7 +53,7 @@ Update adam_rule(const detail::AdamSettings& settings, Slot& slot) {
   State second = slot.moment("second_moment");
   // A count of its own keeps the bias correction right for a parameter that is thawed late.
   State steps = slot.cell("steps", Tensor::zeros({}, DType::i64));
-  return [=, list = to_var(settings)](const Var& gradient, const Var& rate) mutable {
+  return [=](const Var& gradient, const Var& rate) mutable {
     const auto next = detail::adam_update({parameter, first, second, steps}, gradient, rate, list);
     parameter.assign(next.weights);
     first.assign(next.first_moment);
@@ -103,10 +105,12 @@ Adam::Adam(const ParameterGroups& parameters, const AdamOptions& options, Decay 
     : Optimizer(parameters,
                 {options.learning_rate, options.weight_decay.value_or(decay == Decay::coupled ? 0 : 0.01),
                  options.schedule, options.clip},
-                [&](Slot& slot) {
+                // Parameters with one decay share one list of settings, which a plan then holds once.
+                [&, lists = std::map<double, Var>()](Slot& slot) mutable {
                   detail::AdamSettings settings{options.beta1, options.beta2, options.epsilon};
                   (decay == Decay::coupled ? settings.coupled_decay : settings.decoupled_decay) = slot.weight_decay();
-                  return adam_rule(settings, slot);
+                  return adam_rule(settings, lists.try_emplace(slot.weight_decay(), to_var(settings)).first->second,
+                                   slot);
                 }) {}
 
 RmsProp::RmsProp(const ParameterGroups& parameters, const RmsPropOptions& options)

@@ -52,14 +52,16 @@ struct FlatProgram::Steps {
     for (int i = 0; i < count; ++i) write_at(target + i * sizeof(T), read_at<T>(source + table[i]));
   }
   template <class T> static void gather(const Instruction& at, const Machine& machine) {
-    gather_from<T>(machine.registers, machine.tables + at.operands[0], at.count, machine.registers + at.result);
+    gather_from<T>(machine.registers + at.operands[0], machine.tables + at.operands[2], at.count,
+                   machine.registers + at.result);
   }
   template <class T> static void load(const Instruction& at, const Machine& machine) {
-    gather_from<T>(machine.ports[at.operands[1]], machine.tables + at.operands[0], at.count,
+    gather_from<T>(machine.ports[at.operands[1]] + at.operands[0], machine.tables + at.operands[2], at.count,
                    machine.registers + at.result);
   }
   template <class T> static void store(const Instruction& at, const Machine& machine) {
-    gather_from<T>(machine.registers, machine.tables + at.operands[0], at.count, machine.ports[at.operands[1]]);
+    gather_from<T>(machine.registers + at.operands[0], machine.tables + at.operands[2], at.count,
+                   machine.ports[at.operands[1]]);
   }
   static void load_run(const Instruction& at, const Machine& machine) {
     std::memcpy(machine.registers + at.result, machine.ports[at.operands[1]] + at.operands[0], at.count);
@@ -80,12 +82,13 @@ struct FlatProgram::Steps {
              formula<Kind>(read_at<T>(registers + at.operands[0]), read_at<T>(registers + at.operands[1])));
   }
   template <Function Kind, class T> static void scattered(const Instruction& at, const Machine& machine) {
-    std::byte* registers = machine.registers;
-    std::byte* result = registers + at.result;
-    const int* a = machine.tables + at.operands[0];
-    const int* b = machine.tables + at.operands[1];
+    const std::byte* a = machine.registers + at.operands[0];
+    const std::byte* b = machine.registers + at.operands[1];
+    const int* in_a = machine.tables + at.operands[2];
+    const int* in_b = machine.tables + at.operands[3];
+    std::byte* result = machine.registers + at.result;
     for (int i = 0, count = at.count; i < count; ++i) {
-      write_at(result + i * sizeof(T), formula<Kind>(read_at<T>(registers + a[i]), read_at<T>(registers + b[i])));
+      write_at(result + i * sizeof(T), formula<Kind>(read_at<T>(a + in_a[i]), read_at<T>(b + in_b[i])));
     }
   }
   template <class T, Function... Kinds> static Step arithmetic_among(Function function, bool is_scalar) {
@@ -150,9 +153,12 @@ bool FlatProgram::is_constant_zero(DType dtype, int place) const {
   return is_constant_[place] && std::ranges::count(bytes, std::byte{0}) == std::ssize(bytes);
 }
 
-int FlatProgram::add_table(std::span<const int> entries) {
-  tables_.insert(tables_.end(), entries.begin(), entries.end());
-  return static_cast<int>(tables_.size() - entries.size());
+int FlatProgram::pattern_of(std::vector<int> places) {
+  const int first = places[0];
+  for (int& place : places) place -= first;
+  const auto [known, is_new] = patterns_.try_emplace(std::move(places), tables_.size());
+  if (is_new) tables_.insert(tables_.end(), known->first.begin(), known->first.end());
+  return known->second;
 }
 
 FlatProgram::Value FlatProgram::load(int port, DType dtype, const std::vector<int>& offsets) {
@@ -162,7 +168,7 @@ FlatProgram::Value FlatProgram::load(int port, DType dtype, const std::vector<in
     instructions_.push_back({Steps::load_run, count * size_of(dtype), value.places[0], {offsets[0], port}});
   } else {
     const Steps::Step step = detail::dispatch(dtype, []<class T>() { return Steps::load<T>; });
-    instructions_.push_back({step, count, value.places[0], {add_table(offsets), port}});
+    instructions_.push_back({step, count, value.places[0], {offsets[0], port, pattern_of(offsets)}});
   }
   return value;
 }
@@ -173,12 +179,15 @@ void FlatProgram::store(int port, const Value& value) {
     return instructions_.push_back({Steps::store_run, count * size_of(value.dtype), 0, {value.places[0], port}});
   }
   const Steps::Step step = detail::dispatch(value.dtype, []<class T>() { return Steps::store<T>; });
-  instructions_.push_back({step, count, 0, {add_table(value.places), port}});
+  instructions_.push_back({step, count, 0, {value.places[0], port, pattern_of(value.places)}});
 }
 
 void FlatProgram::copy(const Value& source, const Value& target) {
   const Steps::Step step = detail::dispatch(source.dtype, []<class T>() { return Steps::gather<T>; });
-  instructions_.push_back({step, static_cast<int>(source.places.size()), target.places[0], {add_table(source.places)}});
+  instructions_.push_back({step,
+                           static_cast<int>(source.places.size()),
+                           target.places[0],
+                           {source.places[0], 0, pattern_of(source.places)}});
 }
 
 int FlatProgram::packed(const Value& value) {
@@ -211,7 +220,7 @@ FlatProgram::Value FlatProgram::map(Function function, std::span<const Value> op
   } else if (count == 1) {
     instruction.operands = {a.places[0], b.places[0]};
   } else {
-    instruction.operands = {add_table(a.places), add_table(b.places)};
+    instruction.operands = {a.places[0], b.places[0], pattern_of(a.places), pattern_of(b.places)};
   }
   Value value = reserve(result, count);
   instruction.result = value.places[0];
@@ -223,7 +232,7 @@ FlatProgram::Value FlatProgram::add_sums(DType dtype, const Terms& terms, bool o
   const auto table = static_cast<int>(tables_.size());
   for (const std::vector<int>& entries : terms) {
     tables_.push_back(static_cast<int>(entries.size()));
-    add_table(entries);
+    tables_.insert(tables_.end(), entries.begin(), entries.end());
   }
   const Steps::Step step = detail::dispatch_floating(
       dtype, [&]<class T>() { return of_products ? Steps::sums<T, true> : Steps::sums<T, false>; });

@@ -54,17 +54,19 @@ class FlatProgram {
     void (*run)(const Instruction&, const Machine&);
     int count;
     int result;
-    /// Places; or a port, a position in `tables_` or one in `calls_`.
-    std::array<int, max_operands> operands;
+    /// Places, positions in `tables_` or `calls_`, and ports, as `run` takes them.
+    std::array<int, 4> operands;
     Loop loop = nullptr;
   };
   struct Steps;
 
-  int add_table(std::span<const int> entries);
+  /// The position of a table of the places, counted from the first of them. Such patterns repeat, so they are shared.
+  int pattern_of(std::vector<int> places);
   Value add_sums(DType dtype, const Terms& terms, bool of_products);
 
   std::vector<Instruction> instructions_;
   std::vector<int> tables_;
+  std::map<std::vector<int>, int> patterns_;
   std::vector<std::function<void(std::byte*)>> calls_;
   std::vector<std::byte> registers_;
   std::vector<bool> is_constant_;                         // By the place of an element.

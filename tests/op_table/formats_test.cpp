@@ -1,5 +1,5 @@
-// A Graph file of format 1 that uses every op that could be saved then. Every later version must load it and give its
-// stored results, so it is never written again. A new format gets a folder of its own, from the writer below.
+// For each format, a Graph file that uses every op that could be saved when the format began. Every later version must
+// load it and give its stored results, so it is never written again. A new format gets its own from the writer below.
 #include <doctest/doctest.h>
 
 #include <algorithm>
@@ -7,21 +7,23 @@
 #include <iterator>
 #include <list>
 
+#include "autodiff/src/graph/file_format.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "lacuna/core/safetensors.hpp"
 #include "tests/harness/comparison.hpp"
 #include "tests/op_table/checks.hpp"
 #include "tests/op_table/op_log.hpp"
+#include "tests/support/scratch_folder.hpp"
 
 namespace lacuna::op_table {
 namespace {
 
-const std::filesystem::path folder = "tests/op_table/format_1";
+std::filesystem::path folder_of(int format) { return fmt::format("tests/op_table/format_{}", format); }
 
 /// The assignments and checks, which `Graph::run` leaves out.
 void run_effects(const Graph& graph, const NamedTensors& feeds) { graph(NamedVars(feeds.begin(), feeds.end()), {}); }
 
-TEST_CASE("a format-1 file that uses every op gives its stored results") {
+void check_stored_results(const std::filesystem::path& folder) {
   const Graph graph = Graph::load(folder / "graph.safetensors");
   const NamedTensors feeds = load_safetensors(folder / "feeds.safetensors").tensors;
   const NamedTensors results = test::run_graph(graph, feeds);
@@ -38,8 +40,8 @@ TEST_CASE("a format-1 file that uses every op gives its stored results") {
 }
 
 // The list is of the ops that could be saved when the file was written, so an op that is added later is not in it.
-TEST_CASE("the format-1 file runs every op that format 1 began with") {
-  std::ifstream list("tests/op_table/format_1_ops.txt");
+void check_ops_run(const std::filesystem::path& folder) {
+  std::ifstream list(folder.string() + "_ops.txt");
   const std::set<std::string> listed{std::istream_iterator<std::string>(list), {}};
   const Graph graph = Graph::load(folder / "graph.safetensors");
   const NamedTensors feeds = load_safetensors(folder / "feeds.safetensors").tensors;
@@ -48,6 +50,24 @@ TEST_CASE("the format-1 file runs every op that format 1 began with") {
   run_effects(graph, feeds);
   for (const std::string& name : listed) CHECK_MESSAGE(log.names.contains(name), "left out: ", name);
   CHECK(log.names.size() == listed.size());
+}
+
+TEST_CASE("each format's file runs every op that the format began with, and gives its stored results") {
+  for (int format = 1; format <= detail::graph_file.version; ++format) {
+    CAPTURE(format);
+    CHECK(detail::graph_file.require(load_safetensors(folder_of(format) / "graph.safetensors").metadata) == format);
+    check_stored_results(folder_of(format));
+    check_ops_run(folder_of(format));
+  }
+}
+
+TEST_CASE("a file of format 1 is whole when it is saved in the present one") {
+  const test::ScratchFolder scratch;
+  std::filesystem::copy(folder_of(1), scratch.path());
+  Graph::load(scratch / "graph.safetensors").save(scratch / "graph.safetensors");
+  CHECK(Graph::load(scratch / "graph.safetensors").summary() ==
+        Graph::load(folder_of(1) / "graph.safetensors").summary());
+  check_stored_results(scratch.path());
 }
 
 /// A row with its derivatives up to some order, as a part of the file.
@@ -119,10 +139,15 @@ TEST_CASE("write a file that uses every op" * doctest::skip()) {
   };
 
   const Graph graph = test::record(whole, feeds, free_axes);
+  const std::filesystem::path folder = folder_of(detail::graph_file.version);
   REQUIRE_MESSAGE(std::filesystem::create_directory(folder), "the files of a released format must not change");
   graph.save(folder / "graph.safetensors");
   save_safetensors(folder / "feeds.safetensors", feeds);
   save_safetensors(folder / "results.safetensors", test::run_graph(graph, feeds));
+  std::set<std::string_view> ops;
+  for (const Part& part : parts) ops.insert(part.ops.begin(), part.ops.end());
+  std::ofstream list(folder.string() + "_ops.txt");
+  for (const std::string_view name : ops) list << name << '\n';
 }
 
 }  // namespace
