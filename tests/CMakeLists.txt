@@ -22,9 +22,11 @@ function(lacuna_share_test_sources name)
   set(shared_sources ${shared_sources} ${sources} PARENT_SCOPE)
 endfunction()
 
-# The program and test `<folder>_tests`, from the other sources in the calling folder. It runs from the project's root.
+# A program and its test, from the other sources in and below the calling folder. In tests/nn/layers they are
+# `nn_layers_tests` and `nn_layers`. It runs from the project's root.
 function(lacuna_add_tests)
-  get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR}/tests ${CMAKE_CURRENT_SOURCE_DIR})
+  string(MAKE_C_IDENTIFIER ${folder} folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   list(REMOVE_ITEM sources ${shared_sources})
   lacuna_add_program(${folder}_tests SOURCES ${sources} LIBRARIES lacuna_test_main ${ARGN})
@@ -42,7 +44,7 @@ function(lacuna_test_example name last_line)
   endif()
 endfunction()
 
-file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt nn/*/CMakeLists.txt interop/*/CMakeLists.txt)
 foreach(suite IN LISTS suites)
   get_filename_component(folder ${suite} DIRECTORY)
   add_subdirectory(${folder})

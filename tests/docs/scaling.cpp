@@ -5,7 +5,7 @@
 #include <lacuna/lacuna.hpp>
 #include <lacuna/mpi.hpp>
 
-// It starts MPI, so it is skipped here and tests/mpi runs it under mpirun.
+// It starts MPI, so it is skipped here and tests/nn/mpi runs it under mpirun.
 TEST_CASE("the code of docs/scaling.md trains on all ranks" * doctest::skip()) {
   using namespace lacuna;
   nn::ParameterStore store;

@@ -1,7 +1,7 @@
 #include "core/src/pool.hpp"
 #include "lacuna/autodiff/compile.hpp"
+#include "tests/nn/training/experiment_checks.hpp"
 #include "tests/support/heap.hpp"
-#include "tests/training/experiment_checks.hpp"
 
 namespace lacuna::test {
 

@@ -10,11 +10,11 @@
 #include "lacuna/autodiff/compile.hpp"
 #include "lacuna/autodiff/graph.hpp"
 #include "lacuna/lacuna.hpp"
+#include "tests/nn/training/experiment.hpp"
 #include "tests/support/child.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/scratch_folder.hpp"
 #include "tests/support/thread_count.hpp"
-#include "tests/training/experiment.hpp"
 
 namespace lacuna::test {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "lacuna/autodiff/compile.hpp"
 #include "nn/src/ranks/sharing.hpp"
+#include "tests/nn/training/experiment_checks.hpp"
 #include "tests/support/heap.hpp"
-#include "tests/training/experiment_checks.hpp"
 
 namespace lacuna::test {
 namespace {

@@ -5,10 +5,10 @@
 #include "core/src/files.hpp"
 #include "lacuna/autodiff/graph.hpp"
 #include "lacuna/nn/checkpoint.hpp"
+#include "tests/nn/training/experiment.hpp"
 #include "tests/support/child.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/scratch_folder.hpp"
-#include "tests/training/experiment.hpp"
 
 #if __has_include(<lacuna/interop/numpy.hpp>)
 #include <lacuna/interop/numpy.hpp>

@@ -12,8 +12,8 @@
 #include "lacuna/interop/onnx.hpp"
 #include "lacuna/interop/pose.hpp"
 #include "lacuna/interop/tensorflow.hpp"
+#include "tests/nn/training/experiment.hpp"
 #include "tests/support/scratch_folder.hpp"
-#include "tests/training/experiment.hpp"
 
 namespace lacuna::test {
 namespace {

@@ -12,7 +12,7 @@ from typing import Any
 from safetensors.numpy import load_file
 
 LARGEST = 50_000
-MODEL_FOLDERS = [Path("tests/interop_models/cases"), Path("/usr/share/libonnx-testdata/data/node")]
+MODEL_FOLDERS = [Path("tests/interop/models/cases"), Path("/usr/share/libonnx-testdata/data/node")]
 
 
 def made_by(step: dict[str, Any]) -> list[str]:

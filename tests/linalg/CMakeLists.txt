@@ -1,1 +1,0 @@
-lacuna_add_tests(lacuna::autodiff)
