@@ -10,8 +10,10 @@ const OpList& all_ops() {
   return lasting([] {
     OpList list;
     for (const auto family :
-         {elementwise_ops, view_ops, slicing_ops, joining_ops, creation_ops, reduction_ops, product_ops, check_ops,
-          indexing_ops, spatial_ops, neural_ops, linalg_ops, custom_ops, update_ops, control_ops}) {
+         {attention_ops, block_ops,       check_ops,   control_ops, convolution_ops, creation_ops,   custom_ops,
+          einsum_ops,    elementwise_ops, gather_ops,  joining_ops, label_ops,       linalg_ops,     norm_ops,
+          ordering_ops,  padding_ops,     pooling_ops, product_ops, random_ops,      recurrence_ops, reduction_ops,
+          selection_ops, slicing_ops,     softmax_ops, update_ops,  validity_ops,    view_ops}) {
       for (const Op* op : family()) list.push_back(op);
     }
     std::ranges::sort(list, {}, &Op::name);

@@ -3,8 +3,8 @@
 #include "autodiff/src/masked/mask_input.hpp"
 #include "autodiff/src/ops/indexing/integer_lists.hpp"
 #include "autodiff/src/ops/indexing/masks.hpp"
-#include "autodiff/src/ops/indexing/ops.hpp"
 #include "autodiff/src/ops/indexing/ordering.hpp"
+#include "autodiff/src/ops/table.hpp"
 #include "lacuna/autodiff/indexing.hpp"
 #include "ops/src/order/argsort.hpp"
 

@@ -3,7 +3,7 @@
 #include "autodiff/src/engine/rule.hpp"
 #include "autodiff/src/masked/mask_input.hpp"
 #include "autodiff/src/ops/indexing/masks.hpp"
-#include "autodiff/src/ops/indexing/ops.hpp"
+#include "autodiff/src/ops/table.hpp"
 #include "core/src/shape_rules.hpp"
 #include "ops/src/elementwise/map.hpp"
 #include "ops/src/gather/packed_as.hpp"

@@ -1,6 +1,7 @@
 #include "ops/src/neural/attention.hpp"
 
 #include "autodiff/src/ops/neural/fused.hpp"
+#include "autodiff/src/ops/table.hpp"
 #include "autodiff/src/ops/views.hpp"
 #include "core/src/dispatch.hpp"
 #include "core/src/shape_rules.hpp"

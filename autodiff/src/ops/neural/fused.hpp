@@ -3,17 +3,10 @@
 #include "autodiff/src/engine/rule.hpp"
 #include "autodiff/src/masked/access.hpp"
 #include "autodiff/src/masked/mask_input.hpp"
-#include "autodiff/src/ops/table.hpp"
 
 // What the neural ops share. Each has a fused kernel, takes a mask as its optional last input, and has a second op as
 // its gradient.
 namespace lacuna::detail {
-
-OpList softmax_ops();
-OpList label_ops();
-OpList norm_ops();
-OpList attention_ops();
-OpList recurrence_ops();
 
 /// Throws, naming `role`, unless `input` has this dtype and shape.
 void require_spec(std::string_view role, const TensorView& input, DType dtype, const Shape& shape);

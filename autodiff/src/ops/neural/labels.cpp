@@ -1,6 +1,7 @@
 #include "autodiff/src/ops/neural/labels.hpp"
 
 #include "autodiff/src/ops/neural/fused.hpp"
+#include "autodiff/src/ops/table.hpp"
 #include "core/src/dispatch.hpp"
 #include "core/src/walk.hpp"
 #include "lacuna/autodiff/elementwise.hpp"

@@ -1,6 +1,7 @@
 #include "ops/src/neural/norm.hpp"
 
 #include "autodiff/src/ops/neural/fused.hpp"
+#include "autodiff/src/ops/table.hpp"
 #include "core/src/dispatch.hpp"
 #include "core/src/shape_rules.hpp"
 #include "lacuna/autodiff/creation.hpp"

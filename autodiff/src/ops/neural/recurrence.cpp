@@ -2,6 +2,7 @@
 
 #include "autodiff/src/ops/neural/fused.hpp"
 #include "autodiff/src/ops/neural/recurrence.hpp"
+#include "autodiff/src/ops/table.hpp"
 #include "core/src/dispatch.hpp"
 #include "core/src/shape_rules.hpp"
 #include "lacuna/autodiff/creation.hpp"

@@ -3,8 +3,8 @@
 
 #include "autodiff/src/masked/access.hpp"
 #include "autodiff/src/ops/spatial/blocks.hpp"
-#include "autodiff/src/ops/spatial/families.hpp"
 #include "autodiff/src/ops/spatial/windows.hpp"
+#include "autodiff/src/ops/table.hpp"
 #include "core/src/dispatch.hpp"
 #include "core/src/print.hpp"
 #include "core/src/walk.hpp"

@@ -3,9 +3,9 @@
 
 #include "autodiff/src/masked/access.hpp"
 #include "autodiff/src/ops/spatial/convolution.hpp"
-#include "autodiff/src/ops/spatial/families.hpp"
 #include "autodiff/src/ops/spatial/own_windows.hpp"
 #include "autodiff/src/ops/spatial/validity.hpp"
+#include "autodiff/src/ops/table.hpp"
 #include "core/src/dispatch.hpp"
 #include "core/src/shape_rules.hpp"
 #include "lacuna/autodiff/creation.hpp"

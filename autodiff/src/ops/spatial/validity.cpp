@@ -1,7 +1,7 @@
 #include "autodiff/src/ops/spatial/validity.hpp"
 
-#include "autodiff/src/ops/spatial/families.hpp"
 #include "autodiff/src/ops/spatial/pooling.hpp"
+#include "autodiff/src/ops/table.hpp"
 #include "core/src/dispatch.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "ops/src/spatial/pooling.hpp"

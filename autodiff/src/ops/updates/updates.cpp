@@ -1,6 +1,7 @@
 #include "autodiff/src/ops/updates/updates.hpp"
 
 #include "autodiff/src/engine/apply.hpp"
+#include "autodiff/src/ops/table.hpp"
 #include "core/src/dispatch.hpp"
 #include "core/src/shape_rules.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
@@ -102,6 +103,8 @@ const Op adam_update_op{
     .kernel = run_adam,
     .composed = composed_adam,
 };
+
+OpList update_ops() { return {&adam_update_op}; }
 
 Var without_subnormals(const Var& x) {
   const double least = dispatch_floating(x.dtype(), []<class T>() -> double { return std::numeric_limits<T>::min(); });
