@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "autodiff/src/masked/access.hpp"
+#include "autodiff/src/ops/masks.hpp"
 #include "autodiff/src/ops/table.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "lacuna/autodiff/reductions.hpp"

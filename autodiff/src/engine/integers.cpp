@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "autodiff/src/engine/recording.hpp"
-#include "autodiff/src/masked/access.hpp"
 #include "core/src/shape_rules.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "lacuna/autodiff/shapes.hpp"

@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "autodiff/src/engine/context.hpp"
-#include "autodiff/src/masked/access.hpp"
+#include "autodiff/src/ops/masks.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 
 namespace lacuna {

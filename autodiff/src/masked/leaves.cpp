@@ -1,6 +1,6 @@
 #include "lacuna/autodiff/detail/leaves.hpp"
 
-#include "autodiff/src/masked/access.hpp"
+#include "autodiff/src/ops/masks.hpp"
 
 namespace lacuna::detail {
 

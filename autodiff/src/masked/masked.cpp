@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "autodiff/src/masked/access.hpp"
+#include "autodiff/src/ops/masks.hpp"
 #include "autodiff/src/ops/views.hpp"
 #include "core/src/print.hpp"
 #include "core/src/shape_rules.hpp"
@@ -16,41 +16,6 @@ using detail::fail;
 using detail::MaskedAccess;
 using detail::raw_values;
 using detail::small_mask;
-
-namespace detail {
-
-Masked MaskedAccess::make(Var values, Var mask, AxisNames names) {
-  Masked x(std::move(values));
-  if (mask.has_value() && mask.rank() < x.rank()) mask = unsqueeze(mask, axis_range(x.rank() - mask.rank()));
-  x.mask_ = std::move(mask);
-  x.names_ = std::move(names);
-  return x;
-}
-
-Var both(const Var& a, const Var& b) {
-  if (!a.has_value()) return b;
-  const bool same = TensorAccess::identity(VarAccess::tensor(a)) == TensorAccess::identity(VarAccess::tensor(b));
-  return !b.has_value() || same ? a : logical_and(a, b);
-}
-
-Var mask_along(const Masked& x, const Integers& axes) {
-  const Var& mask = small_mask(x);
-  if (!mask.has_value() || !x.shape().is_fixed() || !mask.shape().is_fixed() ||
-      IntegersAccess::late(axes).has_value()) {
-    return x.valid();
-  }
-  Dims extents = mask.shape().dims();
-  for (const std::int64_t axis : IntegersAccess::known(axes)) extents[resolve_axis(axis, x.rank())] = x.shape()[axis];
-  return extents == mask.shape().dims() ? mask : broadcast_to(mask, extents);
-}
-
-std::string names_text(const std::vector<std::string>& names) {
-  std::string text;
-  for (const std::string& name : names) text += (text.empty() ? "" : ", ") + (name.empty() ? "_" : name);
-  return fmt::format("({})", text);
-}
-
-}  // namespace detail
 
 Masked::Masked(Var values, const Var& valid) {
   Var fitted = detail::with_context(

@@ -1,30 +1,16 @@
 // The mask rule of every op that moves elements: the mask moves with them.
 #include <algorithm>
 
-#include "autodiff/src/masked/access.hpp"
+#include "autodiff/src/ops/masks.hpp"
 #include "autodiff/src/ops/slicing.hpp"
 #include "autodiff/src/ops/views.hpp"
 #include "core/src/shape_rules.hpp"
+#include "lacuna/autodiff/indexing.hpp"
 #include "lacuna/autodiff/shapes.hpp"
 
 namespace lacuna {
 namespace detail {
 namespace {
-
-using Names = std::vector<std::string>;
-
-// The names of x after a move in which axis i comes from axis `sources[i]`, or from none if that is negative.
-AxisNames names_from(const Masked& x, const Dims& sources) {
-  const AxisNames& names = MaskedAccess::names(x);
-  if (!names) return nullptr;
-  Names moved;
-  for (const std::int64_t source : sources) moved.push_back(source < 0 ? "" : (*names)[source]);
-  return std::make_shared<const Names>(std::move(moved));
-}
-
-bool names_can_follow(const Masked& x, const Integers& axes) {
-  return MaskedAccess::names(x) && !IntegersAccess::late(axes).has_value();
-}
 
 // For a move that treats each axis alike whatever its extent, so that the mask can stay small.
 template <class Move> Masked move_small(const Masked& x, const Move& move) {
@@ -68,32 +54,18 @@ AxisNames names_with_gaps(const Masked& x, const Integers& axes, int rank) {
   return names_from(x, sources);
 }
 
+Masked bordered(const Masked& x, const std::vector<PadWidth>& widths, const Operand& value, bool border_is_valid) {
+  Var values = with_axis_names(x, [&] { return pad(raw_values(x), widths, value); });
+  Var mask;
+  if (has_mask(x) || !border_is_valid) {
+    Dims axes;
+    for (int axis = x.rank() - static_cast<int>(widths.size()); axis < x.rank(); ++axis) axes.push_back(axis);
+    mask = pad(mask_or_true_along(x, axes), widths, border_is_valid);
+  }
+  return MaskedAccess::make(std::move(values), std::move(mask), MaskedAccess::names(x));
+}
+
 }  // namespace
-
-void merge_names(AxisNames& joint, const Masked& x, int rank, std::string_view op) {
-  const AxisNames& names = MaskedAccess::names(x);
-  if (!names || names == joint) return;
-  Names merged = joint ? *joint : Names(rank);
-  auto slot = merged.end() - std::ssize(*names);
-  for (const std::string& name : *names) {
-    if (!name.empty() && !slot->empty() && *slot != name) {
-      fail("{}: the axes {} do not line up with {}", op, names_text(*names), names_text(*joint));
-    }
-    if (!name.empty()) *slot = name;
-    ++slot;
-  }
-  joint = std::make_shared<const Names>(std::move(merged));
-}
-
-AxisNames names_without(const Masked& x, const Integers& axes) {
-  if (!names_can_follow(x, axes)) return nullptr;
-  const AxisSet dropped = resolve_axes(IntegersAccess::known(axes), x.rank());
-  Dims sources;
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    if (!has_axis(dropped, axis)) sources.push_back(axis);
-  }
-  return names_from(x, sources);
-}
 
 }  // namespace detail
 
@@ -197,6 +169,14 @@ Masked flip(const Masked& x, const Axes& axes) {
 Masked tile(const Masked& x, const Integers& repeats) {
   const Masked moved = move_both(x, [&](const Var& part) { return tile(part, repeats); });
   return named(moved, detail::names_with_gaps(x, detail::axis_range(moved.rank() - x.rank()), moved.rank()));
+}
+
+Masked pad(const Masked& x, const std::vector<PadWidth>& widths, const Operand& value) {
+  return detail::bordered(x, widths, value, true);
+}
+
+Masked pad_hidden(const Masked& x, const std::vector<PadWidth>& widths) {
+  return detail::bordered(x, widths, 0, false);
 }
 
 Masked concat(const std::vector<Masked>& parts, int axis) {

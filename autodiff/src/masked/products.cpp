@@ -1,7 +1,7 @@
 // The mask rule of products: a hidden factor is a zero, and `Missing` says which results are valid.
 #include "lacuna/autodiff/products.hpp"
 
-#include "autodiff/src/masked/access.hpp"
+#include "autodiff/src/ops/masks.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "lacuna/autodiff/shapes.hpp"
 

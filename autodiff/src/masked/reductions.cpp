@@ -4,7 +4,7 @@
 
 #include <limits>
 
-#include "autodiff/src/masked/access.hpp"
+#include "autodiff/src/ops/masks.hpp"
 #include "autodiff/src/ops/reducing.hpp"
 #include "core/src/dispatch.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
@@ -13,19 +13,11 @@ namespace lacuna {
 namespace detail {
 namespace {
 
-Var valid_terms(const Masked& x, const Integers& axes, bool keep_dims) {
-  return count_valid(small_mask(x), sizes_of(raw_values(x)), axes, keep_dims);
-}
-
-Integers resolved(std::string_view op, const Axes& axes, const Masked& x) {
-  return with_context(op, [&] { return IntegersAccess::resolve(axes, x.rank(), MaskedAccess::names(x).get()); });
-}
-
 // `values` takes the axes as numbers and gives the reduced values.
 template <class Values>
 Masked reduce(std::string_view op, const Masked& x, const Axes& axes, ReduceOptions options, const Values& values) {
   return composite(op, x, [&] {
-    const Integers numbers = resolved(op, axes, x);
+    const Integers numbers = numbered_axes(op, axes, x);
     Var result = with_axis_names(x, [&] { return values(numbers); });
     return MaskedAccess::make(std::move(result), mask_after(x, numbers, options.keep_dims, options.missing),
                               options.keep_dims ? MaskedAccess::names(x) : names_without(x, numbers));
@@ -57,17 +49,6 @@ Var position_of(End end, const Masked& x, const Integers& axis, ArgOptions optio
 }  // namespace
 
 Masked terms_of(const Masked& x, std::optional<DType> dtype) { return dtype ? cast(x, *dtype) : x; }
-
-Var mask_after(const Masked& x, const Integers& axes, bool keep_dims, Missing missing) {
-  if (x.shape().is_fixed() && x.size() > 0) {
-    if (!has_mask(x)) return {};
-    return missing == Missing::skip ? max(small_mask(x), axes, {keep_dims}) : min(small_mask(x), axes, {keep_dims});
-  }
-  // There may be no terms at all, which a broadcast mask does not show.
-  const Var terms = valid_terms(x, axes, keep_dims);
-  if (missing == Missing::skip) return greater(terms, 0);
-  return logical_and(greater(terms, 0), equal(terms, valid_terms(Masked(raw_values(x)), axes, keep_dims)));
-}
 
 }  // namespace detail
 
@@ -114,13 +95,8 @@ Masked argmin(const Masked& x, const Axes& axis, ArgOptions options) {
 }
 
 Var count(const Masked& x, const Axes& axes, ArgOptions options) {
-  const Integers over = detail::resolved("count", axes, x);
+  const Integers over = detail::numbered_axes("count", axes, x);
   return detail::with_axis_names(x, [&] { return detail::valid_terms(x, over, options.keep_dims); });
-}
-
-Masked cumsum(const Masked& x, const Axes& axis, CumsumOptions options) {
-  const Integers along = detail::resolved("cumsum", axis, x);
-  return detail::with_values(x, detail::with_axis_names(x, [&] { return cumsum(x.zero_filled(), along, options); }));
 }
 
 }  // namespace lacuna

@@ -5,7 +5,7 @@
 #include <limits>
 #include <numeric>
 
-#include "autodiff/src/masked/access.hpp"
+#include "autodiff/src/ops/masks.hpp"
 #include "autodiff/src/ops/table.hpp"
 #include "core/src/shape_rules.hpp"
 #include "lacuna/autodiff/creation.hpp"

@@ -2,6 +2,7 @@
 #include "autodiff/src/ops/reducing.hpp"
 
 #include "autodiff/src/engine/rule.hpp"
+#include "autodiff/src/ops/masks.hpp"
 #include "autodiff/src/ops/table.hpp"
 #include "core/src/views.hpp"
 #include "lacuna/autodiff/creation.hpp"
@@ -322,6 +323,10 @@ Var argmin(const Var& x, const Axes& axis, ArgOptions options) {
 }
 Var cumsum(const Var& x, const Axes& axis, CumsumOptions options) {
   return over_axes<detail::Cumulation>(detail::cumsum_op, detail::terms_of(x, options.dtype), axis, options.reverse);
+}
+Masked cumsum(const Masked& x, const Axes& axis, CumsumOptions options) {
+  return detail::run_over_valid("cumsum", x, axis, 0,
+                                [&](const Var& terms, const Integers& along) { return cumsum(terms, along, options); });
 }
 Var count(const Var& x, const Axes& axes, ArgOptions options) { return count(Masked(x), axes, options); }
 

@@ -4,7 +4,7 @@
 #include <limits>
 #include <numbers>
 
-#include "autodiff/src/masked/access.hpp"
+#include "autodiff/src/ops/masks.hpp"
 #include "lacuna/autodiff/shapes.hpp"
 
 // Each statistic is one template for Var and Masked, so the ops that it is composed of supply its mask rule.

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <map>
 
-#include "autodiff/src/masked/access.hpp"
+#include "autodiff/src/ops/masks.hpp"
 #include "core/src/dispatch.hpp"
 #include "interop/src/csv/cells.hpp"
 #include "interop/src/csv/survey.hpp"

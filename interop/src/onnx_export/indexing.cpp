@@ -1,7 +1,7 @@
 // Ops that move entries by indices, or find indices.
-#include "autodiff/src/ops/indexing/ordering.hpp"
 #include "autodiff/src/ops/indexing/places.hpp"
-#include "autodiff/src/ops/indexing/random.hpp"
+#include "autodiff/src/ops/ordering.hpp"
+#include "autodiff/src/ops/random.hpp"
 #include "autodiff/src/ops/shared_attributes.hpp"
 #include "interop/src/onnx_export/converter.hpp"
 

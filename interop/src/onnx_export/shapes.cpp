@@ -1,7 +1,7 @@
 // Ops that move entries by a fixed pattern: views, slices, joins and padding.
 #include "autodiff/src/ops/creation.hpp"
-#include "autodiff/src/ops/indexing/einsum/diagonal.hpp"
-#include "autodiff/src/ops/indexing/padding.hpp"
+#include "autodiff/src/ops/einsum/diagonal.hpp"
+#include "autodiff/src/ops/padding.hpp"
 #include "autodiff/src/ops/slicing.hpp"
 #include "autodiff/src/ops/views.hpp"
 #include "interop/src/onnx_export/converter.hpp"

@@ -1,6 +1,6 @@
 // Convolution, pooling and blocks of images.
-#include "autodiff/src/ops/indexing/integer_lists.hpp"
 #include "autodiff/src/ops/indexing/places.hpp"
+#include "autodiff/src/ops/integer_lists.hpp"
 #include "autodiff/src/ops/slicing.hpp"
 #include "autodiff/src/ops/spatial/blocks.hpp"
 #include "autodiff/src/ops/spatial/convolution.hpp"

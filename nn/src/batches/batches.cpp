@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "autodiff/src/masked/access.hpp"
+#include "autodiff/src/ops/masks.hpp"
 #include "lacuna/autodiff/creation.hpp"
 #include "lacuna/autodiff/indexing.hpp"
 #include "lacuna/autodiff/random.hpp"

@@ -3,7 +3,7 @@
 #include "autodiff/src/engine/node.hpp"
 #include "autodiff/src/engine/origin.hpp"
 #include "autodiff/src/engine/replay.hpp"
-#include "autodiff/src/masked/access.hpp"
+#include "autodiff/src/ops/masks.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "nn/src/losses/access.hpp"
 

@@ -1,6 +1,6 @@
 #include "lacuna/nn/layers/attention.hpp"
 
-#include "autodiff/src/masked/access.hpp"
+#include "autodiff/src/ops/masks.hpp"
 #include "core/src/shape_rules.hpp"
 #include "lacuna/autodiff/neural.hpp"
 #include "lacuna/autodiff/statistics.hpp"

@@ -1,6 +1,6 @@
 #include "nn/src/losses/reduce.hpp"
 
-#include "autodiff/src/masked/access.hpp"
+#include "autodiff/src/ops/masks.hpp"
 #include "core/src/shape_rules.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "lacuna/autodiff/reductions.hpp"

@@ -1,8 +1,8 @@
 #include "autodiff/src/ops/indexing/places.hpp"
 
 #include "autodiff/src/engine/rule.hpp"
-#include "autodiff/src/masked/mask_input.hpp"
-#include "autodiff/src/ops/indexing/masks.hpp"
+#include "autodiff/src/ops/mask_input.hpp"
+#include "autodiff/src/ops/masks.hpp"
 #include "autodiff/src/ops/table.hpp"
 #include "core/src/shape_rules.hpp"
 #include "ops/src/elementwise/map.hpp"
@@ -161,6 +161,12 @@ Var Places::write(Var x, const Var& updates, Combine combine) const {
 OpList gather_ops() {
   return {&take_op,       &take_along_axis_op, &gather_nd_op,        &scatter_add_op, &scatter_elements_op,
           &scatter_nd_op, &scatter_reduce_op,  &scatter_nd_reduce_op};
+}
+
+Var gather_at(const Var& x, const Var& indices, Addressing addressing) { return Places{addressing, indices}.read(x); }
+
+Var scatter_at(const Var& x, const Var& indices, const Var& updates, Addressing addressing, Combine combine) {
+  return Places{addressing, indices}.write(x, updates, combine);
 }
 
 }  // namespace lacuna::detail

@@ -1,6 +1,6 @@
-#include "autodiff/src/ops/indexing/integer_lists.hpp"
-#include "autodiff/src/ops/indexing/masks.hpp"
 #include "autodiff/src/ops/indexing/places.hpp"
+#include "autodiff/src/ops/integer_lists.hpp"
+#include "autodiff/src/ops/masks.hpp"
 #include "autodiff/src/ops/table.hpp"
 #include "autodiff/src/ops/views.hpp"
 #include "core/src/shape_rules.hpp"

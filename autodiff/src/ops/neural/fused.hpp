@@ -1,8 +1,8 @@
 #pragma once
 
 #include "autodiff/src/engine/rule.hpp"
-#include "autodiff/src/masked/access.hpp"
-#include "autodiff/src/masked/mask_input.hpp"
+#include "autodiff/src/ops/mask_input.hpp"
+#include "autodiff/src/ops/masks.hpp"
 
 // What the neural ops share. Each has a fused kernel, takes a mask as its optional last input, and has a second op as
 // its gradient.

@@ -1,7 +1,7 @@
 // Rectangles of images. Unlike a slice, a rectangle that reaches past an edge is an error.
 #include "ops/src/spatial/blocks.hpp"
 
-#include "autodiff/src/masked/access.hpp"
+#include "autodiff/src/ops/masks.hpp"
 #include "autodiff/src/ops/spatial/blocks.hpp"
 #include "autodiff/src/ops/spatial/windows.hpp"
 #include "autodiff/src/ops/table.hpp"

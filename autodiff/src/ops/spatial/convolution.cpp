@@ -1,7 +1,7 @@
 // Convolution, its transpose and its weight gradient, which are each other's gradients.
 #include "ops/src/spatial/convolution.hpp"
 
-#include "autodiff/src/masked/access.hpp"
+#include "autodiff/src/ops/masks.hpp"
 #include "autodiff/src/ops/spatial/convolution.hpp"
 #include "autodiff/src/ops/spatial/own_windows.hpp"
 #include "autodiff/src/ops/spatial/validity.hpp"

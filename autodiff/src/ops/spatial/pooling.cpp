@@ -1,6 +1,6 @@
 #include "autodiff/src/ops/spatial/pooling.hpp"
 
-#include "autodiff/src/masked/access.hpp"
+#include "autodiff/src/ops/masks.hpp"
 #include "autodiff/src/ops/spatial/own_windows.hpp"
 #include "autodiff/src/ops/spatial/validity.hpp"
 #include "autodiff/src/ops/table.hpp"

@@ -1,4 +1,4 @@
-#include "autodiff/src/masked/access.hpp"
+#include "autodiff/src/ops/masks.hpp"
 #include "autodiff/src/ops/spatial/windows.hpp"
 #include "core/src/dispatch.hpp"
 #include "lacuna/autodiff/creation.hpp"

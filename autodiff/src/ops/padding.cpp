@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "autodiff/src/engine/rule.hpp"
-#include "autodiff/src/ops/indexing/integer_lists.hpp"
-#include "autodiff/src/ops/indexing/masks.hpp"
-#include "autodiff/src/ops/indexing/padding.hpp"
+#include "autodiff/src/ops/integer_lists.hpp"
+#include "autodiff/src/ops/masks.hpp"
+#include "autodiff/src/ops/padding.hpp"
 #include "autodiff/src/ops/table.hpp"
 #include "core/src/dispatch.hpp"
 #include "core/src/shape_rules.hpp"
@@ -132,17 +132,6 @@ template <class X> X continued(X x, const std::vector<PadWidth>& widths, PadMode
   });
 }
 
-Masked bordered(const Masked& x, const std::vector<PadWidth>& widths, const Operand& value, bool border_is_valid) {
-  Var values = with_axis_names(x, [&] { return pad(raw_values(x), widths, value); });
-  Var mask;
-  if (has_mask(x) || !border_is_valid) {
-    Dims axes;
-    for (int axis = x.rank() - static_cast<int>(widths.size()); axis < x.rank(); ++axis) axes.push_back(axis);
-    mask = pad(mask_or_true_along(x, axes), widths, border_is_valid);
-  }
-  return MaskedAccess::make(std::move(values), std::move(mask), MaskedAccess::names(x));
-}
-
 }  // namespace
 
 OpList padding_ops() { return {&pad_op, &pad_indices_op}; }
@@ -153,17 +142,10 @@ Var pad(const Var& x, const std::vector<PadWidth>& widths, const Operand& value)
   const Var filling = detail::with_context("pad", [&] { return value.as(x.dtype()); });
   return detail::apply(detail::pad_op, {x, filling}, detail::attributes_of(widths));
 }
-Masked pad(const Masked& x, const std::vector<PadWidth>& widths, const Operand& value) {
-  return detail::bordered(x, widths, value, true);
-}
 
 Var pad(const Var& x, const std::vector<PadWidth>& widths, PadMode mode) { return detail::continued(x, widths, mode); }
 Masked pad(const Masked& x, const std::vector<PadWidth>& widths, PadMode mode) {
   return detail::continued(x, widths, mode);
-}
-
-Masked pad_hidden(const Masked& x, const std::vector<PadWidth>& widths) {
-  return detail::bordered(x, widths, 0, false);
 }
 
 }  // namespace lacuna

@@ -5,10 +5,10 @@
 
 #include "autodiff/src/engine/context.hpp"
 #include "autodiff/src/ir/cell.hpp"
-#include "autodiff/src/ops/indexing/integer_lists.hpp"
-#include "autodiff/src/ops/indexing/masks.hpp"
-#include "autodiff/src/ops/indexing/random.hpp"
+#include "autodiff/src/ops/integer_lists.hpp"
+#include "autodiff/src/ops/masks.hpp"
 #include "autodiff/src/ops/neural/logits.hpp"
+#include "autodiff/src/ops/random.hpp"
 #include "autodiff/src/ops/shared_attributes.hpp"
 #include "autodiff/src/ops/table.hpp"
 #include "core/src/dispatch.hpp"

@@ -1,4 +1,4 @@
-#include "autodiff/src/ops/indexing/integer_lists.hpp"
+#include "autodiff/src/ops/integer_lists.hpp"
 
 #include "core/src/shape_rules.hpp"
 #include "lacuna/autodiff/elementwise.hpp"

@@ -1,9 +1,9 @@
 #include "lacuna/autodiff/ordering.hpp"
 
-#include "autodiff/src/masked/mask_input.hpp"
-#include "autodiff/src/ops/indexing/integer_lists.hpp"
-#include "autodiff/src/ops/indexing/masks.hpp"
-#include "autodiff/src/ops/indexing/ordering.hpp"
+#include "autodiff/src/ops/integer_lists.hpp"
+#include "autodiff/src/ops/mask_input.hpp"
+#include "autodiff/src/ops/masks.hpp"
+#include "autodiff/src/ops/ordering.hpp"
 #include "autodiff/src/ops/table.hpp"
 #include "lacuna/autodiff/indexing.hpp"
 #include "ops/src/order/argsort.hpp"

@@ -4,11 +4,11 @@
 #include <array>
 
 #include "autodiff/src/engine/rule.hpp"
-#include "autodiff/src/masked/access.hpp"
-#include "autodiff/src/ops/indexing/einsum/diagonal.hpp"
-#include "autodiff/src/ops/indexing/einsum/equation.hpp"
-#include "autodiff/src/ops/indexing/integer_lists.hpp"
+#include "autodiff/src/ops/einsum/diagonal.hpp"
+#include "autodiff/src/ops/einsum/equation.hpp"
 #include "autodiff/src/ops/indexing/places.hpp"
+#include "autodiff/src/ops/integer_lists.hpp"
+#include "autodiff/src/ops/masks.hpp"
 #include "autodiff/src/ops/table.hpp"
 #include "core/src/dispatch.hpp"
 #include "core/src/shape_rules.hpp"

@@ -1,4 +1,4 @@
-#include "autodiff/src/ops/indexing/einsum/equation.hpp"
+#include "autodiff/src/ops/einsum/equation.hpp"
 
 #include <algorithm>
 

@@ -1,12 +1,12 @@
+// The mask rule of gathers and scatters: a hidden index reads a hidden entry and writes nothing.
 #include <limits>
 
-#include "autodiff/src/ops/indexing/masks.hpp"
 #include "autodiff/src/ops/indexing/places.hpp"
+#include "autodiff/src/ops/masks.hpp"
 #include "core/src/dispatch.hpp"
 #include "core/src/shape_rules.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 
-// Gathers and scatters of values with and without masks.
 namespace lacuna::detail {
 namespace {
 
@@ -31,8 +31,6 @@ Scalar identity(Combine combine, DType dtype) {
 
 }  // namespace
 
-Var gather_at(const Var& x, const Var& indices, Addressing addressing) { return Places{addressing, indices}.read(x); }
-
 Masked gather_at(const Masked& x, const Masked& indices, Addressing addressing) {
   const Places places{addressing, raw_values(indices), small_mask(indices)};
   Var values = with_axis_names(x, [&] { return places.read(raw_values(x)); });
@@ -44,10 +42,6 @@ Masked gather_at(const Masked& x, const Masked& indices, Addressing addressing) 
   const bool keeps_axes = addressing.form == IndexForm::elements ||
                           (addressing.form == IndexForm::slices && indices.rank() == addressing.batch_dims + 1);
   return MaskedAccess::make(std::move(values), std::move(mask), keeps_axes ? MaskedAccess::names(x) : nullptr);
-}
-
-Var scatter_at(const Var& x, const Var& indices, const Var& updates, Addressing addressing, Combine combine) {
-  return Places{addressing, indices}.write(x, updates, combine);
 }
 
 Masked scatter_at(const Masked& x, const Masked& indices, const Masked& updates, Addressing addressing,
