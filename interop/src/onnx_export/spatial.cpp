@@ -141,7 +141,7 @@ Var added_at_positions(S step) {
 Var window_sizes(S step) {
   const auto& settings = step.attributes.as<detail::WindowSizeSettings>();
   const auto taps_inside = [&](const Sweep& sweep) {
-    return sweep.taps_inside(arange(sweep.count), settings.count_padding);
+    return sweep.count_inside(arange(sweep.count), settings.count_padding);
   };
   const Windows windows = pool_windows(step[0], settings);
   return unsqueeze(taps_inside(windows.rows), 1) * taps_inside(windows.columns);
@@ -153,8 +153,8 @@ Var resampled(const Var& x, const Windows& windows, Var (*pick)(const Sweep&)) {
   return take(rows, clip(pick(windows.columns), 0, extent(x, -1) - 1), -1);
 }
 
-Var centre_cells(const Sweep& sweep) { return sweep.centre_cells(arange(sweep.count)); }
-Var nearest_windows(const Sweep& sweep) { return sweep.nearest_windows(arange(sweep.extent)); }
+Var centre_cells(const Sweep& sweep) { return sweep.centre_cell(arange(sweep.count)); }
+Var nearest_windows(const Sweep& sweep) { return sweep.nearest_window(arange(sweep.extent)); }
 
 Var image_at(const Var& images, std::span<const std::int64_t> coordinates) {
   return images.slice(std::vector<Index>(coordinates.begin(), coordinates.end()));

@@ -17,10 +17,7 @@ std::optional<Dims> Windows::fixed_pads() const {
   return fixed_widths({rows.before, columns.before, rows.needed_after, columns.needed_after});
 }
 
-Sides Windows::overhangs() const {
-  return {rows.before, columns.before, rows.reach() - rows.before - rows.extent,
-          columns.reach() - columns.before - columns.extent};
-}
+Sides Windows::overhangs() const { return {rows.before, columns.before, rows.overhang(), columns.overhang()}; }
 
 std::vector<NodeAttribute> Windows::motion(const std::optional<Dims>& pads) const {
   return {{"strides", Dims{rows.stride, columns.stride}},

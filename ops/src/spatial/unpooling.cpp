@@ -132,34 +132,23 @@ void add_at_positions(const TensorView& values, const TensorView& positions, con
 }
 
 void window_sizes(const Windows& windows, bool count_padding, const TensorRef& sizes) {
-  const auto taps = [&](Sweep sweep, std::int64_t window) {
-    if (count_padding) sweep.extent += std::exchange(sweep.before, 0) + sweep.after;
-    const Sweep::Range inside = sweep.taps_inside(window);
-    return inside.end - inside.begin;
-  };
   detail::dispatch_floating(sizes.dtype(), [&]<class T>() {
     T* to = sizes.data<T>();
     for (std::int64_t row = 0; row < windows.rows.count; ++row) {
-      const std::int64_t height = taps(windows.rows, row);
+      const std::int64_t height = windows.rows.count_inside(row, count_padding);
       for (std::int64_t column = 0; column < windows.columns.count; ++column) {
-        *to++ = static_cast<T>(height * taps(windows.columns, column));
+        *to++ = static_cast<T>(height * windows.columns.count_inside(column, count_padding));
       }
     }
   });
 }
 
 void window_centres(const Windows& windows, const TensorView& planes, const TensorRef& values) {
-  resample(windows, planes, values, [](const Sweep& sweep, std::int64_t window) {
-    return sweep.keeps_places() ? window * sweep.stride : sweep.position(window, (sweep.taps - 1) / 2);
-  });
+  resample(windows, planes, values, [](const Sweep& sweep, std::int64_t window) { return sweep.centre_cell(window); });
 }
 
 void nearest_windows(const Windows& windows, const TensorView& values, const TensorRef& planes) {
-  resample(windows, values, planes, [](const Sweep& sweep, std::int64_t cell) {
-    // In half cells, since the middle of an even window lies between two. A tie goes to the earlier window.
-    const std::int64_t first_middle = sweep.keeps_places() ? 0 : sweep.span() - 1 - 2 * sweep.before;
-    return detail::ceil_div(2 * cell - first_middle - sweep.stride, 2 * sweep.stride);
-  });
+  resample(windows, values, planes, [](const Sweep& sweep, std::int64_t cell) { return sweep.nearest_window(cell); });
 }
 
 }  // namespace lacuna::kernels

@@ -50,7 +50,7 @@ Var OwnWindows::valid_outputs(const Var& some_valid, const Var& outputs) const {
   for (const int axis : {0, 1}) {
     const VarSweep& sweep = sweeps_[axis];
     const Var places = places_in(outputs, axis);
-    const Var centres = windows_.transposed ? sweep.nearest_windows(places) : sweep.centre_cells(places);
+    const Var centres = windows_.transposed ? sweep.nearest_window(places) : sweep.centre_cell(places);
     const Var exists =
         logical_and(less(places, windows_.transposed ? sweep.extent : sweep.count), greater(extents_[axis], 0));
     valid = take_along_axis(valid, Masked(clip(centres, 0, extents_[axis] - 1), exists), axis - 2).zero_filled();
@@ -59,8 +59,8 @@ Var OwnWindows::valid_outputs(const Var& some_valid, const Var& outputs) const {
 }
 
 Var OwnWindows::sizes(const Var& outputs, bool count_padding) const {
-  return sweeps_[0].taps_inside(places_in(outputs, 0), count_padding) *
-         sweeps_[1].taps_inside(places_in(outputs, 1), count_padding);
+  return sweeps_[0].count_inside(places_in(outputs, 0), count_padding) *
+         sweeps_[1].count_inside(places_in(outputs, 1), count_padding);
 }
 
 }  // namespace lacuna::detail

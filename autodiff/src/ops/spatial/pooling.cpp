@@ -112,7 +112,8 @@ PoolSettings pool_of(std::string_view op, const PerAxis& window, const PoolOptio
                     taps};
   const Dims& padding = numbers_in(pool.padding);
   for (int side = 0; side < 4; ++side) {
-    if (padding[side] > (taps[side % 2] - 1) * numbers_in(pool.dilation)[side % 2]) {
+    const kernels::Sweep sweep{.taps = taps[side % 2], .dilation = numbers_in(pool.dilation)[side % 2]};
+    if (padding[side] >= sweep.span()) {
       fail("{}: a window of {} would lie wholly in the padding {}", op, list_text(taps), list_text(padding));
     }
   }

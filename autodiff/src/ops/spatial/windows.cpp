@@ -46,26 +46,19 @@ void place(Sweep& sweep, std::int64_t extent, Fit fit) {
   if (extent == any_size || sweep.taps == any_size) return;
   if (extent < 0) fail("the padding leaves an output of {} cells", extent);
   require_short(extent);
-  if (pads_itself(fit)) {
-    sweep.count = ceil_div(extent, sweep.stride);
-    const std::int64_t padding = std::max<std::int64_t>((sweep.count - 1) * sweep.stride + sweep.span() - extent, 0);
-    sweep.before = (padding + (fit == Fit::same_lower ? 1 : 0)) / 2;
-    sweep.after = padding - sweep.before;
-  } else {
-    const std::int64_t padded = extent + sweep.before + sweep.after;
-    const std::int64_t travel = padded - sweep.span() + (fit == Fit::ceil ? sweep.stride - 1 : 0);
-    if (travel < 0) fail("a window that spans {} cells does not fit {}, padding included", sweep.span(), padded);
-    sweep.count = travel / sweep.stride + 1;
-    if (fit == Fit::ceil && sweep.position(sweep.count - 1, 0) >= extent) --sweep.count;
+  if (!pads_itself(fit) && sweep.travel(fit) < 0) {
+    fail("a window that spans {} cells does not fit {}, padding included", sweep.span(),
+         extent + sweep.before + sweep.after);
   }
+  sweep.place(fit);
   require_short(extent + std::abs(sweep.before) + std::abs(sweep.after));
 }
 
-std::int64_t least_extent(const Sweep& sweep, std::int64_t count, Fit fit) {
+std::int64_t least_extent(Sweep sweep, std::int64_t count, Fit fit) {
   if (count == any_size || sweep.taps == any_size) return any_size;
   require_short(count);
-  if (pads_itself(fit)) return count * sweep.stride;
-  return (count - 1) * sweep.stride + sweep.span() - sweep.before - sweep.after;
+  sweep.count = count;
+  return sweep.least_extent(fit);
 }
 
 Dims with_plane(const TensorView& x, std::int64_t rows, std::int64_t columns) {

@@ -8,10 +8,7 @@
 // What all ops with a sliding window share.
 namespace lacuna::detail {
 
-/// How many windows an axis gets. The last two choose the padding themselves.
-enum class Fit : std::uint8_t { floor, ceil, same, same_lower };
-
-inline bool pads_itself(Fit fit) { return fit == Fit::same || fit == Fit::same_lower; }
+using kernels::Fit;
 
 /// How a window moves. The attributes of every such op extend it.
 struct Motion {
