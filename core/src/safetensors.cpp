@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 
+#include "core/src/dispatch.hpp"
 #include "core/src/files.hpp"
 #include "core/src/half_floats.hpp"
 #include "core/src/json.hpp"
@@ -39,6 +40,7 @@ constexpr Encoding encodings[] = {
     {"F16", DType::f32, detail::from_f16},
     {"BF16", DType::f32, detail::from_bf16},
 };
+static_assert(detail::has_every_dtype(encodings));
 
 struct Entry {
   std::string name;

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/src/dispatch.hpp"
 #include "core/src/half_floats.hpp"
 
 namespace lacuna::interop {
@@ -44,6 +45,7 @@ constexpr StoredType stored_types[] = {
     read_as<std::uint32_t, std::int64_t>("u4"),
     read_as<std::uint64_t, std::int64_t>("u8"),
 };
+static_assert(detail::has_every_dtype(stored_types));
 
 }  // namespace
 

@@ -116,7 +116,7 @@ Var share_of_larger(In g, In larger, In other) {
 
 // x / (x * x + y * y). Any constant scale cancels, and this one keeps the squares from overflowing or vanishing.
 Var over_squared_length(In x, In y) {
-  const double least = x.dtype() == DType::f32 ? std::numeric_limits<float>::min() : std::numeric_limits<double>::min();
+  const double least = traits_of(x.dtype()).least_normal;
   const Var scale = clip(maximum(abs(detach(x)), abs(detach(y))), least, 1 / least);
   const Var scaled = x / scale;
   return chain(scaled, reciprocal(square(scaled) + square(y / scale))) / scale;

@@ -44,7 +44,7 @@ template <class X, class Function> X unless_zero(const X& x, const Function& fun
 
 /// A constant near the largest magnitude. It is a power of two, so that dividing by it rounds nothing.
 template <class X> X scale_of(const X& x, const Axes& axes) {
-  const double least = x.dtype() == DType::f32 ? std::numeric_limits<float>::min() : std::numeric_limits<double>::min();
+  const double least = detail::traits_of(x.dtype()).least_normal;
   const X peak = clip(max(abs(detach(x)), axes, in_place), 2 * least, 1 / least);
   return pow(2, floor(log(peak) * std::numbers::log2e));
 }
@@ -215,8 +215,7 @@ template <class X> X PairStatistics<X>::angle(const X& a, const X& b, const Axes
   const auto [u, v] = directions(a, b, axes);
   // The directions of parallel vectors differ by rounding, up to this. Such a gap points nowhere in particular, and
   // would give a gradient of full size.
-  const double noise =
-      4 * (a.dtype() == DType::f32 ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon());
+  const double noise = 4 * detail::traits_of(a.dtype()).epsilon;
   const auto diagonal = [&](const X& difference) {
     const X gap = length(difference, axes, options);
     return where(less_equal(gap, noise), 0, gap);

@@ -9,17 +9,14 @@
 #include "core/src/files.hpp"
 #include "interop/src/onnx_export/lower.hpp"
 #include "interop/src/onnx_export/node.hpp"
+#include "interop/src/onnx_types.hpp"
 #include "interop/src/reading.hpp"
 #include "lacuna/interop/onnx.hpp"
 
 namespace lacuna::interop {
 namespace onnx_export {
 
-std::int64_t type_code(DType dtype) {
-  using T = onnx::TensorProto;
-  constexpr std::array codes{T::FLOAT, T::DOUBLE, T::INT32, T::INT64, T::UINT8, T::BOOL};  // In the order of DType.
-  return codes.at(static_cast<int>(dtype));
-}
+std::int64_t type_code(DType dtype) { return onnx_type_of(dtype).code; }
 
 namespace {
 

@@ -5,6 +5,7 @@
 
 #include "core/src/files.hpp"
 #include "interop/src/import/message.hpp"
+#include "interop/src/onnx_types.hpp"
 
 namespace lacuna::interop::importing {
 namespace {
@@ -56,20 +57,11 @@ Tensor read_external(const TensorProto& proto, const Shape& shape, DType dtype, 
   });
 }
 
-TensorView listed_elements(const TensorProto& proto, DType dtype) {
-  if (dtype == DType::f32) return view_of(proto.float_data());
-  if (dtype == DType::f64) return view_of(proto.double_data());
-  return dtype == DType::i64 ? view_of(proto.int64_data()) : view_of(proto.int32_data());
-}
-
 }  // namespace
 
 std::optional<DType> dtype_of_onnx(std::int64_t type) {
-  constexpr std::pair<int, DType> dtypes[] = {{TensorProto::FLOAT, DType::f32}, {TensorProto::DOUBLE, DType::f64},
-                                              {TensorProto::INT32, DType::i32}, {TensorProto::INT64, DType::i64},
-                                              {TensorProto::UINT8, DType::u8},  {TensorProto::BOOL, DType::boolean}};
-  for (const auto& [number, dtype] : dtypes) {
-    if (number == type) return dtype;
+  for (const OnnxType& known : onnx_types) {
+    if (known.code == type) return known.dtype;
   }
   return std::nullopt;
 }
@@ -84,7 +76,7 @@ Tensor read_onnx_tensor(const TensorProto& proto, const fs::path& folder, Budget
   const Shape shape = stored_shape({proto.dims().data(), static_cast<std::size_t>(proto.dims_size())});
   if (proto.data_location() == TensorProto::EXTERNAL) return read_external(proto, shape, dtype, folder, budget);
   if (proto.has_raw_data()) return tensor_from_bytes(proto.raw_data(), shape, dtype, budget);
-  const TensorView listed = listed_elements(proto, dtype);
+  const TensorView listed = onnx_type_of(dtype).listed(proto);
   if (listed.size() != shape.size())
     fail("{}{} has {} elements, but the file lists {}", dtype, shape, shape.size(), listed.size());
   budget.charge(shape, dtype);

@@ -16,19 +16,21 @@ struct Type {
   int number;
   std::string_view name;
   std::optional<DType> dtype = std::nullopt;
+  // The field that lists a tensor's elements, if they are not given as bytes.
+  TensorView (*listed)(const graph_def::Tensor&) = nullptr;
 };
 
 constexpr Type types[] = {
-    {1, "float32", DType::f32},
-    {2, "float64", DType::f64},
-    {3, "int32", DType::i32},
-    {4, "uint8", DType::u8},
+    {1, "float32", DType::f32, [](const graph_def::Tensor& proto) { return view_of(proto.floats()); }},
+    {2, "float64", DType::f64, [](const graph_def::Tensor& proto) { return view_of(proto.doubles()); }},
+    {3, "int32", DType::i32, [](const graph_def::Tensor& proto) { return view_of(proto.int32s()); }},
+    {4, "uint8", DType::u8, [](const graph_def::Tensor& proto) { return view_of(proto.int32s()); }},
     {5, "int16"},
     {6, "int8"},
     {7, "string"},
     {8, "complex64"},
-    {9, "int64", DType::i64},
-    {10, "bool", DType::boolean},
+    {9, "int64", DType::i64, [](const graph_def::Tensor& proto) { return view_of(proto.int64s()); }},
+    {10, "bool", DType::boolean, [](const graph_def::Tensor& proto) { return view_of(proto.flags()); }},
     {14, "bfloat16"},
     {17, "uint16"},
     {18, "complex128"},
@@ -85,17 +87,10 @@ Dims extents_of(const graph_def::Shape& shape) {
   return extents;
 }
 
-TensorView listed_elements(const graph_def::Tensor& proto, DType dtype) {
-  if (dtype == DType::f32) return view_of(proto.floats());
-  if (dtype == DType::f64) return view_of(proto.doubles());
-  if (dtype == DType::boolean) return view_of(proto.flags());
-  return dtype == DType::i64 ? view_of(proto.int64s()) : view_of(proto.int32s());
-}
-
 Tensor read_tensor(const graph_def::Tensor& proto, DType dtype, Budget& budget) {
   const Shape shape = stored_shape(extents_of(proto.shape()));
   if (!proto.content().empty()) return tensor_from_bytes(proto.content(), shape, dtype, budget);
-  const TensorView listed = listed_elements(proto, dtype);
+  const TensorView listed = std::ranges::find(types, dtype, &Type::dtype)->listed(proto);
   if (listed.size() < shape.size()) {
     budget.charge_implied(shape, dtype);
   } else {

@@ -23,10 +23,6 @@ NormOptions over_last_axes(std::string_view layer, const Shape& input, const Sha
   return {.epsilon = epsilon, .first_axis = first};
 }
 
-double machine_epsilon(DType dtype) {
-  return dtype == DType::f32 ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon();
-}
-
 }  // namespace
 
 LayerNorm::LayerNorm(const Scope& scope, const Shape& shape, LayerNormOptions options)
@@ -48,7 +44,7 @@ Masked LayerNorm::operator()(const Masked& x) const {
 RmsNorm::RmsNorm(const Scope& scope, const Shape& shape, RmsNormOptions options)
     : weight(parameter_if(options.affine, scope, "weight", shape, init::constant(1))),
       shape_(shape),
-      epsilon_(detail::checked_epsilon(scope, options.epsilon.value_or(machine_epsilon(scope.dtype())))) {}
+      epsilon_(detail::checked_epsilon(scope, options.epsilon.value_or(detail::traits_of(scope.dtype()).epsilon))) {}
 
 Var RmsNorm::operator()(const Var& x) const {
   return rms_norm(x, read_optional(weight), over_last_axes("RmsNorm", x.shape(), shape_, epsilon_));

@@ -1,6 +1,7 @@
 // The element-wise inner loops for f32 and f64.
 #include <utility>
 
+#include "core/src/dispatch.hpp"
 #include "ops/src/elementwise/loops.hpp"
 #include "ops/src/simd/targets.hpp"
 
@@ -202,9 +203,10 @@ template <class T> constexpr KernelTable make_table() {
   return table;
 }
 
+template <class T> constexpr KernelTable floating_table = make_table<T>();
+
 Kernel floating_kernel(Function function, DType dtype) {
-  static constexpr std::array tables{make_table<float>(), make_table<double>()};
-  return tables[dtype == DType::f32 ? 0 : 1][function];
+  return detail::dispatch<is_floating>(dtype, [&]<class T>() { return floating_table<T>[function]; });
 }
 
 }  // namespace

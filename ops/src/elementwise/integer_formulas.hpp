@@ -6,6 +6,9 @@
 
 namespace lacuna::kernels {
 
+/// The type in which loops handle a `T`. GCC does not vectorise loops over bool.
+template <class T> using Stored = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
+
 /// The element-wise functions on integers and booleans. Overflow wraps.
 template <class T> struct IntegerFormulas {
   static std::uint64_t bits(T x) { return static_cast<std::uint64_t>(x); }

@@ -17,9 +17,6 @@ HWY_BEFORE_NAMESPACE();
 namespace lacuna::kernels::HWY_NAMESPACE {
 namespace {
 
-// GCC does not vectorise loops over bool.
-template <class T> using Stored = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
-
 template <auto Formula, class Signature = decltype(Formula)> struct PlainLoop;
 
 template <auto Formula, class Result, class... Parameters> struct PlainLoop<Formula, Result (*)(Parameters...)> {
@@ -84,19 +81,29 @@ constexpr KernelTable boolean_table() {
   return table;
 }
 
-template <class From>
-constexpr std::array casts_from{plain<detail::convert<float, From>>,        plain<detail::convert<double, From>>,
-                                plain<detail::convert<std::int32_t, From>>, plain<detail::convert<std::int64_t, From>>,
-                                plain<detail::convert<std::uint8_t, From>>, plain<detail::convert<bool, From>>};
+// The floating-point types have their tables in floating_loops.cpp.
+template <class T> constexpr KernelTable plain_table() {
+  if constexpr (std::is_same_v<T, bool>) {
+    return boolean_table();
+  } else if constexpr (is_integer(dtype_of<T>)) {
+    return integer_table<T>();
+  } else {
+    return {};
+  }
+}
 
-// The arrays are in the order of DType.
+template <class From>
+constexpr std::array casts_from = detail::for_each_dtype([]<class To>(const detail::DTypeRow<To>&) {
+  return plain<detail::convert<To, From>>;
+});
+constexpr std::array casts =
+    detail::for_each_dtype([]<class From>(const detail::DTypeRow<From>&) { return casts_from<Stored<From>>; });
+constexpr std::array plain_tables =
+    detail::for_each_dtype([]<class T>(const detail::DTypeRow<T>&) { return plain_table<T>(); });
+
 Kernel plain_kernel(Function function, DType dtype, DType result) {
-  static constexpr std::array casts{casts_from<float>,        casts_from<double>,       casts_from<std::int32_t>,
-                                    casts_from<std::int64_t>, casts_from<std::uint8_t>, casts_from<std::uint8_t>};
-  static constexpr std::array tables{integer_table<std::int32_t>(), integer_table<std::int64_t>(),
-                                     integer_table<std::uint8_t>(), boolean_table()};
   if (function == Function::cast) return casts[static_cast<int>(dtype)][static_cast<int>(result)];
-  return tables[static_cast<int>(dtype) - static_cast<int>(DType::i32)][function];
+  return plain_tables[static_cast<int>(dtype)][function];
 }
 
 }  // namespace

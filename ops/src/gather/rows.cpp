@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/src/dispatch.hpp"
 #include "core/src/parallel.hpp"
 #include "lacuna/core/tensor.hpp"
 #include "ops/src/elementwise/map.hpp"
@@ -166,8 +167,9 @@ void add_widened_job(const RowJob& job) {
 
 void scatter_job(const RowJob& job, std::optional<Function> combine) {
   if (!combine) return copy_rows<Direction::scatter>(job);
-  if (combine == Function::add && job.dtype == DType::f32) return add_rows<float>(job);
-  if (combine == Function::add && job.dtype == DType::f64) return add_rows<double>(job);
+  if (combine == Function::add && is_floating(job.dtype)) {
+    return detail::dispatch<is_floating>(job.dtype, [&]<class T>() { add_rows<T>(job); });
+  }
   const Loop loop = require_kernel(*combine, job.dtype, job.dtype).loop;
   move_rows<Direction::scatter>(job, CombineByLoop{job.map.width * size_of(job.dtype), job.map.width, loop});
 }

@@ -83,7 +83,7 @@ class Dense {
 // the pivot itself, that does not depend on how the rows and columns are scaled.
 double noise_level(DType dtype, std::int64_t n) {
   const double arithmetic = static_cast<double>(n) * std::numeric_limits<double>::epsilon();
-  return dtype == DType::f32 ? std::max<double>(std::numeric_limits<float>::epsilon(), arithmetic) : arithmetic;
+  return std::max(detail::traits_of(dtype).epsilon, arithmetic);
 }
 
 [[noreturn]] void fail_on(const Matrices& matrices, std::int64_t index, std::string_view fault) {

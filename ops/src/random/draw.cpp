@@ -130,14 +130,12 @@ void fill_between(std::uint64_t key, const TensorView& low, const TensorView& hi
 }
 
 void fill_uniform(std::uint64_t key, const TensorView& low, const TensorView& high, const TensorRef& out) {
-  if (out.dtype() == DType::f32) return fill_between<float, UniformReals<float>>(key, low, high, out);
-  if (out.dtype() == DType::f64) return fill_between<double, UniformReals<double>>(key, low, high, out);
-  fill_between<std::int64_t, UniformIntegers>(key, low, high, out);
+  if (!is_floating(out.dtype())) return fill_between<std::int64_t, UniformIntegers>(key, low, high, out);
+  detail::dispatch<is_floating>(out.dtype(), [&]<class T>() { fill_between<T, UniformReals<T>>(key, low, high, out); });
 }
 
 void fill_normal(std::uint64_t key, const TensorRef& out) {
-  if (out.dtype() == DType::f32) return fill_tiles<float>(key, out, Normals<float>());
-  fill_tiles<double>(key, out, Normals<double>());
+  detail::dispatch<is_floating>(out.dtype(), [&]<class T>() { fill_tiles<T>(key, out, Normals<T>()); });
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/src/dispatch.hpp"
 #include "ops/src/elementwise/integer_formulas.hpp"
 #include "ops/src/simd/targets.hpp"
 
@@ -132,11 +133,7 @@ template <class T> void fold_as(const FoldJob& job) {
 }
 
 void fold_job(const FoldJob& job) {
-  if (job.dtype == DType::f32) return fold_as<float>(job);
-  if (job.dtype == DType::f64) return fold_as<double>(job);
-  if (job.dtype == DType::i32) return fold_as<std::int32_t>(job);
-  if (job.dtype == DType::i64) return fold_as<std::int64_t>(job);
-  fold_as<std::uint8_t>(job);
+  detail::dispatch(job.dtype, [&]<class T>() { fold_as<Stored<T>>(job); });
 }
 
 }  // namespace

@@ -126,7 +126,9 @@ template <class T> void pool_as(const PoolJob& job) {
   job.positions != nullptr ? fold_windows<T, Largest<T>>(job) : fold_windows<T, Total<T>>(job);
 }
 
-void pool_job(const PoolJob& job) { job.dtype == DType::f32 ? pool_as<float>(job) : pool_as<double>(job); }
+void pool_job(const PoolJob& job) {
+  detail::dispatch<is_floating>(job.dtype, [&]<class T>() { pool_as<T>(job); });
+}
 
 }  // namespace
 }  // namespace lacuna::kernels::HWY_NAMESPACE

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/src/dispatch.hpp"
 #include "core/src/parallel.hpp"
 #include "ops/src/simd/targets.hpp"
 
@@ -57,8 +58,7 @@ template <class T> void update_as(const AdamJob& job, std::int64_t begin, std::i
 }
 
 void update_range(const AdamJob& job, std::int64_t begin, std::int64_t end) {
-  if (job.dtype == DType::f32) return update_as<float>(job, begin, end);
-  update_as<double>(job, begin, end);
+  detail::dispatch<is_floating>(job.dtype, [&]<class T>() { update_as<T>(job, begin, end); });
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 
@@ -9,7 +10,10 @@ namespace lacuna::kernels {
 
 /// An optimizer that squares its gradients takes a finite one as at most this. An infinite moment would freeze its
 /// weight for good.
-constexpr double largest_gradient(DType dtype) { return dtype == DType::f32 ? 0x1p63 : 0x1p511; }
+constexpr double largest_gradient(DType dtype) {
+  const std::uint64_t exponent = detail::traits_of(dtype).max_exponent / 2 - 1;
+  return std::bit_cast<double>((1023 + exponent) << 52);  // 2^63 for f32, with no call in a kernel.
+}
 
 /// One step of Adam on `count` contiguous f32 or f64 elements. A result that would be subnormal is zero.
 struct AdamJob {
