@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/src/views.hpp"
 #include "lacuna/core/tensor.hpp"
 
 namespace lacuna::kernels {
@@ -18,5 +19,11 @@ class Packed {
   Tensor copy_;
   const std::byte* bytes_;
 };
+
+/// The elements of `view`, as broadcast to `shape`, in row-major order.
+inline Packed packed_as(const TensorView& view, const Shape& shape) {
+  if (view.shape() == shape) return Packed(view);
+  return Packed(view.with_layout(detail::broadcast(view.layout(), shape)));
+}
 
 }  // namespace lacuna::kernels

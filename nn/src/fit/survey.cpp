@@ -1,6 +1,5 @@
 #include "nn/src/fit/survey.hpp"
 
-#include "autodiff/src/engine/node.hpp"
 #include "autodiff/src/engine/origin.hpp"
 #include "autodiff/src/engine/replay.hpp"
 #include "autodiff/src/ops/masks.hpp"

@@ -2,7 +2,6 @@
 #include "lacuna/autodiff/elementwise.hpp"
 #include "lacuna/nn/optimizers.hpp"
 #include "nn/src/option_ranges.hpp"
-#include "ops/src/updates/adam.hpp"
 
 namespace lacuna::nn {
 namespace {
@@ -84,7 +83,7 @@ Update ada_grad_rule(const AdaGradOptions& options, Slot& slot) {
   return [=](const Var& gradient, const Var& rate) mutable {
     const Var slope = detail::squarable(with_decay(gradient, slot));
     // Finite squares can still add up to infinity.
-    const double most = 2 * std::pow(kernels::largest_gradient(slope.dtype()), 2);
+    const double most = 2 * std::pow(detail::largest_squarable(slope.dtype()), 2);
     squares.assign(without_subnormals(minimum(squares + square(slope), most)));
     descend(slot.parameter(), rate, slope / (sqrt(squares) + options.epsilon));
   };

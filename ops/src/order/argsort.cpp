@@ -7,7 +7,7 @@
 #include "core/src/dispatch.hpp"
 #include "core/src/parallel.hpp"
 #include "core/src/pool.hpp"
-#include "ops/src/gather/packed_as.hpp"
+#include "ops/src/packed.hpp"
 
 namespace lacuna::kernels {
 namespace {

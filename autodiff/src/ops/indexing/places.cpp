@@ -6,8 +6,8 @@
 #include "autodiff/src/ops/table.hpp"
 #include "core/src/shape_rules.hpp"
 #include "ops/src/elementwise/map.hpp"
-#include "ops/src/gather/packed_as.hpp"
 #include "ops/src/gather/rows.hpp"
+#include "ops/src/packed.hpp"
 
 // A gather takes (x, indices[, mask]) and a scatter takes (x, indices, updates[, mask]).
 namespace lacuna::detail {

@@ -111,8 +111,10 @@ Var without_subnormals(const Var& x) {
   return where(less(abs(x), least), 0, x);
 }
 
+double largest_squarable(DType dtype) { return kernels::largest_gradient(dtype); }
+
 Var squarable(const Var& gradient) {
-  const double limit = kernels::largest_gradient(gradient.dtype());
+  const double limit = largest_squarable(gradient.dtype());
   return where(is_finite(gradient), clip(gradient, -limit, limit), gradient);
 }
 

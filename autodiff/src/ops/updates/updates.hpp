@@ -1,6 +1,6 @@
 #pragma once
 
-#include "autodiff/src/ir/op.hpp"
+#include "lacuna/autodiff/var.hpp"
 
 // What optimizers are made of.
 namespace lacuna::detail {
@@ -10,6 +10,8 @@ Var without_subnormals(const Var& x);
 
 /// The gradient, with each finite entry held to a size whose square is finite too.
 Var squarable(const Var& gradient);
+/// That size.
+double largest_squarable(DType dtype);
 
 /// One parameter, and what Adam remembers of it.
 struct AdamState {
@@ -32,7 +34,5 @@ Var to_var(const AdamSettings& settings);
 
 /// The state after one step. `rate` is an f64 scalar.
 AdamState adam_update(const AdamState& state, const Var& gradient, const Var& rate, const Var& settings);
-
-extern const Op adam_update_op;
 
 }  // namespace lacuna::detail
