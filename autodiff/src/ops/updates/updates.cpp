@@ -1,6 +1,7 @@
 #include "autodiff/src/ops/updates/updates.hpp"
 
 #include "autodiff/src/engine/apply.hpp"
+#include "autodiff/src/ops/table.hpp"
 #include "core/src/dispatch.hpp"
 #include "core/src/shape_rules.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
@@ -103,13 +104,17 @@ const Op adam_update_op{
     .composed = composed_adam,
 };
 
+OpList update_ops() { return {&adam_update_op}; }
+
 Var without_subnormals(const Var& x) {
   const double least = dispatch_floating(x.dtype(), []<class T>() -> double { return std::numeric_limits<T>::min(); });
   return where(less(abs(x), least), 0, x);
 }
 
+double largest_squarable(DType dtype) { return kernels::largest_gradient(dtype); }
+
 Var squarable(const Var& gradient) {
-  const double limit = kernels::largest_gradient(gradient.dtype());
+  const double limit = largest_squarable(gradient.dtype());
   return where(is_finite(gradient), clip(gradient, -limit, limit), gradient);
 }
 
