@@ -13,5 +13,6 @@ TEST_CASE("the code of docs/graph.md records, differentiates and trains a line")
   CHECK(fmt::format("{}", y) == "[ 2. -3. -1.]");
   CHECK(fmt::format("{}", slopes.at("weight")) == "[-3. -4.]");
   CHECK(fmt::format("{}", gradients[weight]) == "[-3. -4.]");
+  CHECK(fmt::format("{}", through_line[weight]) == "[ 2. -8.]");
   CHECK(step(inputs, targets).item() < 1e-3);
 }
