@@ -1,5 +1,6 @@
 #include "autodiff/src/engine/origin.hpp"
 
+#include <algorithm>
 #include "autodiff/src/engine/context.hpp"
 #include "autodiff/src/engine/rule.hpp"
 
@@ -12,20 +13,17 @@ OriginHandle make_origin(Origin::Kind kind, const Op* op) {
 
 Var off_the_tape(const Var& x) { return VarAccess::tensor(x); }
 
-bool is_linear_in_losses(const Var& x) {
-  return VarAccess::origin(x) && VarAccess::origin(x)->kind != Origin::Kind::other;
-}
+bool is_linear(const Origin* origin) { return origin != nullptr && origin->kind != Origin::Kind::other; }
 
 bool is_product(const Op& op) {
   return op.function == Function::mul || op.function == Function::chain || op.function == Function::div ||
          has(op.traits, Traits::bilinear);
 }
 
-bool keeps_linearity(const Op& op, const Inputs& inputs) {
+bool keeps_linearity(const Op& op, std::span<const Origin* const> inputs) {
   if (is_product(op)) {
     if (inputs.size() > 2) return false;
-    const bool second_is_plain = !VarAccess::origin(inputs[1]);
-    return second_is_plain || (op.function != Function::div && !VarAccess::origin(inputs[0]));
+    return inputs[1] == nullptr || (op.function != Function::div && inputs[0] == nullptr);
   }
   // A maximum is sometimes a view too, but its gradient depends on the values.
   const bool only_moves = op.view != nullptr && op.gradient != nullptr && op.saves == Saves::nothing;
@@ -33,67 +31,130 @@ bool keeps_linearity(const Op& op, const Inputs& inputs) {
          op.function == Function::neg || op.function == Function::cast;
 }
 
-OriginHandle origin_of_result(const Op& op, const Inputs& inputs, const Attributes& attributes, const Var& result) {
-  int size = 1;
-  const OriginHandle* obstacle = nullptr;
-  for (int i = 0; i < inputs.size(); ++i) {
-    const OriginHandle& origin = VarAccess::origin(inputs[i]);
-    if (is_linear_in_losses(inputs[i])) {
-      size += origin->size;
-    } else if (origin) {
-      obstacle = &origin;
-    }
-  }
-  if (size == 1) return *obstacle;
-  if (size > largest_origin) return make_origin(Origin::Kind::other, nullptr);
-  const bool is_small = result.shape().is_fixed() && result.size() <= largest_origin;
-  if (!is_small || !is_floating(result.dtype()) || !keeps_linearity(op, inputs)) {
-    return make_origin(Origin::Kind::other, &op);
-  }
+// To a recording, a number that was computed before it is a constant, even if it was a loss then.
+const Origin* origin_for(const Var& result, const Var& input) {
+  return is_symbolic(result) && !is_symbolic(input) ? nullptr : VarAccess::origin(input).get();
+}
 
-  OriginHandle origin = make_origin(Origin::Kind::linear, &op);
-  origin->attributes = attributes;
+OriginHandle origin_of_result(const Op& op, const Inputs& inputs, const Attributes& attributes, const Var& result) {
+  SmallVector<const Origin*, 4> sources;
+  int size = 1;
+  int last = -1;
+  for (int i = 0; i < inputs.size(); ++i) {
+    if (sources.emplace_back(origin_for(result, inputs[i])) == nullptr) continue;
+    size += sources[i]->size;
+    last = i;
+  }
+  if (last < 0) return {};
+  const auto adds_nothing = [&](const Origin* source) { return source == nullptr || source == sources[last]; };
+  if (!is_linear(sources[last]) && std::ranges::all_of(sources, adds_nothing)) return VarAccess::origin(inputs[last]);
+  if (size > largest_origin) return make_origin(Origin::Kind::other, nullptr);
+
+  const bool is_small = result.shape().is_fixed() && result.size() <= largest_origin;
+  const bool has_losses = std::ranges::any_of(sources, is_linear);
+  const bool linear = has_losses && is_small && is_floating(result.dtype()) && keeps_linearity(op, sources);
+  OriginHandle origin =
+      make_origin(linear ? Origin::Kind::linear : Origin::Kind::other, has_losses ? &op : sources[last]->op);
+  if (linear) origin->attributes = attributes;
   origin->size = size;
-  origin->is_tracked = result.is_tracked();
+  origin->is_tracked = linear && result.is_tracked();
   for (int i = 0; i < inputs.size(); ++i) {
     const Var& input = inputs[i];
     Var& part = origin->parts.emplace_back();
-    if (!is_linear_in_losses(input)) part = result.is_tracked() ? input : off_the_tape(input);
-    if (!VarAccess::origin(input)) continue;
-    VarAccess::origin(part) = result.is_tracked() ? VarAccess::origin(input) : untracked(VarAccess::origin(input));
+    if (linear && !is_linear(sources[i])) part = origin->is_tracked ? without_origin(input) : off_the_tape(input);
+    if (sources[i] == nullptr) continue;
+    VarAccess::origin(part) = origin->is_tracked ? VarAccess::origin(input) : untracked(VarAccess::origin(input));
   }
   return origin;
 }
 
-// Applies the ops again, with what `stand_in` gives for each loss.
-template <class StandIn> Var recompute_with(const Origin& origin, const StandIn& stand_in) {
-  if (origin.kind == Origin::Kind::loss) return stand_in(origin);
-  VarList inputs;
-  for (const Var& part : origin.parts) {
-    inputs.push_back(part.has_value() ? without_origin(part)
-                                      : recompute_with(*VarAccess::origin(part).get(), stand_in));
+// Each origin after its parts, from left to right. A running total is as deep as it is long, so nothing here recurses.
+template <class Follows> std::vector<const Origin*> parts_first(const Origin& origin, const Follows& follows) {
+  std::vector<const Origin*> order;
+  for (std::vector<const Origin*> waiting{&origin}; !waiting.empty();) {
+    order.push_back(waiting.back());
+    waiting.pop_back();
+    for (const Var& part : order.back()->parts) {
+      if (follows(VarAccess::origin(part).get())) waiting.push_back(VarAccess::origin(part).get());
+    }
   }
-  return apply(*origin.op, Inputs(inputs), origin.attributes);
+  std::ranges::reverse(order);
+  return order;
+}
+
+// Applies the ops again, with what `stand_in` gives for each loss.
+template <class StandIn> Var recompute_with(std::span<const Origin* const> steps, const StandIn& stand_in) {
+  std::vector<Var> stack;
+  for (const Origin* step : steps) {
+    if (step->kind == Origin::Kind::loss) {
+      stack.push_back(stand_in(*step));
+      continue;
+    }
+    VarList inputs(step->parts.size());
+    for (int i = inputs.size() - 1; i >= 0; --i) {
+      const bool is_plain = step->parts[i].has_value();
+      inputs[i] = is_plain ? without_origin(step->parts[i]) : std::move(stack.back());
+      if (!is_plain) stack.pop_back();
+    }
+    stack.push_back(apply(*step->op, Inputs(inputs), step->attributes));
+  }
+  return stack.back();
 }
 
 // Whether anything but losses is added in. It notes an obstacle among those things.
-bool finds_rest(const Origin& origin, LinearForm& form) {
-  if (origin.kind == Origin::Kind::loss) return false;
+bool finds_rest(std::span<const Origin* const> steps, LinearForm& form) {
   bool found = false;
-  for (const Var& part : origin.parts) {
-    const Origin* inner = VarAccess::origin(part).get();
-    if (part.has_value() && inner != nullptr) form.obstacle = inner;
-    found |= part.has_value() ? !is_product(*origin.op) : finds_rest(*inner, form);
+  for (const Origin* step : steps) {
+    for (const Var& part : step->parts) {
+      if (step->kind == Origin::Kind::loss || !part.has_value()) continue;
+      if (VarAccess::origin(part)) form.obstacle = VarAccess::origin(part).get();
+      found |= !is_product(*step->op);
+    }
   }
   return found;
+}
+
+// With `keeps_untracked`, it shares what is not tracked.
+OriginHandle copy_origin(const OriginHandle& origin, const std::function<Var(const Var&)>& replace,
+                         bool keeps_untracked) {
+  SmallVector<std::pair<const Origin*, Origin*>, 8> copies;
+  const auto begin_copy = [&](const OriginHandle& source) {
+    if (keeps_untracked && !source->is_tracked) return source;
+    OriginHandle copy = make_origin(source->kind, source->op);
+    copy->attributes = source->attributes;
+    copy->reduction = source->reduction;
+    copy->size = source->size;
+    copies.push_back({source.get(), copy.get()});
+    return copy;
+  };
+  OriginHandle whole = begin_copy(origin);
+  for (int next = 0; next < copies.size(); ++next) {
+    const auto [source, copy] = copies[next];
+    for (const Var& part : source->parts) {
+      Var& made = copy->parts.emplace_back(part.has_value() ? replace(part) : Var());
+      if (VarAccess::origin(part)) VarAccess::origin(made) = begin_copy(VarAccess::origin(part));
+    }
+  }
+  for (int i = copies.size() - 1; i >= 0; --i) {
+    copies[i].second->is_tracked = std::ranges::any_of(copies[i].second->parts, [](const Var& part) {
+      return part.is_tracked() || (VarAccess::origin(part) && VarAccess::origin(part)->is_tracked);
+    });
+  }
+  return whole;
 }
 
 }  // namespace
 
 void destroy_origin(Counted* counted) noexcept {
-  auto* origin = static_cast<Origin*>(counted);
-  origin->~Origin();
-  pool_free(origin, sizeof(Origin));
+  for (auto* waiting = static_cast<Origin*>(counted); waiting != nullptr;) {
+    Origin* origin = std::exchange(waiting, waiting->next_to_free);
+    for (Var& part : origin->parts) {
+      auto* inner = static_cast<Origin*>(VarAccess::origin(part).detach());
+      if (inner != nullptr && inner->release()) inner->next_to_free = std::exchange(waiting, inner);
+    }
+    origin->~Origin();
+    pool_free(origin, sizeof(Origin));
+  }
 }
 
 Var marked_as_loss(Var value, const Var& weight, const Var& unscored, std::uint8_t reduction) {
@@ -118,35 +179,38 @@ void pass_on_origins(const Op& op, const Inputs& inputs, const Attributes& attri
   for (Var& result : results) VarAccess::origin(result) = origin_of_result(op, inputs, attributes, result);
 }
 
-OriginHandle copy_without_parts(const Origin& origin) {
-  OriginHandle copy = make_origin(origin.kind, origin.op);
-  copy->attributes = origin.attributes;
-  copy->reduction = origin.reduction;
-  copy->size = origin.size;
-  return copy;
+OriginHandle map_origin(const OriginHandle& origin, const std::function<Var(const Var&)>& replace) {
+  return copy_origin(origin, replace, false);
 }
 
-OriginHandle untracked(const OriginHandle& origin) {
-  return origin->is_tracked ? map_origin(origin, off_the_tape) : origin;
+OriginHandle untracked(const OriginHandle& origin) { return copy_origin(origin, off_the_tape, true); }
+
+std::vector<const Origin*> losses_within(const Var& x) {
+  if (!VarAccess::origin(x)) return {};
+  std::vector<const Origin*> all =
+      parts_first(*VarAccess::origin(x).get(), [](const Origin* inner) { return inner != nullptr; });
+  std::erase_if(all, [](const Origin* origin) { return origin->kind != Origin::Kind::loss; });
+  return all;
 }
 
 LinearForm linear_form(const Var& x) {
-  if (!is_linear_in_losses(x)) return {{}, without_origin(x), VarAccess::origin(x).get()};
-  const Origin& origin = *VarAccess::origin(x).get();
+  const Origin* origin = VarAccess::origin(x).get();
+  if (!is_linear(origin)) return {{}, without_origin(x), origin};
+  const std::vector<const Origin*> steps = parts_first(*origin, is_linear);
   const TrackingScope tracking(true);
   const auto zero = [](const Origin& loss) { return Var(Tensor::zeros({}, loss.parts[0].dtype())); };
 
   // The coefficients are the slopes, and the rest is the value where every loss is 0.
   LinearForm form;
   std::vector<Var> variables;
-  const Var line = recompute_with(origin, [&](const Origin& loss) {
+  const Var line = recompute_with(steps, [&](const Origin& loss) {
     form.summands.push_back({{}, &loss});
     return variables.emplace_back(fresh_alias(zero(loss)));
   });
   const Var one = Tensor::full(x.shape(), 1, x.dtype());
   const VarList slopes = pull_back({&line, 1}, {&one, 1}, variables, {.differentiable = true});
   for (int i = 0; i < slopes.size(); ++i) form.summands[i].coefficient = slopes[i];
-  if (finds_rest(origin, form)) form.rest = recompute_with(origin, zero);
+  if (finds_rest(steps, form)) form.rest = recompute_with(steps, zero);
   return form;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "autodiff/src/engine/apply.hpp"
@@ -8,14 +9,16 @@
 // comes from losses remembers how. That is apart from the tape, since it must hold under NoGrad and out of `compile`.
 namespace lacuna::detail {
 
-/// The most losses and ops that an origin remembers, which bounds a running total's memory and all recursion here.
+/// The most losses and ops that an origin remembers, which bounds a running total's memory.
 inline constexpr int largest_origin = 4096;
 
 struct Origin : Counted {
   enum class Kind : std::uint8_t {
     loss,    ///< `parts` are its value, its weight and its count of unscored targets, which may have no value.
     linear,  ///< `parts` are the op's inputs. One that is a loss or linear in losses keeps only its origin.
-    other,   ///< No linear function of losses, because of the op or, if there is none, for being too long.
+    /// No linear function of losses, because of the op or, if there is none, for being too long. `parts` have only
+    /// origins, which are not tracked.
+    other,
   };
 
   Kind kind;
@@ -26,6 +29,7 @@ struct Origin : Counted {
   bool has_tracked_weight = false;
   bool is_tracked = false;  ///< Whether any part is, at any depth.
   int size = 1;
+  Origin* next_to_free = nullptr;
 };
 
 /// `value` as a loss, whatever it was computed from.
@@ -42,23 +46,14 @@ inline Var without_origin(Var x) {
 /// Gives the results of an op, of whose inputs some have an origin, theirs.
 void pass_on_origins(const Op& op, const Inputs& inputs, const Attributes& attributes, VarList& results);
 
-/// A copy with all but the parts, and not tracked.
-OriginHandle copy_without_parts(const Origin& origin);
-
 /// A copy with what `replace` gives for each value that the origin holds, always in the same order.
-template <class Replace> OriginHandle map_origin(const OriginHandle& origin, const Replace& replace) {
-  if (origin->kind == Origin::Kind::other) return origin;
-  OriginHandle copy = copy_without_parts(*origin.get());
-  for (const Var& part : origin->parts) {
-    Var& made = copy->parts.emplace_back(part.has_value() ? replace(part) : Var());
-    if (VarAccess::origin(part)) VarAccess::origin(made) = map_origin(VarAccess::origin(part), replace);
-    copy->is_tracked |= made.is_tracked() || (VarAccess::origin(made) && VarAccess::origin(made)->is_tracked);
-  }
-  return copy;
-}
+OriginHandle map_origin(const OriginHandle& origin, const std::function<Var(const Var&)>& replace);
 
 /// The same origin with no hold on the tape.
 OriginHandle untracked(const OriginHandle& origin);
+
+/// The losses that went into x in any way, as far as it remembers. They point into its origin.
+std::vector<const Origin*> losses_within(const Var& x);
 
 /// A scalar as the sum of losses, each times its coefficient, and a rest.
 struct LinearForm {

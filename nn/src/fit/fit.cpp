@@ -119,6 +119,10 @@ class Trainer final : public nn::Training {
     }
     train_.report_unscored();
     show_notices();
+    // An epoch that was cut short has no entry of its own.
+    if (!position_.history.empty()) {
+      std::ranges::move(epoch_notices_, std::back_inserter(position_.history.back().notices));
+    }
     notify(&nn::Listener::on_end);
     const std::string saved = saves_.empty() ? "" : "; it can resume from " + saves_.begin()->string();
     write_checkpoints();

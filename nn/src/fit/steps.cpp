@@ -23,7 +23,7 @@ bool is_split(const Split& split) {
 }
 
 Sum::Kind kind_of(const Summand& summand) {
-  return summand.is_rest ? Sum::Kind::rest : is_mean(summand.reduction) ? Sum::Kind::mean : Sum::Kind::sum;
+  return summand.is_penalty ? Sum::Kind::penalty : is_mean(summand.reduction) ? Sum::Kind::mean : Sum::Kind::sum;
 }
 
 // The sum of each value over the ranks, in one exchange.

@@ -7,7 +7,7 @@ namespace lacuna::detail {
 namespace {
 
 double value_of(const Tally& tally) {
-  const auto is_loss = [](const Sum& sum) { return sum.kind != Sum::Kind::rest; };
+  const auto is_loss = [](const Sum& sum) { return sum.kind != Sum::Kind::penalty; };
   const auto has_scored = [&](const Sum& sum) { return is_loss(sum) && (sum.weight != 0 || sum.total != 0); };
   if (std::ranges::any_of(tally, is_loss) && std::ranges::none_of(tally, has_scored)) {
     return std::numeric_limits<double>::quiet_NaN();

@@ -7,7 +7,7 @@ namespace lacuna::detail {
 /// What one summand of a metric has added up to over the batches so far.
 struct Sum {
   /// Checkpoints hold these numbers.
-  enum class Kind : std::uint8_t { sum, mean, rest };
+  enum class Kind : std::uint8_t { sum, mean, penalty };
 
   double total = 0;
   double weight = 0;

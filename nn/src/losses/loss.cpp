@@ -15,12 +15,14 @@ const Var& checked_combination(const Var& value) {
   fail("a loss must be a floating-point scalar, not {}; nn::reduce_loss makes a loss of terms", describe(value));
 }
 
-Var unscored_within(const Origin* origin) {
-  if (origin == nullptr) return {};
-  if (origin->kind == Origin::Kind::loss) return origin->parts[2];
-  Var count;
-  for (const Var& part : origin->parts) count = sum_of_present(count, unscored_within(VarAccess::origin(part).get()));
-  return count;
+// Losses on the same targets would count them again.
+Var most_unscored(const Var& combination) {
+  Var most;
+  for (const Origin* loss : losses_within(combination)) {
+    const Var& count = loss->parts[2];
+    if (count.has_value()) most = most.has_value() ? maximum(most, count) : count;
+  }
+  return most;
 }
 
 }  // namespace
@@ -48,7 +50,7 @@ nn::Loss LossAccess::combination(const Var& value, const Var& samples) {
 }
 
 Var LossAccess::unscored(const nn::Loss& loss) {
-  return loss.is_combination_ ? unscored_within(VarAccess::origin(loss.value_).get()) : loss.unscored_;
+  return loss.is_combination_ ? most_unscored(loss.value_) : loss.unscored_;
 }
 
 // With no weight the total is 0 too, and dividing that by 1 keeps the loss and its gradient at 0.

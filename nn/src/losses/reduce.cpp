@@ -23,7 +23,7 @@ Var total_weight(const Terms& terms, const Var& weights, nn::Reduction reduction
 }
 
 /// It has no value if there can be none.
-Var count_unscored(const Masked& terms, Compared compared) {
+Var count_unscored(const Masked& terms, Compared compared, const Var& weights) {
   if (compared.target == nullptr || !LossAccess::is_masked(*compared.target)) return {};
   const Masked& target = compared.target->masked();
   const Masked& prediction = compared.prediction->masked();
@@ -32,9 +32,12 @@ Var count_unscored(const Masked& terms, Compared compared) {
   // A term is of one entry of the target or of one row.
   const bool by_entry = terms.rank() == target.rank();
   if (!hides_more(by_entry ? terms : prediction)) return {};
-  const Var valid = count(target);
-  Var unscored = valid - count(by_entry ? terms : mask(target, small_mask(prediction)));
-  if (Findings* findings = Findings::current()) findings->unscored.push_back({unscored, valid});
+  Masked missed = mask(target, logical_not(small_mask(by_entry ? terms : prediction)));
+  // A class with no probability is not missed, nor is a term that the user has weighted out.
+  if (!by_entry) missed = mask(missed, not_equal(target.zero_filled(), 0));
+  if (by_entry && weights.has_value()) missed = mask(missed, not_equal(weights, 0));
+  Var unscored = count(missed);
+  if (Findings* findings = Findings::current()) findings->unscored.push_back({unscored, count(target)});
   return unscored;
 }
 
@@ -52,8 +55,8 @@ nn::Loss reduce_terms(const Terms& terms, Compared compared, const Var& weights,
   Var total = sum(weighted);
   Var weight = total_weight(terms, weights, reduction);
   Var value = reduction == nn::Reduction::none ? std::move(weighted) : value_of_sums(total, weight, reduction);
-  return LossAccess::make(std::move(value), std::move(total), std::move(weight), count_unscored(terms.values, compared),
-                          reduction);
+  return LossAccess::make(std::move(value), std::move(total), std::move(weight),
+                          count_unscored(terms.values, compared, weights), reduction);
 }
 
 const Masked& matching(const nn::LossInput& target, const nn::LossInput& prediction) {
@@ -77,6 +80,13 @@ void require_repeats_to(std::string_view name, const Shape& part, const Shape& w
 namespace lacuna::nn {
 
 Loss reduce_loss(const LossInput& terms, const LossOptions& options) {
+  // The mean of one term is that term, and if it is a sum of losses they must keep their own weights.
+  const Masked& values = terms.masked();
+  const bool is_plain_mean = options.reduction == Reduction::mean && !options.weights.has_value();
+  if (is_plain_mean && values.rank() == 0 && !detail::has_mask(values) && is_floating(values.dtype()) &&
+      detail::VarAccess::origin(detail::raw_values(values))) {
+    return Loss(detail::raw_values(values));
+  }
   return detail::named_loss("reduce_loss", {}, options, [&] { return terms.masked(); });
 }
 

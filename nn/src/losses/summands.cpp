@@ -14,6 +14,14 @@ std::string flaw_of(const Origin* obstacle) {
   return fmt::format("it applies {} to a loss", obstacle->op->name);
 }
 
+// It adds nothing, but tells whether any of the losses in a value that is not taken apart had something to score.
+Summand weights_alone(const Var& value) {
+  Var weight;
+  for (const Origin* loss : losses_within(value)) weight = sum_of_present(weight, cast(loss->parts[1], value.dtype()));
+  const Var zero = Tensor::zeros({}, value.dtype());
+  return {zero, weight.has_value() ? weight : zero, nn::Reduction::sum, !weight.has_value()};
+}
+
 }  // namespace
 
 Summands summands_of(const nn::Loss& loss, const Partition& partition, const Var& samples) {
@@ -22,7 +30,7 @@ Summands summands_of(const nn::Loss& loss, const Partition& partition, const Var
   const Var value = loss;
   const DType dtype = value.dtype();
   const LinearForm form = partition.is_whole ? LinearForm{{}, without_origin(value)} : linear_form(value);
-  Summands summands{{}, {}, flaw_of(form.obstacle)};
+  Summands summands{{}, {}, form.rest, flaw_of(form.obstacle)};
   Var rest = form.rest;
   for (const auto& [coefficient, origin] : form.summands) {
     const auto reduction = static_cast<nn::Reduction>(origin->reduction);
@@ -36,10 +44,16 @@ Summands summands_of(const nn::Loss& loss, const Partition& partition, const Var
         {joins_rest ? zeros_like(share) : share * divisor_of(weight, reduction), weight, reduction});
     summands.coefficients.push_back(coefficient);
   }
+  if (VarAccess::origin(value) && (partition.is_whole || form.obstacle != nullptr))
+    summands.list.push_back(weights_alone(value));
   if (!rest.has_value()) return summands;
   const Var weight = cast(samples.has_value() ? samples : loss.weight(), dtype);
-  // The mean of an empty shard is NaN, and must count for nothing.
-  summands.list.push_back({chain(weight, rest), weight, nn::Reduction::mean, true});
+  if (partition.rest == Rest::sum_over_samples) {
+    summands.list.push_back({rest, weight, nn::Reduction::sum});
+  } else {
+    // The mean of an empty shard is NaN, and must count for nothing.
+    summands.list.push_back({chain(weight, rest), weight, nn::Reduction::mean, partition.rest == Rest::penalty});
+  }
   return summands;
 }
 

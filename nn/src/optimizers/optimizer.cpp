@@ -21,16 +21,18 @@ Tensor rate_tensor(double rate) {
 
 // An entry with no value is a parameter that is left alone.
 void clip_all(std::span<Var> gradients, const Clipping& limits) {
+  // The norm of finite entries may not be finite. A power of two makes room for it, and changes no digit.
+  constexpr double shrink = 0x1p-20;
   std::vector<Var> norms;
   for (Var& gradient : gradients) {
     if (!gradient.has_value()) continue;
     if (limits.value) gradient = clip(gradient, -*limits.value, *limits.value);
-    if (limits.norm) norms.push_back(cast(norm2(gradient), DType::f64));
+    if (limits.norm) norms.push_back(cast(norm2(gradient * shrink), DType::f64));
   }
   if (norms.empty()) return;
-  const Var scale = minimum(*limits.norm / (norm2(stack(norms)) + norm_epsilon), 1);
+  const Var scale = minimum(*limits.norm / (norm2(stack(norms)) + norm_epsilon * shrink), 1 / shrink);
   for (Var& gradient : gradients) {
-    if (gradient.has_value()) gradient *= cast(scale, gradient.dtype());
+    if (gradient.has_value()) gradient = gradient * shrink * cast(scale, gradient.dtype());
   }
 }
 

@@ -164,6 +164,36 @@ TEST_CASE("a sum that is divided by the batch's size is a mean over the samples"
   }
 }
 
+TEST_CASE("plain sums add up beside losses that are sums, and a loss of the weights alone counts once") {
+  static const nn::LossOptions summed{.reduction = nn::Reduction::sum};
+  const Heads::Formula variational = [](const Heads& model, const Var& x, const Masked& y, const Var&) {
+    return model.error(0, x, y, summed) + -0.5 * sum(1 - square(model.layer(x)));
+  };
+  const Heads::Formula divided = [&](const Heads& model, const Var& x, const Masked& y, const Var& weights) {
+    return variational(model, x, y, weights) / x.shape()[0];
+  };
+  const Heads::Formula anchored = [](const Heads& model, const Var& x, const Masked& y, const Var&) {
+    return model.error(0, x, y) + nn::mse_loss(model.layer.weight, ones_like(model.layer.weight), summed);
+  };
+  const Var one = Tensor::ones({2}, DType::f64);
+  const Heads::Formula against_earlier = [baseline = detach(nn::mse_loss(one, 3 * one, summed))](
+                                             const Heads& model, const Var& x, const Masked& y, const Var&) {
+    return model.error(0, x, y) / baseline + 0.01 * baseline;
+  };
+  for (const Heads::Formula& formula : {variational, divided, anchored, against_earlier}) {
+    for (const int ranks : {1, 3}) check_every_split(formula, heads_data(4), ranks);
+    CHECK(notices_of(formula, 2).empty());
+  }
+}
+
+TEST_CASE("reduce_loss of a sum of losses leaves each its own weight") {
+  const Heads model(random_formula(3, false));
+  const auto objective = [&](const Var& x, const Masked& y, const Var& weights) {
+    return nn::reduce_loss(model.formula(model, x, y, weights));
+  };
+  CHECK(agrees(nn::evaluate(heads_data(3), objective, {.batch_size = 2}).at("loss"), model.loss(heads_data(3)).item()));
+}
+
 TEST_CASE("micro-batches weigh each loss by the masks that the objective draws") {
   const nn::Dataset data = heads_data(2);
   const auto drawing = [](Rng rng) -> Heads::Formula {
@@ -196,6 +226,17 @@ TEST_CASE("a combination that is not linear gets one notice, where the split mat
          return 2 * m.error(0, x, y, {.weights = exp(m.layer(x)(Slice{}, 1))});
        },
        "tracked"},
+      {[](const Heads& m, const Var& x, const Masked& y, const Var&) {
+         return m.error(0, x, y) + sum(abs(m.layer(x)));
+       },
+       "plain sum"},
+      {[](const Heads& m, const Var& x, const Masked& y, const Var&) { return m.error(0, x, y) * x.shape()[0]; },
+       "a mean in it has a factor"},
+      {[](const Heads& m, const Var& x, const Masked& y, const Var&) {
+         const Var both = m.error(0, x, y) + m.error(1, x, y);
+         return x.shape()[0] > 1 ? both + m.error(2, x, y) : both;
+       },
+       "its losses change"},
   };
   for (const auto& [formula, cause] : cases) {
     const std::vector<std::string> notices = notices_of(formula, 2);

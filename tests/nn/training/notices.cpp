@@ -37,12 +37,15 @@ TEST_CASE("every loss counts the valid targets that a hidden prediction leaves o
         nn::binary_cross_entropy_with_logits(x, y), nn::gaussian_nll_loss(ones({4}), y, x), nn::cosine_loss(x, y),
         nn::kl_div_loss(x, y), nn::cross_entropy(x, y), nn::cross_entropy(unsqueeze(x, 1), cast(y - 1, DType::i64)),
         nn::accuracy(unsqueeze(x, 1), cast(y - 1, DType::i64)), nn::Loss(2 * nn::mse_loss(x, y) + 1),
+        nn::Loss(nn::mse_loss(x, y) + nn::l1_loss(x, y)), nn::Loss(sqrt(nn::mse_loss(x, y))),
         compile([](const Masked&a, const Masked&b) { return nn::mse_loss(a, b); })(x, y)}) {
     CHECK(loss.unscored().item() == 1);
   }
   CHECK(nn::mse_loss(x, ones({4})).unscored().item() == 0);
   CHECK(nn::mse_loss(x, Masked(ones({4}))).unscored().item() == 2);
   CHECK(nn::mse_loss(x.zero_filled(), y).unscored().item() == 0);
+  CHECK(nn::mse_loss(x, y, {.weights = cast(x.valid(), DType::f32)}).unscored().item() == 0);
+  CHECK(nn::cross_entropy(x, with_gaps({1, 0, 0, 0})).unscored().item() == 0);
 
   nn::Accumulator sums;
   for (int batch = 0; batch < 2; ++batch) sums.add(nn::mse_loss(x, y));
@@ -117,10 +120,14 @@ TEST_CASE("a metric with nothing valid is NaN, and never the best") {
   };
   const auto objective = [&](const Masked& y) {
     return nn::Outcome{error(y),
-                       {{"sum", error(y, nn::Reduction::sum)}, {"penalised", nn::Loss(error(y) + square(model.w))}}};
+                       {{"sum", error(y, nn::Reduction::sum)},
+                        {"penalised", nn::Loss(error(y) + square(model.w))},
+                        {"root", nn::Loss(sqrt(error(y) + 1))}}};
   };
   for (const auto& [name, value] : nn::evaluate(empty, objective)) CHECK_MESSAGE(std::isnan(value), name);
   CHECK(error(empty.masked(0)).item() == 0);
+  const auto unsupervised = [&](const Masked& y) { return error(y) + mean(y.zero_filled() + 3 * model.w); };
+  CHECK(nn::evaluate(empty, unsupervised).at("loss") == 3);
 
   const nn::History history = model.fit(nn::Dataset(with_gaps({3})), objective,
                                         {.epochs = 9, .validation = empty, .listeners = {nn::early_stopping()}});

@@ -168,6 +168,13 @@ TEST_CASE("a gradient whose square overflows is clipped to the norm") {
   check_values(x, {-0.6, 0.8});
 }
 
+TEST_CASE("a gradient whose norm overflows is clipped to the norm") {
+  const Parameter x("x", Tensor::zeros({2}));
+  nn::Sgd sgd({x}, {.learning_rate = 1, .clip = {.norm = 1}});
+  step_with(sgd, Tensor::from<float>({2.4e38, -3.2e38}, {2}));
+  check_values(x, {-0.6, 0.8});
+}
+
 TEST_CASE("centred RMSProp stays finite under a steady gradient") {
   const Parameter x("x", Tensor::zeros({100}));
   nn::RmsProp optimizer({x}, {.alpha = 0.5, .centered = true});

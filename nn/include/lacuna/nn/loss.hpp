@@ -48,6 +48,7 @@ class Loss {
   Reduction reduction() const { return reduction_; }
   /// The number, as an i64 scalar, of valid entries of a Masked target that were left out because the prediction is
   /// hidden there. A model that should predict them needs a plain prediction, as from `model(x.zero_filled())`.
+  /// For a combination, it is the most that any one loss in it left out.
   Var unscored() const;
 
  private:
@@ -71,7 +72,8 @@ class Accumulator {
   /// Adds a batch's total and weight, as for an epoch's metric.
   void add(const Loss& loss);
   /// The same for each loss in a linear combination. What else is added in, such as a penalty, is averaged over the
-  /// batches. So is anything that is not linear in its losses, which a line on `stderr` says once.
+  /// batches. So is anything that is not linear in its losses, which a line on `stderr` says once. A sum is added up
+  /// as it is scaled, so for a mean over the samples give `Loss(sum, samples)`, not `sum / samples`.
   void add(const Var& combination) { add(Loss(combination)); }
   /// Adds them, and by a backward pass the gradients of the total.
   void backward(const Loss& loss);
