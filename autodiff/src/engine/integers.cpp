@@ -65,6 +65,12 @@ void Integers::read(const Var& values) {
 
 namespace detail {
 
+std::string names_text(const std::vector<std::string>& names) {
+  std::string text;
+  for (const std::string& name : names) text += (text.empty() ? "" : ", ") + (name.empty() ? "_" : name);
+  return fmt::format("({})", text);
+}
+
 Integers IntegersAccess::resolve(const Axes& axes, int rank, const std::vector<std::string>* names) {
   if (axes.all_) return axis_range(rank);
   if (axes.names_.empty()) return axes.numbers_;

@@ -17,4 +17,7 @@ Integers integers_from(std::span<const Var> scalars);
 /// The extents of x, in the form in which ops take a shape. Unlike `x.shape()`, it may hold `any_size`.
 Integers sizes_of(const Var& x);
 
+/// The names of axes, such as "(batch, time)".
+std::string names_text(const std::vector<std::string>& names);
+
 }  // namespace lacuna::detail

@@ -93,7 +93,7 @@ constexpr Op with_rule(Op op, Saves saves, void (*gradient)(Backward&)) {
 }
 
 // Not -g: a rule that selects would then give -0 or +0 according to a hidden value.
-Var negated(In g) { return 0 - g; }
+Var opposite(In g) { return 0 - g; }
 
 Var silu_gradient(In g, In x) {
   const Var gate = sigmoid(x);
@@ -149,7 +149,7 @@ constexpr auto times_left = [](In g, In a, In) { return chain(g, a); };
 // In the order of Function.
 constexpr std::array<Op, function_count> definitions{
     unary<F::abs>("abs", Saves::inputs, [](In g, In x) { return chain(g, sign(x)); }),
-    unary<F::neg>("neg", Saves::nothing, [](In g, In) { return negated(g); }),
+    unary<F::neg>("neg", Saves::nothing, [](In g, In) { return opposite(g); }),
     unary<F::square>("square", Saves::inputs, by<F::square_gradient>),
     unary<F::sqrt>("sqrt", Saves::outputs, [](In g, In y) { return chain(g, 0.5 / y); }),
     unary<F::rsqrt>("rsqrt", Saves::outputs, [](In g, In y) { return chain(g, -0.5 * y * square(y)); }),
@@ -184,7 +184,7 @@ constexpr std::array<Op, function_count> definitions{
     cast_definition(),
 
     binary<F::add>("add", Saves::nothing, unchanged, unchanged),
-    binary<F::sub>("sub", Saves::nothing, unchanged, [](In g, In, In) { return negated(g); }),
+    binary<F::sub>("sub", Saves::nothing, unchanged, [](In g, In, In) { return opposite(g); }),
     binary<F::mul>("mul", Saves::partners, times_right, times_left),
     binary<F::div>(
         "div", Saves::inputs, [](In g, In, In b) { return chain(g, reciprocal(b)); },

@@ -32,12 +32,6 @@ Var mask_along(const Masked& x, const Integers& axes) {
   return extents == mask.shape().dims() ? mask : broadcast_to(mask, extents);
 }
 
-std::string names_text(const std::vector<std::string>& names) {
-  std::string text;
-  for (const std::string& name : names) text += (text.empty() ? "" : ", ") + (name.empty() ? "_" : name);
-  return fmt::format("({})", text);
-}
-
 AxisNames names_from(const Masked& x, const Dims& sources) {
   const AxisNames& names = MaskedAccess::names(x);
   if (!names) return nullptr;

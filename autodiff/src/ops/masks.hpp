@@ -79,9 +79,6 @@ template <class Move> Masked move_both(const Masked& x, const Move& move) {
   return MaskedAccess::make(std::move(values), has_mask(x) ? move(x.valid()) : Var());
 }
 
-/// Such as "(batch, time)".
-std::string names_text(const std::vector<std::string>& names);
-
 /// Runs `body`, and adds the axis names of x, if it has any, to an Error that it throws, which keeps its type.
 template <class Body> decltype(auto) with_axis_names(const Masked& x, const Body& body) {
   try {

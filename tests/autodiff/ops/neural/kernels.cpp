@@ -14,6 +14,12 @@
 namespace lacuna::test {
 namespace {
 
+bool is_neural(const detail::Op& op) {
+  const std::array families{detail::softmax_ops, detail::label_ops, detail::norm_ops, detail::attention_ops,
+                            detail::recurrence_ops};
+  return std::ranges::any_of(families, [&](const auto family) { return std::ranges::count(family(), &op) > 0; });
+}
+
 // Holds each neural op that runs to its composed form in f64.
 class HeldToComposedForms : detail::Observer {
  public:
@@ -22,7 +28,7 @@ class HeldToComposedForms : detail::Observer {
  private:
   void ran(const detail::Op& op, const detail::Inputs& inputs, const detail::Attributes& attributes,
            std::span<const Var> results) override {
-    if (std::ranges::count(detail::neural_ops(), &op) == 0) return;
+    if (!is_neural(op)) return;
     const NoGrad no_grad;
     std::vector<Var> wide(inputs.size());
     for (int i = 0; i < inputs.size(); ++i) {
