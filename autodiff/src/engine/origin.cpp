@@ -90,10 +90,10 @@ template <class StandIn> Var recompute_with(std::span<const Origin* const> steps
       stack.push_back(stand_in(*step));
       continue;
     }
-    VarList inputs(step->parts.size());
+    VarList inputs = step->parts;
     for (int i = inputs.size() - 1; i >= 0; --i) {
-      const bool is_plain = step->parts[i].has_value();
-      inputs[i] = is_plain ? without_origin(step->parts[i]) : std::move(stack.back());
+      const bool is_plain = inputs[i].has_value();
+      inputs[i] = is_plain ? without_origin(inputs[i]) : std::move(stack.back());
       if (!is_plain) stack.pop_back();
     }
     stack.push_back(apply(*step->op, Inputs(inputs), step->attributes));

@@ -137,6 +137,7 @@ Converters shape_converters() {
       {"identity", unchanged},
       {"checked_labels", unchanged},
       {"detach", unchanged},
+      {"read_as", unchanged},
       {"custom_gradient", unchanged},
       {"shape_of", [](S s) { return s[0].shape().is_fixed() ? to_var(s[0].shape()) : s.node("Shape", s.inputs); }},
       {"iota",

@@ -67,7 +67,7 @@ Tally read_tally(const NamedTensors& checkpoint, const std::string& name) {
     const double kind = rows[at + 2];
     tally.push_back({rows[at], rows[at + 1],
                      kind == 0   ? Sum::Kind::sum
-                     : kind == 2 ? Sum::Kind::rest
+                     : kind == 2 ? Sum::Kind::penalty
                                  : Sum::Kind::mean});
   }
   return tally;

@@ -44,8 +44,7 @@ Summands summands_of(const nn::Loss& loss, const Partition& partition, const Var
         {joins_rest ? zeros_like(share) : share * divisor_of(weight, reduction), weight, reduction});
     summands.coefficients.push_back(coefficient);
   }
-  if (VarAccess::origin(value) && (partition.is_whole || form.obstacle != nullptr))
-    summands.list.push_back(weights_alone(value));
+  if (form.obstacle != nullptr) summands.list.push_back(weights_alone(value));
   if (!rest.has_value()) return summands;
   const Var weight = cast(samples.has_value() ? samples : loss.weight(), dtype);
   if (partition.rest == Rest::sum_over_samples) {

@@ -175,7 +175,7 @@ TEST_CASE("plain sums add up beside losses that are sums, and a loss of the weig
   const Heads::Formula anchored = [](const Heads& model, const Var& x, const Masked& y, const Var&) {
     return model.error(0, x, y) + nn::mse_loss(model.layer.weight, ones_like(model.layer.weight), summed);
   };
-  const Var one = Tensor::ones({2}, DType::f64);
+  const Var one = Tensor::full({2}, 1, DType::f64);
   const Heads::Formula against_earlier = [baseline = detach(nn::mse_loss(one, 3 * one, summed))](
                                              const Heads& model, const Var& x, const Masked& y, const Var&) {
     return model.error(0, x, y) / baseline + 0.01 * baseline;

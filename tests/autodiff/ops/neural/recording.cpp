@@ -32,11 +32,15 @@ TEST_CASE("a sequence model and its gradient are recorded once for any batch and
   }
 }
 
-TEST_CASE("a recurrence's second derivative is recorded only for a fixed length") {
+TEST_CASE("a recurrence's second derivative is recorded once for any length") {
   const auto curvature = [](const Var& x) { return hvp(sequence_loss, x, x); };
   const Var x = wave({3, 2, 2}, 0.7);
   CHECK(difference(graph_of(curvature, {any_size, 2, 2})(x), curvature(x)) < 1e-15);
-  CHECK_FAILS("fix the time axis", graph_of(curvature, {3, any_size, 2}));
+  const Graph graph = graph_of(curvature, {3, any_size, 2});
+  for (const std::int64_t length : {1, 2, 5}) {
+    const Var longer = wave({3, length, 2}, 0.7);
+    CHECK(difference(graph(longer), curvature(longer)) < 1e-15);
+  }
 }
 
 TEST_CASE("the transforms can be compiled and recorded") {
