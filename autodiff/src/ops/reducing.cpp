@@ -208,27 +208,48 @@ template <Fold Kind> constexpr Op finding(std::string_view name) {
 constexpr Op argmax_op = finding<Fold::max>("argmax");
 constexpr Op argmin_op = finding<Fold::min>("argmin");
 
-constexpr Op cumsum_op{
-    .name = "cumsum",
-    .attributes = defaults<Cumulation>,
-    .traits = Traits::linear,
-    .infer =
-        [](const Call& call, Specs& results) {
-          require_numbers(call[0].dtype());
-          require_axis(call.attributes.as<Cumulation>().axis, call[0]);
-          results.push_back({call[0].dtype(), call[0].shape()});
-        },
-    .kernel =
-        [](const Call& call, Outputs out) {
-          const auto& [axis, reverse] = call.attributes.as<Cumulation>();
-          kernels::cumulative_sum(call[0], only_axis(axis, call[0]), reverse, *out[0]);
-        },
-    .gradient =
-        [](Backward& rule) {
-          const auto& [axis, reverse] = rule.attributes().as<Cumulation>();
-          rule.give(0, cumsum(rule.upstream(), axis, {.reverse = !reverse}));
-        },
-};
+template <auto Kernel> constexpr Op cumulating(std::string_view name) {
+  return {.name = name,
+          .attributes = defaults<Cumulation>,
+          .infer =
+              [](const Call& call, Specs& results) {
+                require_numbers(call[0].dtype());
+                require_axis(call.attributes.as<Cumulation>().axis, call[0]);
+                results.push_back({call[0].dtype(), call[0].shape()});
+              },
+          .kernel =
+              [](const Call& call, Outputs out) {
+                const auto& [axis, reverse] = call.attributes.as<Cumulation>();
+                Kernel(call[0], only_axis(axis, call[0]), reverse, *out[0]);
+              }};
+}
+
+constexpr Op cumsum_op = [] {
+  Op op = cumulating<kernels::cumulative_sum>("cumsum");
+  op.traits = Traits::linear;
+  op.gradient = [](Backward& rule) {
+    const auto& [axis, reverse] = rule.attributes().as<Cumulation>();
+    rule.give(0, cumsum(rule.upstream(), axis, {.reverse = !reverse}));
+  };
+  return op;
+}();
+
+constexpr Op cumprod_op = [] {
+  Op op = cumulating<kernels::cumulative_product>("cumprod");
+  op.saves = Saves::inputs;
+  // The product before a term, times what the results from it on pass back. It divides by nothing, so a term may be 0.
+  op.gradient = [](Backward& rule) {
+    const auto& [axis, reverse] = rule.attributes().as<Cumulation>();
+    const Var& x = rule.input();
+    const Var later = recurrence(x, chain(rule.upstream(), x), axis, !reverse, 0);
+    rule.give(0, chain(rule.upstream() + later, recurrence(x, zeros_like(x), axis, reverse, 1)));
+  };
+  op.composed = [](std::span<const Var> x, const Attributes& attributes) -> VarList {
+    const auto& [axis, reverse] = attributes.as<Cumulation>();
+    return {x[0] * recurrence(x[0], zeros_like(x[0]), axis, reverse, 1)};
+  };
+  return op;
+}();
 
 template <class Struct = Reduction> Var over_axes(const Op& op, const Var& x, const Axes& axes, bool flag) {
   return apply(op, {x}, Struct{with_context(op.name, [&] { return IntegersAccess::resolve(axes, x.rank()); }), flag});
@@ -276,8 +297,8 @@ constexpr Op sum_to_op{
 };
 
 OpList reduction_ops() {
-  return {&sum_op,         &mean_op,   &prod_op,   &max_op,    &min_op,       &sum_to_op,
-          &count_valid_op, &argmax_op, &argmin_op, &cumsum_op, &recurrence_op};
+  return {&sum_op,         &mean_op,   &prod_op,   &max_op,    &min_op,     &sum_to_op,
+          &count_valid_op, &argmax_op, &argmin_op, &cumsum_op, &cumprod_op, &recurrence_op};
 }
 
 Var terms_of(const Var& x, std::optional<DType> dtype) { return dtype ? cast(x, *dtype) : x; }
@@ -327,6 +348,13 @@ Var cumsum(const Var& x, const Axes& axis, CumsumOptions options) {
 Masked cumsum(const Masked& x, const Axes& axis, CumsumOptions options) {
   return detail::run_over_valid("cumsum", x, axis, 0,
                                 [&](const Var& terms, const Integers& along) { return cumsum(terms, along, options); });
+}
+Var cumprod(const Var& x, const Axes& axis, CumprodOptions options) {
+  return over_axes<detail::Cumulation>(detail::cumprod_op, detail::terms_of(x, options.dtype), axis, options.reverse);
+}
+Masked cumprod(const Masked& x, const Axes& axis, CumprodOptions options) {
+  return detail::run_over_valid(
+      "cumprod", x, axis, 1, [&](const Var& terms, const Integers& along) { return cumprod(terms, along, options); });
 }
 Var count(const Var& x, const Axes& axes, ArgOptions options) { return count(Masked(x), axes, options); }
 

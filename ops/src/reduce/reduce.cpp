@@ -1,5 +1,6 @@
 #include "ops/src/reduce/reduce.hpp"
 
+#include <functional>
 #include "core/src/dispatch.hpp"
 #include "core/src/parallel.hpp"
 #include "core/src/pool.hpp"
@@ -50,6 +51,26 @@ template <class Visit> void for_each_line(const Shape& shape, int axis, const Vi
   });
 }
 
+template <class Combine>
+void accumulate_along(const TensorView& x, int axis, bool reverse, int start, Combine combine, const TensorRef& out) {
+  const Packed packed(x);
+  const std::int64_t length = x.shape()[axis];
+  detail::dispatch(x.dtype(), [&]<class T>() {
+    // Wider than the elements, so that a long run does not drift. Integers wrap.
+    using Total = std::conditional_t<std::same_as<T, double>, long double,
+                                     std::conditional_t<std::same_as<T, float>, double, std::uint64_t>>;
+    T* results = out.data<T>();
+    for_each_line(x.shape(), axis, [&](std::int64_t, std::int64_t first, std::int64_t step) {
+      auto total = static_cast<Total>(start);
+      for (std::int64_t i = 0; i < length; ++i) {
+        const std::int64_t at = first + (reverse ? length - 1 - i : i) * step;
+        total = combine(total, static_cast<Total>(packed.data<T>()[at]));
+        results[at] = static_cast<T>(total);
+      }
+    });
+  });
+}
+
 }  // namespace
 
 void reduce(Fold fold, const TensorView& x, detail::AxisSet axes, const TensorRef& out) {
@@ -96,22 +117,11 @@ void find_extreme(Fold max_or_min, const TensorView& x, int axis, const TensorRe
 }
 
 void cumulative_sum(const TensorView& x, int axis, bool reverse, const TensorRef& out) {
-  const Packed packed(x);
-  const std::int64_t length = x.shape()[axis];
-  detail::dispatch(x.dtype(), [&]<class T>() {
-    // Wider than the elements, so that a long run does not drift. Integers wrap.
-    using Total = std::conditional_t<std::same_as<T, double>, long double,
-                                     std::conditional_t<std::same_as<T, float>, double, std::uint64_t>>;
-    T* sums = out.data<T>();
-    for_each_line(x.shape(), axis, [&](std::int64_t, std::int64_t first, std::int64_t step) {
-      Total total = 0;
-      for (std::int64_t i = 0; i < length; ++i) {
-        const std::int64_t at = first + (reverse ? length - 1 - i : i) * step;
-        total += static_cast<Total>(packed.data<T>()[at]);
-        sums[at] = static_cast<T>(total);
-      }
-    });
-  });
+  accumulate_along(x, axis, reverse, 0, std::plus(), out);
+}
+
+void cumulative_product(const TensorView& x, int axis, bool reverse, const TensorRef& out) {
+  accumulate_along(x, axis, reverse, 1, std::multiplies(), out);
 }
 
 void recur(const TensorView& a, const TensorView& b, int axis, bool reverse, int start, const TensorRef& out) {

@@ -16,6 +16,9 @@ void find_extreme(Fold max_or_min, const TensorView& x, int axis, const TensorRe
 /// Running sums along `axis`, from its end if `reverse`.
 void cumulative_sum(const TensorView& x, int axis, bool reverse, const TensorRef& out);
 
+/// Running products, likewise.
+void cumulative_product(const TensorView& x, int axis, bool reverse, const TensorRef& out);
+
 /// y[0] = start and y[t + 1] = a[t] * y[t] + b[t] along `axis`, where zero wins in the product. `b` has a's shape.
 void recur(const TensorView& a, const TensorView& b, int axis, bool reverse, int start, const TensorRef& out);
 

@@ -1,3 +1,5 @@
+#include <doctest/doctest.h>
+
 #include "lacuna/autodiff/products.hpp"
 #include "lacuna/autodiff/shapes.hpp"
 #include "lacuna/autodiff/statistics.hpp"
@@ -77,6 +79,12 @@ const Rows reduction_rows({
     {"cumsum", {block()}, both([](const auto& x) {
        return Results{cumsum(x[0], 0), cumsum(x[0], -1, {.reverse = true})};
      })},
+    {"cumprod", {block()}, both([](const auto& x) {
+       return Results{cumprod(x[0], 0), cumprod(x[0], -1, {.reverse = true})};
+     })},
+    {"cumprod, with zeros", {given(Tensor::from<double>({2, 0, -3, 0, 0.5}, {5}))}, both([](const auto& x) {
+       return cumprod(x[0], 0);
+     })},
 });
 
 const Rows statistics_rows({
@@ -130,6 +138,14 @@ const Rows product_rows({
        return linear(x[0], x.plain(1));
      })},
 });
+
+TEST_CASE("cumprod runs from either end, and passes over hidden entries") {
+  const Var x = Tensor::from<int>({2, 3, -1, 4}, {4});
+  CHECK(cumprod(x, 0).value().to_vector<int>() == std::vector{2, 6, -6, -24});
+  CHECK(cumprod(x, 0, {.reverse = true}).value().to_vector<int>() == std::vector{-24, -12, -4, 4});
+  const Masked gappy(x, Tensor::from<bool>({true, false, true, true}, {4}));
+  CHECK(cumprod(gappy, 0).zero_filled().value().to_vector<int>() == std::vector{2, 0, -2, -8});
+}
 
 }  // namespace
 }  // namespace lacuna::op_table

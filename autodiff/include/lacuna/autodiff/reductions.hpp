@@ -27,6 +27,9 @@ struct CumsumOptions {
   std::optional<DType> dtype = std::nullopt;
 };
 
+/// The same, for products.
+using CumprodOptions = CumsumOptions;
+
 namespace detail {
 
 /// x in the dtype that a reduction's options ask for.
@@ -73,5 +76,9 @@ Masked argmin(const Masked& x, const Axes& axis, ArgOptions options = {});
 /// Running sums along an axis. Hidden entries add nothing and stay hidden.
 Var cumsum(const Var& x, const Axes& axis, CumsumOptions options = {});
 Masked cumsum(const Masked& x, const Axes& axis, CumsumOptions options = {});
+
+/// Running products along an axis. Hidden entries count as 1 and stay hidden.
+Var cumprod(const Var& x, const Axes& axis, CumprodOptions options = {});
+Masked cumprod(const Masked& x, const Axes& axis, CumprodOptions options = {});
 
 }  // namespace lacuna
