@@ -2,10 +2,13 @@
 
 #include <mutex>
 
+#include <unordered_set>
 #include "autodiff/src/engine/node.hpp"
 #include "autodiff/src/engine/replay.hpp"
 #include "autodiff/src/engine/rule.hpp"
 #include "core/src/pool.hpp"
+#include "lacuna/autodiff/creation.hpp"
+#include "lacuna/autodiff/shapes.hpp"
 
 namespace lacuna::detail {
 namespace {
@@ -28,17 +31,19 @@ constexpr Op compiled_op{
 };
 
 // A plan holds such a Var as a constant, so its gradient would be lost without a word.
-void refuse_tracked_captures(std::span<const Var> results, const Node& start) {
-  const auto is_captured = [&](const Node& node) { return node.order < start.order && node.name.empty(); };
+void refuse_tracked_captures(std::span<const Var> results, const Node& start, const GraphData& graph) {
+  std::unordered_set<const Node*> parameters;
+  for (const CellRecord& record : graph.cells) parameters.insert(record.cell->leaf.get());
+  const auto is_captured = [&](const Node& node) { return node.order < start.order && !parameters.contains(&node); };
   if (!any_on_tape(results, is_captured)) return;
-  fail("compile: a differentiable function captures a tracked Var; pass it as an argument, or make it a Parameter");
+  fail("compile: a differentiable function captures a tracked Var; pass it as an argument, or read a Parameter inside");
 }
 
 }  // namespace
 
 BackwardPlan::BackwardPlan(Recording& recording, std::span<const Var> arguments, std::span<const Var> results,
                            const Node& start, SharedConstants& constants) {
-  refuse_tracked_captures(results, start);
+  refuse_tracked_captures(results, start, recording.data());
   std::vector<ValueId> values;
   for (const Var& result : results) values.push_back(recording.value_of(result));
   source_ = recording.data();
@@ -65,10 +70,10 @@ BackwardPlan::BackwardPlan(Recording& recording, std::span<const Var> arguments,
     targets_.push_back(i);
     gradients.push_back(found[i]);
   }
-  plan_backward(recording.finish(gradients), constants);
+  cut_backward(recording.finish(gradients), constants);
 }
 
-void BackwardPlan::plan_backward(GraphData joint, SharedConstants& constants) {
+void BackwardPlan::cut_backward(GraphData joint, SharedConstants& constants) {
   // The joint graph is cut where the backward pass begins: each earlier value becomes a placeholder.
   const std::vector<ValueId> cotangents(joint.placeholders.begin() + std::ssize(source_.placeholders),
                                         joint.placeholders.end());
@@ -86,9 +91,42 @@ void BackwardPlan::plan_backward(GraphData joint, SharedConstants& constants) {
   joint.cells.clear();
   joint.has_effect = false;
 
-  GraphData backward = rewritten(joint, apply_step);
-  constants.share(backward);
-  plan_ = std::make_unique<Plan>(std::move(backward));
+  backward_ = rewritten(joint, apply_step);
+  constants.share(backward_);
+}
+
+// An unused result must pass nothing back. Zeros would meet its NaNs, and keep an optimizer moving its parameters.
+BackwardPlan::Variant BackwardPlan::plan_variant(const Seeded& seeded) const {
+  enum : std::uint8_t { unseeded_bit = 1, seeded_bit = 2 };
+  GraphData graph = backward_;
+  std::vector<std::uint8_t> sources(graph.values.size());
+  for (int i = 0; i < seeded.size(); ++i) {
+    sources[graph.placeholders[saved_.size() + i]] = seeded[i] ? seeded_bit : unseeded_bit;
+  }
+  for (ValueId value = 0; value < std::ssize(sources); ++value) {
+    graph.for_each_dependency(value, [&](ValueId source) { sources[value] |= sources[source]; });
+  }
+
+  Variant variant{seeded, {}, nullptr};
+  graph.results.clear();
+  for (std::size_t i = 0; i < targets_.size(); ++i) {
+    if (sources[backward_.results[i]] == unseeded_bit) continue;
+    variant.reached.push_back(targets_[i]);
+    graph.results.push_back(backward_.results[i]);
+  }
+  // What is left of the unseeded work is zeros that are added to the rest.
+  const auto emit = [&](Step& step) {
+    const Instruction& instruction = step.instruction;
+    if (sources[instruction.first_result] != unseeded_bit) return apply_step(step);
+    VarList results;
+    for (int i = 0; i < instruction.result_count; ++i) {
+      const Spec& spec = graph.values[instruction.first_result + i].spec;
+      results.push_back(broadcast_to(zeros({}, spec.dtype), spec.shape));
+    }
+    return results;
+  };
+  variant.plan = std::make_unique<Plan>(rewritten(graph, emit));
+  return variant;
 }
 
 GraphData BackwardPlan::forward() const {
@@ -126,20 +164,33 @@ VarList BackwardPlan::by_replay(const Backward& rule, std::span<const Var> cotan
   return pull_back(outputs, cotangents, aliases, {.differentiable = differentiable});
 }
 
-void BackwardPlan::differentiate(Backward& rule) const {
-  decltype(Leaves::vars) gradients;
+void BackwardPlan::run_plan(Backward& rule, std::span<const Var> cotangents) const {
+  constexpr std::size_t most_variants = 16;
   VarList operands;
-  const bool is_planned = !is_tracking() && thread_context.recording == nullptr && !thread_context.detects_non_finite;
-  for (int i = 0; is_planned && i < std::ssize(saved_); ++i)
-    operands.push_back(rule.output(source_.results.size() + i));
+  for (int i = 0; i < std::ssize(saved_); ++i) operands.push_back(rule.output(source_.results.size() + i));
   for (const int result : tracked_) operands.push_back(rule.upstream_or_zeros(result));
-  if (is_planned) {
-    const Scratch<std::byte> arena(plan_->arena_bytes());
-    const std::lock_guard lock(mutex_);
-    plan_->run(operands, arena.data(), gradients, nullptr);
-  } else {
-    gradients.append(by_replay(rule, operands));
+  Seeded seeded;
+  for (const Var& cotangent : cotangents) seeded.push_back(cotangent.has_value());
+
+  const std::lock_guard lock(mutex_);
+  auto variant = std::ranges::find(variants_, seeded, &Variant::seeded);
+  if (variant == variants_.end()) {
+    if (variants_.size() == most_variants) variants_.pop_back();
+    variant = variants_.insert(variants_.begin(), plan_variant(seeded));
   }
+  decltype(Leaves::vars) gradients;
+  const Scratch<std::byte> arena(variant->plan->arena_bytes());
+  variant->plan->run(operands, arena.data(), gradients, nullptr);
+  for (int i = 0; i < gradients.size(); ++i) rule.give(variant->reached[i], std::move(gradients[i]));
+}
+
+void BackwardPlan::differentiate(Backward& rule) const {
+  VarList cotangents;
+  for (const int result : tracked_) cotangents.push_back(rule.upstream(result));
+  if (!is_tracking() && thread_context.recording == nullptr && !thread_context.detects_non_finite) {
+    return run_plan(rule, cotangents);
+  }
+  VarList gradients = by_replay(rule, cotangents);
   for (int i = 0; i < gradients.size(); ++i) {
     if (gradients[i].has_value()) rule.give(targets_[i], std::move(gradients[i]));
   }

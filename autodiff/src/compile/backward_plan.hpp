@@ -26,14 +26,24 @@ class BackwardPlan : public std::enable_shared_from_this<BackwardPlan> {
   void differentiate(Backward& rule) const;
 
  private:
-  void plan_backward(GraphData joint, SharedConstants& constants);
+  using Seeded = SmallVector<bool, 16>;  // For each of `tracked_`, whether it has a cotangent.
+  struct Variant {
+    Seeded seeded;
+    std::vector<int> reached;  // The inputs that get a gradient from those.
+    std::unique_ptr<Plan> plan;
+  };
+
+  void cut_backward(GraphData joint, SharedConstants& constants);
+  Variant plan_variant(const Seeded& seeded) const;
+  void run_plan(Backward& rule, std::span<const Var> cotangents) const;
   VarList by_replay(const Backward& rule, std::span<const Var> cotangents) const;
 
   GraphData source_;            // The function alone, as it was recorded.
   std::vector<int> tracked_;    // The results that take a cotangent.
   std::vector<int> targets_;    // The inputs that get a gradient.
   std::vector<ValueId> saved_;  // Of `source_`.
-  std::unique_ptr<Plan> plan_;  // From the saved values and the cotangents.
+  GraphData backward_;          // From the saved values and the cotangents.
+  mutable std::vector<Variant> variants_;
   mutable ForkSafeMutex mutex_;
 };
 

@@ -180,6 +180,7 @@ Leaves PlanCache::call(Leaves arguments, Profile* profile) {
   if (thread_context.recording != nullptr || (thread_context.detects_non_finite && profile == nullptr)) {
     if (profile != nullptr) fail("profile: nothing runs while recording");
     Journal journal;
+    thread_context.tape_looks += plans_->options.differentiable ? 0 : 1;
     Leaves results = plans_->function(std::move(arguments));
     if (!plans_->options.differentiable)
       std::ranges::transform(results.vars, results.vars.begin(), [](const Var& x) { return detach(x); });

@@ -23,15 +23,18 @@ struct Closure {
 Closure close_over(Recording::Scope scope, std::span<const Spec> parameters, const ListFunction& function,
                    std::span<const Var> captured = {});
 
-/// A user's function, recorded once, with the values that its cells have at this point.
+/// A user's function, recorded with the values that its cells have at this point.
 class Trace {
  public:
   /// The function gets stand-ins with the types of `examples`, which are tracked where those are. Errors name `caller`.
-  Trace(std::string_view caller, std::span<const Var> examples, const ListFunction& function);
+  /// In a loop, the first `states` results become the first arguments.
+  Trace(std::string_view caller, std::span<const Var> examples, const ListFunction& function, int states = 0);
 
   int result_count() const { return static_cast<int>(graph_.results.size()); }
   /// The cells that it assigns.
   const std::vector<State>& assigned() const { return assigned_; }
+  /// Whether that result was tracked.
+  bool tracks(int result) const { return tracked_[result]; }
   /// Whether a result was computed from a loss.
   bool gives_losses() const { return gives_losses_; }
 
@@ -39,7 +42,10 @@ class Trace {
   VarList operator()(std::span<const Var> arguments, std::span<const Var> carried = {}) const;
 
  private:
+  VarList record(std::span<const Var> examples, const ListFunction& function);
+
   GraphData graph_;
+  std::vector<bool> tracked_;
   VarList captures_;
   VarList cell_values_;
   std::vector<State> assigned_;

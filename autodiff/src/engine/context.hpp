@@ -15,6 +15,8 @@ struct Context {
   /// Set while a gradient rule or a Composite runs. Its steps may be infinite, and only what it gives counts.
   bool inside_op = false;
   bool detects_non_finite = false;
+  /// How often code has looked at the tape: a backward pass, or a compiled function that refuses tracked arguments.
+  unsigned tape_looks = 0;
   Recording* recording = nullptr;
   Observer* observer = nullptr;
   Journal* journal = nullptr;

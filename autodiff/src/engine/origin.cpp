@@ -128,6 +128,7 @@ OriginHandle copy_origin(const OriginHandle& origin, const std::function<Var(con
     return copy;
   };
   OriginHandle whole = begin_copy(origin);
+  // NOLINTNEXTLINE(modernize-loop-convert): copying a part adds a copy.
   for (int next = 0; next < copies.size(); ++next) {
     const auto [source, copy] = copies[next];
     for (const Var& part : source->parts) {

@@ -154,6 +154,7 @@ void Pass::bring_back(const Entry& entry) {
 void Pass::run(std::span<const Var> outputs, std::span<const Var> cotangents, BackwardOptions options) {
   const TrackingScope tracking(options.differentiable);
   const Override in_rule(thread_context.inside_op, true);
+  ++thread_context.tape_looks;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (!outputs[i].is_tracked() || !cotangents[i].has_value()) continue;
     if (cotangents[i].dtype() != outputs[i].dtype() || !shapes_agree(cotangents[i].shape(), outputs[i].shape())) {

@@ -104,6 +104,7 @@ std::vector<Structure> try_size(const nn::Objective& objective, nn::Mode mode, c
   for (const nn::Loss& score : scores_of(objective(stand_in(recording, batch, size, unused), mode))) {
     const Summands summands = summands_of(score);
     std::vector<std::pair<ValueId, ValueId>> losses;
+    losses.reserve(summands.coefficients.size());
     for (int i = 0; i < std::ssize(summands.coefficients); ++i) {
       losses.emplace_back(recording.value_of(summands.coefficients[i]), recording.value_of(summands.list[i].total));
     }

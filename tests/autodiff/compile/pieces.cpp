@@ -5,6 +5,30 @@
 
 namespace lacuna::test {
 
+TEST_CASE("an unused result of a compiled piece passes nothing back") {
+  const Parameter p("p", tensor_of({1, 1}, {2}));
+  const Parameter q("q", tensor_of({2, 3}, {2}));
+  auto heads = compile(
+      [&](const Var& x) {
+        return std::tuple{sum(p * p), matmul(x, p * q)};
+      },
+      {.differentiable = true});
+  for (const bool differentiable : {false, true}) {
+    const Gradients first =
+        backward(std::get<0>(heads(tensor_of({nan, 1}, {1, 2}))), {.differentiable = differentiable});
+    check_values(first[p], {2, 2});
+    CHECK_FALSE(first.contains(q));
+  }
+  const auto [penalty, product] = heads(tensor_of({4, 1}, {1, 2}));
+  check_values(backward(penalty + sum(product))[p], {10, 5});
+}
+
+TEST_CASE("a compiled piece refuses a parameter's value that was read outside it") {
+  const Parameter p("p", Tensor::full({}, 2));
+  auto scaled = compile([read = Var(p)](const Var& x) { return x * read; }, {.differentiable = true});
+  CHECK_FAILS("captures a tracked Var", scaled(ones({2})));
+}
+
 TEST_CASE("gradients flow through a differentiable compiled function, from each of its calls") {
   const auto gradients = [](bool compiles) {
     nn::ParameterStore store({.dtype = DType::f64});

@@ -79,7 +79,9 @@ std::pair<double, Var> in_one_batch(const Heads::Formula& formula, const nn::Dat
 bool agrees(double found, double wanted) { return std::abs(found - wanted) <= 1e-12 * (1 + std::abs(wanted)); }
 
 void check_every_split(const Heads::Formula& formula, const nn::Dataset& data, int rank_count) {
-  const auto [loss, stepped] = in_one_batch(formula, data);
+  double loss = 0;
+  Var stepped;
+  std::tie(loss, stepped) = in_one_batch(formula, data);
   for (int parts = 1; parts <= sample_count; ++parts) {
     CAPTURE(parts);
     const auto results = on_thread_ranks(rank_count, [&](const nn::Ranks& team) {

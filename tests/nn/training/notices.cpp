@@ -124,7 +124,7 @@ TEST_CASE("a metric with nothing valid is NaN, and never the best") {
                         {"penalised", nn::Loss(error(y) + square(model.w))},
                         {"root", nn::Loss(sqrt(error(y) + 1))}}};
   };
-  for (const auto& [name, value] : nn::evaluate(empty, objective)) CHECK_MESSAGE(std::isnan(value), name);
+  for (const auto& metric : nn::evaluate(empty, objective)) CHECK_MESSAGE(std::isnan(metric.second), metric.first);
   CHECK(error(empty.masked(0)).item() == 0);
   const auto unsupervised = [&](const Masked& y) { return error(y) + mean(y.zero_filled() + 3 * model.w); };
   CHECK(nn::evaluate(empty, unsupervised).at("loss") == 3);

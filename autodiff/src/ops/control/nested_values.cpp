@@ -1,4 +1,5 @@
 // The public loops and branches: from nested values and functions that touch cells, to the ops.
+#include "autodiff/src/engine/journal.hpp"
 #include "autodiff/src/engine/origin.hpp"
 #include "autodiff/src/ops/control/bodies.hpp"
 #include "core/src/shape_rules.hpp"
@@ -19,6 +20,19 @@ Leaves results_of(const Op& op, const Trace& trace, const Nesting& nesting, std:
   if (!trace.gives_losses()) return results;
   for (Var& result : results.vars) result = not_linear_in_losses(std::move(result), op);
   return results;
+}
+
+// The tape takes all of an op's results, but one that no branch tracks, such as a loss's weight, is a constant.
+void untrack_constants(std::span<const Trace> branches, VarList& results) {
+  for (int i = 0; i < branches[0].result_count(); ++i) {
+    const auto tracks = [&](const Trace& trace) { return trace.tracks(i); };
+    if (std::ranges::none_of(branches, tracks)) results[i] = Var(VarAccess::tensor(results[i]));
+  }
+}
+
+bool have_same_names(const Nesting& a, const Nesting& b) {
+  return std::ranges::equal(a.axis_names, b.axis_names,
+                            [](const auto& x, const auto& y) { return x && y ? *x == *y : !x && !y; });
 }
 
 VarList values_of(const std::vector<State>& cells) {
@@ -100,13 +114,16 @@ std::pair<Leaves, Leaves> scan_leaves(const std::function<std::pair<Leaves, Leav
 
   const std::size_t states = first.vars.size();
   Nesting y_nesting;
-  const Trace trace("scan", examples, [&](std::span<const Var> values) {
-    const auto [next, y] =
-        step(nested_as(first.nesting, values.first(states)), nested_as(xs.nesting, values.subspan(states)));
-    y_nesting = y.nesting;
-    for (const Var& value : y.vars) resolve_axis(axis, value.rank() + 1);
-    return joined_lists(checked_next(first, next), y.vars);
-  });
+  const Trace trace(
+      "scan", examples,
+      [&](std::span<const Var> values) {
+        const auto [next, y] =
+            step(nested_as(first.nesting, values.first(states)), nested_as(xs.nesting, values.subspan(states)));
+        y_nesting = y.nesting;
+        for (const Var& value : y.vars) resolve_axis(axis, value.rank() + 1);
+        return joined_lists(checked_next(first, next), y.vars);
+      },
+      first.vars.size());
   VarList results = carry_cells(trace, first.vars, [&](VarList carried, const ListFunction& body) {
     return apply_scan({std::move(carried), VarList(xs.vars), {}, reverse}, body);
   });
@@ -123,9 +140,10 @@ Leaves iterate_leaves(const LeafFunction& step, const Leaves& first, const Integ
   if (known.size() != 1 || (known[0] < 0 && known[0] != any_size)) {
     fail("iterate: the steps must be one number that is not negative, not {}", list_text(known));
   }
-  const Trace trace("iterate", first.vars, [&](std::span<const Var> state) {
-    return checked_next(first, step(nested_as(first.nesting, state)));
-  });
+  const Trace trace(
+      "iterate", first.vars,
+      [&](std::span<const Var> state) { return checked_next(first, step(nested_as(first.nesting, state))); },
+      first.vars.size());
   return results_of(scan_op, trace, first.nesting,
                     carry_cells(trace, first.vars, [&](VarList carried, const ListFunction& body) {
                       const auto loop = [&] { return apply_scan({carried, {}, steps}, body); };
@@ -140,10 +158,14 @@ Leaves while_leaves(const std::function<Var(Leaves)>& condition, const LeafFunct
     const Var holds = single_boolean(condition(nested_as(first.nesting, state)), "condition");
     return joined_lists({&holds, 1}, state);
   };
+  Journal undo_on_error;
   const VarList start = with_context("while_loop", [&] { return with_condition(first.vars); });
-  const Trace trace("while_loop", start, [&](std::span<const Var> values) {
-    return with_condition(checked_next(first, step(nested_as(first.nesting, values.subspan(1)))));
-  });
+  const Trace trace(
+      "while_loop", start,
+      [&](std::span<const Var> values) {
+        return with_condition(checked_next(first, step(nested_as(first.nesting, values.subspan(1)))));
+      },
+      start.size());
   const VarList results = carry_cells(trace, start, [&](const VarList& carried, const ListFunction& body) {
     return apply_while(carried, body, max_steps.value_or(While::unlimited));
   });
@@ -169,6 +191,7 @@ Leaves cond_leaves(const Var& predicate, const std::function<Leaves()>& if_true,
         "cond: both branches must give the same form, but a vector's length differs, or a Var has a value in one "
         "alone");
   }
+  if (!have_same_names(nestings[0], nestings[1])) fail("cond: both branches must give the same names to their axes");
 
   // Each branch gives every cell that either assigns, which for its own is the new value.
   std::vector<State> cells;
@@ -187,8 +210,9 @@ Leaves cond_leaves(const Var& predicate, const std::function<Leaves()>& if_true,
     for (const State& cell : trace.assigned()) values[positions.at(CellAccess::cell(cell).get())] = *next++;
     return values;
   };
-  const VarList results = apply_cond(
+  VarList results = apply_cond(
       chosen, [&] { return branch(traces[0]); }, [&] { return branch(traces[1]); });
+  untrack_constants(traces, results);
   assign_all(cells, std::span(results).subspan(count));
   return results_of(cond_op, traces[traces[0].gives_losses() ? 0 : 1], nestings[0], std::span(results).first(count));
 }
@@ -200,7 +224,8 @@ Leaves recompute_leaves(const LeafFunction& function, const Leaves& arguments) {
     nesting = std::move(results.nesting);
     return VarList(results.vars);
   });
-  const VarList results = apply_recompute([&] { return trace(arguments.vars); });
+  VarList results = apply_recompute([&] { return trace(arguments.vars); });
+  untrack_constants({&trace, 1}, results);
   assign_all(trace.assigned(), std::span(results).subspan(trace.result_count()));
   return results_of(recompute_op, trace, nesting, std::span(results).first(trace.result_count()));
 }

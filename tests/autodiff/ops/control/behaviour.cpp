@@ -112,6 +112,49 @@ TEST_CASE("a branch that is not chosen, or a loop of no steps, cannot fail") {
   CHECK_THROWS_AS(guarded(full({}, -1, DType::i64), number(nan)), NonFiniteError);
 }
 
+TEST_CASE("a gradient inside a body is refused where it would miss a path") {
+  const Var w = track(number(2));
+  const auto through_argument = [&](const Var& h) { return grad(h * h, w); };
+  CHECK_FAILS("cannot go on through its argument", recompute(through_argument)(w * w));
+  const auto through_state = [&](const Var& s) { return s * w + grad(s * w, w, {.differentiable = true}); };
+  CHECK_FAILS("cannot go on through its argument", iterate(through_state, number(1), 2));
+  auto constant = compile([](const Var& s) { return s * s; });
+  CHECK_FAILS("tracked", iterate([&](const Var& s) { return constant(s) * w; }, number(1), 2));
+
+  const auto descend = [&](const Var& s) { return s - 0.1 * grad(w * s * s, s, {.differentiable = true}); };
+  check_close(grad(iterate(descend, w * w, 2), w), grad(descend(descend(w * w)), w));
+}
+
+TEST_CASE("a loss that comes out of recompute or cond trains, and keeps its weight") {
+  const nn::Dataset data(mask_nan(tensor_of({1, nan, 2, 6}, {4})));
+  for (const bool branches : {false, true}) {
+    nn::ParameterStore store;
+    const Parameter level = store.root().parameter("level", {}, nn::init::constant(0));
+    nn::Sgd sgd(store.parameters(), {.learning_rate = 0.5});
+    const auto error = [&](const Masked& y) { return nn::mse_loss(level * ones_like(y), y); };
+    const auto objective = [&](const Masked& y) {
+      const auto branch = [&] { return error(y); };
+      return branches ? cond(less(level, 1), branch, branch) : recompute(error)(y);
+    };
+    nn::fit(store, sgd, data, objective, {.micro_batches = 2, .progress = nullptr});
+    check_values(level, {3});
+  }
+}
+
+TEST_CASE("branches must agree on the names of their axes") {
+  auto chosen = compile([](const Var& which, const Masked& x) {
+    return cond(
+        which,
+        [&] {
+          return x.rename({"a", "b"});
+        },
+        [&] {
+          return x.rename({"b", "a"});
+        });
+  });
+  CHECK_FAILS("same names", chosen(greater(number(0), 1), Masked(ones({2, 2}))));
+}
+
 TEST_CASE("a loop can train a model, as its unrolled twin does") {
   const Var xs = random_tensor({5, 4, 2}, DType::f32, 1);
   const auto train = [&](int way) {

@@ -30,7 +30,7 @@ class Program {
   /// From a start [width] and readings [steps, width], in which NaN is a gap.
   Var operator()(const Var& start, const Var& readings) {
     readings_ = mask_nan(readings);
-    const Var result = sum(sin(run(tree_, start, 0.5 * start)));
+    Var result = sum(sin(run(tree_, start, 0.5 * start)));
     readings_ = {};
     return result;
   }
