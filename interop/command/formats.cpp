@@ -1,5 +1,6 @@
 #include "interop/command/formats.hpp"
 
+#include <algorithm>
 #include <cctype>
 #include <charconv>
 #include <cmath>
@@ -25,6 +26,9 @@ constexpr std::pair<std::string_view, Format> endings[] = {
     {".pose", Format::pose},   {".idx", Format::idx},       {".idx.gz", Format::idx}, {"-ubyte", Format::idx},
     {"-ubyte.gz", Format::idx}};
 
+// Programs give these to files of all kinds, safetensors among them.
+constexpr std::string_view loose_table_endings[] = {".psv", ".arff", ".data", ".dat", ".test", ".gz"};
+
 // The format has no signature, but its JSON header follows a length of eight bytes whose last four are zero.
 bool looks_like_safetensors(const Path& path) {
   detail::InputFile file(path);
@@ -39,7 +43,7 @@ void require_safetensors(const Path& path) {
     if (looks_like_safetensors(path)) return;
     fail(
         "it is not a Lacuna or safetensors file, and its name does not end in .onnx, .pb, .npz, .npy, .csv, .tsv, "
-        ".txt, .pose, .idx or -ubyte");
+        ".psv, .txt, .data, .arff, .gz, .pose, .idx or -ubyte");
   });
 }
 
@@ -60,7 +64,11 @@ std::optional<Format> format_by_name(const Path& path) {
   for (const auto& [ending, format] : endings) {
     if (name.ends_with(ending)) return format;
   }
-  return std::nullopt;
+  if (std::ranges::none_of(loose_table_endings, [&](std::string_view ending) { return name.ends_with(ending); }))
+    return std::nullopt;
+  const bool is_safetensors = std::filesystem::is_regular_file(path) &&
+                              interop::with_path("loading", path, [&] { return looks_like_safetensors(path); });
+  return is_safetensors ? std::nullopt : std::optional(Format::table);
 }
 
 Format format_of(const Path& path) {

@@ -20,8 +20,8 @@ constexpr std::string_view group_marks[] = {".", ",", " ", "'", no_break_space, 
 constexpr double no_number = std::numeric_limits<double>::quiet_NaN();
 constexpr std::string_view digits = "0123456789";
 
-constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
-constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+constexpr bool is_capital(char c) { return c >= 'A' && c <= 'Z'; }
+constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || is_capital(c); }
 
 template <class List, class T> bool contains(const List& list, const T& value) {
   return std::ranges::find(list, value) != std::end(list);
@@ -142,6 +142,22 @@ double parse_number(std::string_view text, char decimal) {
 
 }  // namespace
 
+bool is_usual_gap_word(std::string_view cell) { return contains(missing_words, cell); }
+
+bool equals_in_any_case(std::string_view text, std::string_view lower_case) {
+  return std::ranges::equal(text, lower_case, {},
+                            [](char c) { return is_capital(c) ? static_cast<char>(c - 'A' + 'a') : c; });
+}
+
+bool is_code(std::string_view word) {
+  if (std::ranges::none_of(word, is_digit)) return false;
+  if (is_letter(word[0])) return is_capital(word[0]) || word.find(' ') == std::string_view::npos;
+  // A short number before letters is more likely a quantity and its unit.
+  std::string_view rest = word;
+  const std::size_t leading = drop_digits(rest);
+  return std::ranges::any_of(rest, is_capital) && (leading > 4 || std::ranges::any_of(rest, is_digit));
+}
+
 std::string_view trimmed(std::string_view text) {
   if (text.empty() || (is_digit(text.front()) && is_digit(text.back()))) return text;
   while (drop_prefix(text, " ") || drop_prefix(text, "\t") || drop_prefix(text, no_break_space)) continue;
@@ -179,7 +195,8 @@ double CellReader::number(std::string_view cell, char decimal) const {
   return is_missing_number(value) ? no_number : value;
 }
 
-bool CellReader::is_missing(std::string_view cell, char decimal) const {
+bool CellReader::is_missing_label(std::string_view cell, char decimal) const {
+  if (contains(options_.keep_labels, cell)) return false;
   if (is_missing_text(cell)) return true;
   const Form form = missing_numbers_.empty() ? Form::word : number_form(cell);
   return is_number(form) && form != (decimal == '.' ? Form::comma : Form::point) &&

@@ -23,10 +23,20 @@ inline constexpr int form_count = static_cast<int>(Form::missing) + 1;
 
 constexpr bool is_number(Form form) { return form < Form::decorated; }
 
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+/// Such as NA, which marks a gap without any option.
+bool is_usual_gap_word(std::string_view cell);
+
+bool equals_in_any_case(std::string_view text, std::string_view lower_case);
+
+/// Whether a word looks like an identifier, such as "KL 4471" or "85123A", and not like "12K" or "about 40".
+bool is_code(std::string_view word);
+
 /// Without the spaces, tabs and no-break spaces at its ends.
 std::string_view trimmed(std::string_view text);
 
-/// Interprets cells under the options `missing`, `units` and `accounting`.
+/// Interprets cells under the options `missing`, `keep_labels`, `units` and `accounting`.
 class CellReader {
  public:
   explicit CellReader(const CsvOptions& options);
@@ -36,8 +46,8 @@ class CellReader {
   /// NaN if the cell is missing. Its form must be `missing` or a number that suits the decimal mark.
   double number(std::string_view cell, char decimal) const;
 
-  /// For a cell of any form.
-  bool is_missing(std::string_view cell, char decimal) const;
+  /// For a cell of a text column.
+  bool is_missing_label(std::string_view cell, char decimal) const;
 
  private:
   bool is_missing_text(std::string_view cell) const;

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 
 #include "core/src/dispatch.hpp"
 #include "interop/src/csv/cells.hpp"
@@ -17,30 +17,44 @@ class Filler {
 
   // The record with its gaps filled from one row of values.
   template <class T> std::string filled(Records& record, const T* values) const {
-    std::vector<std::string> cells;
-    std::string_view line_end;
+    std::map<std::size_t, std::string> fills;
     for (std::size_t i = 0; i < survey_.numeric_columns.size(); ++i) {
       const std::size_t column = survey_.numeric_columns[i];
       if (std::isnan(values[i]) || !std::isnan(reader_.number(record[column], survey_.decimal))) continue;
-      if (cells.empty()) {
-        const std::vector<std::string_view> parts = record.raw_cells();
-        cells.assign(parts.begin(), parts.end());
-        line_end = {parts.back().end(), record.raw().end()};
-      }
-      cells.resize(std::max({cells.size(), column + 1, survey_.header.width}));
-      cells[column] = spell(fmt::format("{}", values[i]));
+      fills.emplace(column, spell(fmt::format("{}", values[i])));
     }
-    if (cells.empty()) return std::string(record.raw());
-    return fmt::format("{}{}", fmt::join(cells, std::string_view(&survey_.header.dialect.separator, 1)), line_end);
+    return fills.empty() ? std::string(record.raw()) : with_cells(record, fills);
   }
 
  private:
+  std::string with_cells(Records& record, const std::map<std::size_t, std::string>& fills) const {
+    const Dialect& dialect = survey_.header.dialect;
+    const std::vector<std::string_view> parts = record.raw_cells();
+    const std::size_t width = std::max({parts.size(), fills.rbegin()->first + 1, survey_.header.width});
+    std::string text;
+    const char* copied = record.raw().data();
+    for (std::size_t column = 0; column < width; ++column) {
+      const std::string_view old = column < parts.size() ? parts[column] : "";
+      if (column < parts.size()) {
+        text.append(copied, old.data());
+        copied = old.data() + old.size();
+      } else {
+        text += dialect.separator;
+      }
+      const auto fill = fills.find(column);
+      text += fill != fills.end() ? fill->second : old;
+      if (fill == fills.end() && dialect.is_aligned && trimmed(old).empty()) text += "NA";
+    }
+    return text.append(copied, record.raw().data() + record.raw().size());
+  }
+
   // A number as this file writes them.
   std::string spell(std::string number) const {
     // 1.125 alone could be taken for a number in the thousands, and 1.1250 cannot.
     if (reader_.form_of(number) == Form::either_point) number += '0';
     std::ranges::replace(number, '.', survey_.decimal);
-    return number.find(survey_.header.dialect.separator) == std::string::npos ? number : '"' + number + '"';
+    const Dialect& dialect = survey_.header.dialect;
+    return number.find(dialect.separator) == std::string::npos ? number : dialect.quote + number + dialect.quote;
   }
 
   const Survey& survey_;
@@ -54,7 +68,9 @@ void write_filled(const std::filesystem::path& source, const std::filesystem::pa
   const Tensor packed = values.contiguous();
   const Filler filler(survey, options);
   Records record(source, survey.header.dialect, options.limits);
-  detail::AtomicFile file(destination);
+  Storage storage = record.storage();
+  storage.is_compressed = storage.is_compressed && equals_in_any_case(destination.extension().string(), ".gz");
+  TextWriter file(destination, storage);
   if (record.has_byte_order_mark()) file.write(byte_order_mark);
   detail::dispatch_floating(packed.dtype(), [&]<class T>() {
     for (std::int64_t row = 0; record.next();) {

@@ -15,9 +15,8 @@ std::optional<Footer::Label> totals_label(const Records& record) {
   while (record[column].empty()) ++column;
   const std::string_view cell =
       record[column].substr(0, record[column].size() - (record[column].ends_with(':') ? 1 : 0));
-  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; };
   for (const std::string_view word : totals_words) {
-    if (std::ranges::equal(cell, word, {}, lower)) return Footer::Label{word, {record.line(), column}};
+    if (equals_in_any_case(cell, word)) return Footer::Label{word, {record.line(), column}};
   }
   return std::nullopt;
 }

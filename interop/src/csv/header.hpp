@@ -15,6 +15,9 @@ struct Header {
   std::size_t width = 0;
   /// Data beyond this many cells has no cell of the header above it.
   std::size_t max_width = std::numeric_limits<std::size_t>::max();
+  /// Whether each column is text, if the file declares that.
+  std::vector<bool> declared_text;
+  std::vector<CsvWarning> warnings;
 
   bool is_named(std::size_t column) const { return column < names.size() && !names[column].empty(); }
   /// The header's name for a column, or such as "column 3".

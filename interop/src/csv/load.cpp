@@ -1,8 +1,11 @@
 #include <algorithm>
+#include <cmath>
+#include <limits>
 #include <map>
 
 #include "autodiff/src/masked/access.hpp"
 #include "core/src/dispatch.hpp"
+#include "core/src/printable.hpp"
 #include "interop/src/csv/cells.hpp"
 #include "interop/src/csv/survey.hpp"
 
@@ -72,8 +75,46 @@ template <class T> void append_number(MaskedWriter<T>& values, double number) {
   values.append(value, !std::isnan(value));
 }
 
-template <class T>
-Table read_table(const std::filesystem::path& path, const Survey& survey, const CsvOptions& options) {
+template <class T> constexpr double all_exact_below = std::uint64_t{1} << std::numeric_limits<T>::digits;
+
+// Counts the whole numbers of a column that the dtype changes. Unlike a rounded fraction, that makes two things one.
+struct Rounding {
+  std::int64_t cells = 0;
+  std::int64_t first_line = 0;
+  bool needs_text = false;
+
+  template <class T> void add(double number, std::string_view cell, char decimal, std::int64_t line) {
+    // With an exponent, a number does not claim all its digits.
+    if (std::isinf(number) || number != std::floor(number) || cell.find_first_of("eE") != std::string_view::npos)
+      return;
+    const bool is_beyond_f64 = std::abs(number) >= all_exact_below<double> && !has_digits(cell, number, decimal);
+    if (!is_beyond_f64 && static_cast<T>(number) == number) return;
+    needs_text = needs_text || is_beyond_f64;
+    if (cells++ == 0) first_line = line;
+  }
+
+  static bool has_digits(std::string_view cell, double number, char decimal) {
+    std::string written;
+    std::ranges::copy_if(cell.substr(0, cell.find(decimal)), std::back_inserter(written), is_digit);
+    return written.ends_with(fmt::format("{:.0f}", std::abs(number)));
+  }
+
+  CsvWarning warning(const Header& header, std::size_t column, DType dtype) const {
+    return {header.name(column), cells,
+            fmt::format("{}: {} rounds {} of the column's whole numbers; {}", header.place(first_line, column), dtype,
+                        cells,
+                        needs_text ? "no dtype holds them all, so list it in the option text_columns"
+                                   : "set the option dtype to f64, or list it in text_columns")};
+  }
+};
+
+void report(const std::filesystem::path& path, CsvWarning warning, const CsvOptions& options) {
+  warning.message = fmt::format("loading {}: {}", path.string(), warning.message);
+  if (options.on_warning) return options.on_warning(warning);
+  std::fputs(fmt::format("lacuna: warning: {}\n", detail::printable(warning.message)).c_str(), stderr);
+}
+
+template <class T> Table read_table(const std::filesystem::path& path, Survey& survey, const CsvOptions& options) {
   Budget budget(options.limits);
   MaskedWriter<T> values(Shape{survey.rows, survey.numeric_columns.size()}, budget);
   std::vector<CategoryWriter> categories;
@@ -81,6 +122,7 @@ Table read_table(const std::filesystem::path& path, const Survey& survey, const 
     while (categories.size() < survey.text_columns.size()) categories.emplace_back(survey.rows, budget);
   }
 
+  std::vector<Rounding> roundings(survey.numeric_columns.size());
   const CellReader reader(options);
   Records record(path, survey.header.dialect, options.limits);
   for (std::int64_t row = 0; row < survey.rows; ++row) {
@@ -88,14 +130,29 @@ Table read_table(const std::filesystem::path& path, const Survey& survey, const 
       if (!record.next()) fail("the file changed while it was being read");
     } while (!survey.is_row(record));
 
-    for (const std::size_t column : survey.numeric_columns) {
+    for (std::size_t i = 0; i < roundings.size(); ++i) {
+      const std::size_t column = survey.numeric_columns[i];
       detail::with_context([&] { return survey.header.place(record.line(), column); },
-                           [&] { append_number(values, reader.number(record[column], survey.decimal)); });
+                           [&] {
+                             const double number = reader.number(record[column], survey.decimal);
+                             append_number(values, number);
+                             if (std::abs(number) >= all_exact_below<T>)
+                               roundings[i].add<T>(number, record[column], survey.decimal, record.line());
+                           });
     }
     for (std::size_t i = 0; i < categories.size(); ++i) {
       const std::string_view cell = record[survey.text_columns[i]];
-      reader.is_missing(cell, survey.decimal) ? categories[i].append_missing() : categories[i].append(cell);
+      // ARFF has one mark for a gap, and a label such as NA is declared like any other.
+      const bool is_label = survey.header.dialect.is_arff && cell != "?" && is_usual_gap_word(cell) &&
+                            std::ranges::count(options.missing, cell) == 0;
+      !is_label&& reader.is_missing_label(cell, survey.decimal) ? categories[i].append_missing()
+                                                                : categories[i].append(cell);
     }
+  }
+
+  for (std::size_t i = 0; i < roundings.size(); ++i) {
+    if (roundings[i].cells == 0) continue;
+    survey.warnings.push_back(roundings[i].warning(survey.header, survey.numeric_columns[i], options.dtype));
   }
 
   Table table;
@@ -111,11 +168,14 @@ Table read_table(const std::filesystem::path& path, const Survey& survey, const 
 }  // namespace csv
 
 Table load_csv(const std::filesystem::path& path, const CsvOptions& options) {
-  return with_path("loading", path, [&] {
-    const csv::Survey survey = csv::survey_file(path, options);
+  csv::Survey survey;
+  Table table = with_path("loading", path, [&] {
+    survey = csv::survey_file(path, options);
     return detail::dispatch_floating(options.dtype,
                                      [&]<class T>() { return csv::read_table<T>(path, survey, options); });
   });
+  for (const CsvWarning& warning : survey.warnings) csv::report(path, warning, options);
+  return table;
 }
 
 Masked Table::column(std::string_view name) const {

@@ -4,36 +4,36 @@
 #include <cstring>
 
 #include "interop/src/csv/cells.hpp"
+#include "interop/src/csv/tokens.hpp"
 
 namespace lacuna::interop::csv {
 namespace {
 
-constexpr std::uint64_t piece_bytes = 1 << 16;
-
 constexpr bool is_line_end(char c) { return c == '\n' || c == '\r'; }
+
+// Workbooks, archives and UTF-16 without its mark all show themselves in their first few bytes.
+bool is_binary(std::string_view start) {
+  const auto is_control = [](unsigned char c) { return c < '\t'; };
+  return std::ranges::any_of(start.substr(0, 16), is_control);
+}
+
+}  // namespace
 
 std::string_view without_line_end(std::string_view text) {
   while (!text.empty() && is_line_end(text.back())) text.remove_suffix(1);
   return text;
 }
 
-// Workbooks, archives and UTF-16 all show themselves in their first few bytes.
-bool is_binary(std::string_view start) {
-  const auto is_control = [](unsigned char c) { return c < '\t'; };
-  return start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF") ||
-         std::ranges::any_of(start.substr(0, 16), is_control);
-}
-
-}  // namespace
-
 Records::Records(const std::filesystem::path& path, const Dialect& dialect, const Limits& limits)
-    : file_(path), unread_(file_.size()), dialect_(dialect), limits_(limits) {
+    : file_(path), dialect_(dialect), limits_(limits) {
   read_more();
-  if (is_binary(buffer_)) fail("the file is UTF-16, a workbook or other binary data; save it as CSV in UTF-8");
+  if (is_binary(buffer_))
+    fail("the file is a workbook, other binary data, or UTF-16 without a byte-order mark; save it as CSV in UTF-8");
   has_byte_order_mark_ = buffer_.starts_with(byte_order_mark);
   if (has_byte_order_mark_) end_ = byte_order_mark.size();
   csv_init(&parser_, CSV_STRICT);
   csv_set_delim(&parser_, dialect.separator);
+  csv_set_quote(&parser_, dialect.quote);
   csv_set_blk_size(&parser_, piece_bytes);
 }
 
@@ -45,7 +45,9 @@ bool Records::next() {
   if (text.empty()) return false;
   if (line_ < dialect_.first_line || line_ > dialect_.last_line) return true;
 
-  if (text.find('"') == std::string_view::npos) {
+  if (!dialect_.is_csv()) {
+    split_tokens(without_line_end(text));
+  } else if (text.find(dialect_.quote) == std::string_view::npos) {
     split(without_line_end(text));
   } else {
     for (feed(text); parser_.quoted != 0 && !(text = take_line()).empty();) feed(text);
@@ -59,9 +61,15 @@ bool Records::next() {
 
 std::vector<std::string_view> Records::raw_cells() {
   const std::string_view record = without_line_end(raw());
+  std::vector<std::string_view> parts;
+  if (!dialect_.is_csv()) {
+    std::string text;
+    for (Tokens tokens(record, dialect_); const auto part = tokens.next(text);) parts.push_back(*part);
+    if (parts.empty()) parts.push_back(record);
+    return parts;
+  }
   // libcsv gives no positions, so the record is parsed again, stopping at each separator to see if a cell ended there.
   clear_cells();
-  std::vector<std::string_view> parts;
   std::size_t begin = 0;
   std::size_t fed = 0;
   for (std::size_t at = 0; (at = record.find(dialect_.separator, fed)) != std::string_view::npos; fed = at + 1) {
@@ -77,17 +85,14 @@ std::vector<std::string_view> Records::raw_cells() {
 }
 
 bool Records::read_more() {
-  if (unread_ == 0) return false;
   buffer_.erase(0, begin_);
   end_ -= begin_;
   begin_ = 0;
-  if (std::ssize(buffer_) > limits_.max_bytes) {
+  const std::int64_t held = std::ssize(buffer_);
+  if (!file_.append_to(buffer_)) return false;
+  if (held > limits_.max_bytes) {
     fail("line {} is over the limit of {} bytes; raise Limits::max_bytes", line_, limits_.max_bytes);
   }
-  const std::size_t bytes = std::min(unread_, piece_bytes);
-  buffer_.resize(buffer_.size() + bytes);
-  file_.read(buffer_.data() + buffer_.size() - bytes, bytes);
-  unread_ -= bytes;
   return true;
 }
 
@@ -132,6 +137,17 @@ void Records::split(std::string_view text) {
     add_cell({text.data() + begin, end - begin}, text.data());
     begin = end + 1;
   }
+}
+
+void Records::split_tokens(std::string_view text) {
+  uses_text_ = true;
+  Tokens tokens(text, dialect_);
+  detail::with_context([&] { return fmt::format("line {}, column {}", line_, cell_count_ + 1); },
+                       [&] {
+                         for (std::size_t begin = 0; tokens.next(text_); begin = text_.size()) {
+                           add_cell(std::string_view(text_).substr(begin), text_.data());
+                         }
+                       });
 }
 
 void Records::feed(std::string_view bytes) {

@@ -2,24 +2,18 @@
 
 #include <csv.h>
 
-#include <limits>
 #include <string>
 #include <vector>
 
-#include "core/src/files.hpp"
+#include "interop/src/csv/dialect.hpp"
+#include "interop/src/csv/text_file.hpp"
 #include "interop/src/reading.hpp"
 
 namespace lacuna::interop::csv {
 
 inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
-/// How a file is cut into cells.
-struct Dialect {
-  char separator = ',';
-  /// Lines outside these may hold anything, and each gives a record with no cells.
-  std::int64_t first_line = 1;
-  std::int64_t last_line = std::numeric_limits<std::int64_t>::max();
-};
+std::string_view without_line_end(std::string_view text);
 
 /// Steps through the records of a file, with only one of them in memory. libcsv undoes the quoting.
 class Records {
@@ -34,9 +28,11 @@ class Records {
 
   /// Where the record starts. A quoted cell may take it over more lines.
   std::int64_t line() const { return line_; }
+  std::int64_t next_line() const { return lines_taken_ + 1; }
   /// The record as the file has it, with its line end.
   std::string_view raw() const { return std::string_view(buffer_).substr(begin_, end_ - begin_); }
   bool has_byte_order_mark() const { return has_byte_order_mark_; }
+  Storage storage() const { return file_.storage(); }
 
   std::size_t size() const { return cells_.size(); }
   /// Without quotes and outer spaces. It is empty beyond `size()`.
@@ -61,11 +57,11 @@ class Records {
   void clear_cells();
   void add_cell(std::string_view cell, const char* base);
   void split(std::string_view text);
+  void split_tokens(std::string_view text);
   void feed(std::string_view bytes);
   static void add_parsed_cell(void* bytes, std::size_t size, void* records);
 
-  detail::InputFile file_;
-  std::uint64_t unread_;
+  TextReader file_;
   Dialect dialect_;
   Limits limits_;
   bool has_byte_order_mark_ = false;
@@ -76,7 +72,7 @@ class Records {
   std::int64_t line_ = 0;
   std::int64_t lines_taken_ = 0;
 
-  std::vector<Extent> cells_;  // Within the record or, if it has been through libcsv, within `text_`.
+  std::vector<Extent> cells_;  // Within the record or, if quotes may have been undone, within `text_`.
   std::string text_;
   bool uses_text_ = false;
   bool is_empty_ = true;

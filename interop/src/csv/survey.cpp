@@ -16,7 +16,12 @@ class Tally {
  public:
   void add(Form form, std::string_view cell, std::int64_t line) {
     if (counts_[index(form)]++ == 0) first_lines_[index(form)] = line;
-    if (form != Form::word || words_vary_) return;
+    if (form != Form::word) return;
+    if (count(Form::word) <= words_examined && is_code(cell)) {
+      ++codes_;
+      if (distinct_codes_.size() < fewest_codes) distinct_codes_.emplace(cell);
+    }
+    if (words_vary_) return;
     const std::size_t hash = std::hash<std::string_view>()(cell);
     words_vary_ = count(Form::word) > 1 && hash != word_hash_;
     word_hash_ = hash;
@@ -33,20 +38,33 @@ class Tally {
     return words > count(Form::decorated) && (numbers() == 0 || (words_vary_ && numbers() * 10 <= words));
   }
 
+  // Identifiers, some of which happen to be all digits. A measurement has fractions, or few words that it repeats.
+  bool mixes_codes() const {
+    return numbers() == count(Form::whole) && distinct_codes_.size() == fewest_codes &&
+           codes_ * 2 > std::min(count(Form::word), words_examined);
+  }
+
  private:
+  static constexpr std::size_t fewest_codes = 3;
+  // Enough to judge by, and it keeps a long column of text cheap.
+  static constexpr std::int64_t words_examined = 1000;
+
   static int index(Form form) { return static_cast<int>(form); }
 
   std::array<std::int64_t, form_count> counts_{};
   std::array<std::int64_t, form_count> first_lines_{};
   std::size_t word_hash_ = 0;
   bool words_vary_ = false;
+  std::int64_t codes_ = 0;
+  std::set<std::string> distinct_codes_;
 };
 
 class Surveyor {
  public:
   Surveyor(const std::filesystem::path& path, const CsvOptions& options) : path_(path), options_(options) {
     survey_.header = read_header(path, options);
-    survey_.keeps_empty_rows = options.keep_empty_rows.value_or(false);
+    survey_.warnings = std::move(survey_.header.warnings);
+    survey_.keeps_empty_rows = options.keep_empty_rows.value_or(false) && !is_arff();
   }
 
   Survey run() {
@@ -64,6 +82,8 @@ class Surveyor {
 
  private:
   const Header& header() const { return survey_.header; }
+  // ARFF has a grammar, in which every line is a row, a comment or nothing.
+  bool is_arff() const { return header().dialect.is_arff; }
   std::size_t column_count() const { return survey_.numeric_columns.size() + survey_.text_columns.size(); }
 
   void tally_rows() {
@@ -101,7 +121,15 @@ class Surveyor {
           "header_line",
           header().place(record.line(), column), quote(record[column]), quote({&header().dialect.separator, 1}));
     }
-    if (record.size() == header().width || options_.ragged_rows) return;
+    if (record.size() == header().width) return;
+    if (header().dialect.is_aligned) {
+      fail(
+          "line {} has {} cells, and the table {}; between aligned columns a gap must be written, as NA is, and text "
+          "with spaces quoted. Set the option separator if one character divides the cells, or last_line if the data "
+          "ends above",
+          record.line(), record.size(), header().width);
+    }
+    if (options_.ragged_rows) return;
     fail(
         "{}: the row has {} cells, and the table {}; set the option ragged_rows if rows may differ, or last_line if "
         "the data ends above",
@@ -109,9 +137,22 @@ class Surveyor {
   }
 
   void refuse_footer(const std::optional<Position>& start, std::string_view kind) const {
-    if (options_.last_line || !start) return;
+    if (options_.last_line || !start || is_arff()) return;
     fail("{} seems to start {}; set the option last_line to {} to leave it out, or to {} to keep it", describe(*start),
          kind, start->line - 1, header().dialect.last_line);
+  }
+
+  bool holds_text(std::size_t column) {
+    if (column < header().declared_text.size()) return header().declared_text[column];
+    const Tally& tally = tallies_[column];
+    if (tally.is_text()) return true;
+    if (!tally.mixes_codes()) return false;
+    survey_.warnings.push_back(
+        {header().name(column), tally.numbers(),
+         fmt::format("{}: codes are mixed with {} numbers, so the column is text; list it in the option "
+                     "text_columns to confirm that, or the codes in missing",
+                     header().place(tally.first_line(Form::word), column), tally.numbers())});
+    return true;
   }
 
   void sort_columns() {
@@ -121,8 +162,7 @@ class Surveyor {
       if (!header().is_named(column) && !tallies_[column].has_data()) continue;
       const std::string name = header().name(column);
       unmatched.erase(name);
-      (listed.contains(name) || tallies_[column].is_text() ? survey_.text_columns : survey_.numeric_columns)
-          .push_back(column);
+      (listed.contains(name) || holds_text(column) ? survey_.text_columns : survey_.numeric_columns).push_back(column);
     }
     if (!unmatched.empty())
       fail("the option text_columns lists {}, but no column has that name", quote(*unmatched.begin()));
@@ -135,7 +175,7 @@ class Surveyor {
   }
 
   void refuse_empty_row_in_single_column() const {
-    if (options_.keep_empty_rows || !first_empty_line_ || column_count() > 1) return;
+    if (options_.keep_empty_rows || !first_empty_line_ || column_count() > 1 || is_arff()) return;
     fail(
         "line {} is empty, which in a table of one column may be a missing value; set the option keep_empty_rows to "
         "true or false",
@@ -148,7 +188,9 @@ class Surveyor {
           "{} is not a number, but the column holds numbers; list it in the option missing, or the column in "
           "text_columns{}",
           describe(*word),
-          word->line == first_row_line_ ? ", or set header_line or first_line if the data starts below" : "");
+          word->line == first_row_line_ ? ", or set header_line or first_line if the data starts below, or header_rows "
+                                          "if this row is part of the names"
+                                        : "");
     }
     if (const auto decorated = first_of(Form::decorated)) {
       fail(
@@ -181,7 +223,7 @@ class Surveyor {
           describe(*comma), describe(*point));
     }
     // Those who separate cells with commas write decimals with points, so there only a quoted 1,234 is in doubt.
-    const bool expects_points = header().dialect.separator == ',';
+    const bool expects_points = header().dialect.separator == ',' || is_arff();
     std::optional<Position> doubt;
     if (comma) {
       doubt = like_thousands(Form::either_comma, Form::comma);
@@ -218,7 +260,7 @@ class Surveyor {
 
   // A cell's place and text. Only an error needs the text, so it is read again rather than kept.
   std::string describe(const Position& position) const {
-    Records record(path_, {header().dialect.separator, position.line, position.line}, options_.limits);
+    Records record(path_, header().dialect.from_line(position.line), options_.limits);
     while (record.next() && record.line() < position.line) continue;
     return fmt::format("{}: {}", header().place(position.line, position.column), quote(record[position.column]));
   }

@@ -14,6 +14,7 @@ struct Survey {
   std::vector<std::size_t> numeric_columns;
   std::vector<std::size_t> text_columns;
   bool keeps_empty_rows = false;
+  std::vector<CsvWarning> warnings;
 
   bool is_row(const Records& record) const {
     return !record.is_empty() || (keeps_empty_rows && record.line() >= header.dialect.first_line &&

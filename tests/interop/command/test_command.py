@@ -176,6 +176,10 @@ class CommandTest(CommandCase):
             assert_array_equal(archive["codes"], [[0], [1], [-1]])
         self.assertIn("codes i64[3, 1] 1 0 0.5 1", self.lacuna("inspect out.npz"))
 
+    def test_safetensors_may_have_a_name_that_tables_also_use(self) -> None:
+        self.write("x.data", (self.folder / "x.safetensors").read_bytes())
+        self.assertIn("x f32[2, 3]", self.lacuna("inspect x.data"))
+
     def test_a_pose_becomes_values_and_valid(self) -> None:
         self.write("clip.pose", pose_file())
         self.lacuna("convert clip.pose out.npz --missing=2")
@@ -213,7 +217,8 @@ class CommandTest(CommandCase):
             ("a,b\n1,2%\n3,4%\n", "--units=%", [[1, 2], [3, 4]]),
             ("a,b\n1,(2)\n", "--accounting", [[1, -2]]),
             ("a;b\n1.234;5\n", "--decimal=,", [[1234, 5]]),
-            ("a|b\n1|2\n", "--separator=|", [[1, 2]]),
+            ("a:b\n1:2\n", "--separator=:", [[1, 2]]),
+            ("a,b\nm,s\n1,2\n", "--header-rows=2", [[1, 2]]),
             ("a\tb;c\nx\ty;z\n", "--separator=tab --categories", np.zeros((1, 0))),
             ("1,2\n3,4\n", "--header-line=0", [[1, 2], [3, 4]]),
             ("a,b\nm,s\n1,2\n", "--first-line=3", [[1, 2]]),

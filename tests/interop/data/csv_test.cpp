@@ -2,27 +2,10 @@
 
 #include <limits>
 
-#include "tests/interop/data/files.hpp"
+#include "tests/interop/data/tables.hpp"
 
 namespace lacuna::test {
 namespace {
-
-using interop::CsvOptions;
-using interop::Table;
-using Names = std::vector<std::string>;
-
-Table read(std::string_view text, CsvOptions options = {}) {
-  options.dtype = DType::f64;
-  return interop::load_csv(ScratchFile(text), options);
-}
-
-Entries numbers(std::string_view text, const CsvOptions& options = {}) { return entries(read(text, options).values); }
-
-std::string filled(std::string_view text, const Tensor& values, const CsvOptions& options = {}) {
-  const ScratchFile file(text);
-  interop::fill_csv(file, file, values, options);
-  return file.contents();
-}
 
 TEST_CASE("csv: a table reads the same however a spreadsheet or a person saved it") {
   for (const std::string text : {
@@ -142,8 +125,8 @@ TEST_CASE("csv: a separator is found among others, and a doubtful one is an erro
   CHECK(read("height, m;mass, kg\n1,5;60,5\n").columns == Names{"height, m", "mass, kg"});
   CHECK(numbers("id,tags\n1,a;b;c\n2,d;e;f\n") == Entries{1, 2});
   CHECK_FAILS("set the option separator", read("a,b;c\nx,y;z\n"));
-  CHECK_FAILS("set the option separator", read("a|b\n1|2\n"));
-  CHECK(numbers("a|b\n1|2\n", {.separator = '|'}) == Entries{1, 2});
+  CHECK_FAILS("set the option separator", read("a:b\n1:2\n"));
+  CHECK(numbers("a:b\n1:2\n", {.separator = ':'}) == Entries{1, 2});
   CHECK_FAILS("one column with decimal commas", read("a\n1,5\n2,5\n"));
   CHECK_FAILS("line 2, column 2: \"5\" lies beyond the header", read("a\n1,5\n2\n3\n"));
   CHECK(numbers("a\n1,5\n2,5\n", {.separator = ';'}) == Entries{1.5, 2.5});

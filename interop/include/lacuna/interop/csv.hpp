@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,15 @@
 #include "lacuna/interop/limits.hpp"
 
 namespace lacuna::interop {
+
+/// Something about a table that was read all the same, and that its user should know.
+struct CsvWarning {
+  std::string column;
+  /// How many of its cells are concerned.
+  std::int64_t cells = 0;
+  /// Names the file, the column and the way out.
+  std::string message;
+};
 
 /// What is left unset is found from the file. Where the file leaves doubt, the error names the option to set.
 /// Lines are counted from 1, as an editor counts them.
@@ -22,6 +32,7 @@ struct CsvOptions {
   /// f32 or f64.
   DType dtype = DType::f32;
 
+  /// A space also stands for the runs of spaces and tabs between aligned columns.
   std::optional<char> separator = std::nullopt;
   /// '.' or ','. The other may group thousands.
   std::optional<char> decimal = std::nullopt;
@@ -42,6 +53,15 @@ struct CsvOptions {
   bool ragged_rows = false;
 
   Limits limits = {};
+
+  /// Words such as "NA" that are labels in a text column. Among numbers they are still gaps.
+  std::vector<std::string> keep_labels = {};
+  /// The character around a cell that holds the separator: a double or a single quote.
+  std::optional<char> quote = std::nullopt;
+  /// How many rows hold the names. A column's cells in them are joined by spaces.
+  std::optional<std::int64_t> header_rows = std::nullopt;
+  /// Takes each warning of `load_csv`. Unset, they are printed on the standard error.
+  std::function<void(const CsvWarning&)> on_warning = {};
 };
 
 struct TextColumn {
@@ -63,11 +83,13 @@ struct Table {
   Masked column(std::string_view name) const;
 };
 
-/// Reads a table whose cells are separated by commas, semicolons or tabs.
+/// Reads a table whose cells are separated by commas, semicolons, tabs, pipes or spaces, or one in ARFF. The file may
+/// be gzipped, and may be UTF-16 with a byte-order mark.
 Table load_csv(const std::filesystem::path& path, const CsvOptions& options = {});
 
 /// Copies a table byte for byte, except that each missing cell of a numeric column takes its number from `values`,
 /// which has the shape of the Table's. A NaN leaves its cell missing. The write is atomic, and may replace `source`.
+/// The copy of a gzipped table is gzipped if its name ends in ".gz".
 void fill_csv(const std::filesystem::path& source, const std::filesystem::path& destination, const Tensor& values,
               const CsvOptions& options = {});
 
