@@ -3,6 +3,7 @@
 #include "core/src/printable.hpp"
 #include "interop/command/formats.hpp"
 #include "interop/src/reading.hpp"
+#include "lacuna/interop/schema.hpp"
 
 namespace lacuna::command {
 namespace {
@@ -12,9 +13,11 @@ using detail::printable;
 
 NamedTensors load_feeds(const Request& request, const Graph& model) {
   const std::vector<ValueInfo> placeholders = model.placeholders();
+  interop::CsvOptions reading = request.reading;
   NamedTensors feeds;
   for (const std::string& file : request.inputs) {
-    NamedTensors arrays = load_arrays(file, request.reading);
+    if (!reading.like && format_by_name(file) == Format::table) reading.like = schema_in(request.file, reading.limits);
+    NamedTensors arrays = load_arrays(file, reading);
     // Such a file has no names for its arrays, and a model with one input needs none.
     if (const auto format = format_by_name(file); placeholders.size() == 1 && format && format != Format::npz) {
       arrays = {{placeholders[0].name, arrays.size() == 1 ? arrays.begin()->second : arrays.at("values")}};
@@ -41,11 +44,19 @@ std::string only_output(const Graph& model) {
 void convert_table(const Request& request) {
   const interop::Table table = interop::load_csv(request.file, request.reading);
   save_arrays(request.destination, arrays_of(table, request.reading));
+  if (!request.schema_destination.empty()) interop::save_schema(request.schema_destination, {table, request.reading});
   for (std::size_t i = 0; i < table.columns.size(); ++i) fmt::print("values {}: {}\n", i, printable(table.columns[i]));
   for (std::size_t i = 0; i < table.text_columns.size(); ++i) {
-    fmt::print("{}: {}\n", request.reading.categories ? fmt::format("codes {}", i) : "left out, as text",
+    fmt::print("{}: {}\n", has_codes(request.reading) ? fmt::format("codes {}", i) : "left out, as text",
                printable(table.text_columns[i].name));
   }
+}
+
+void convert_model(const Request& request) {
+  const Graph model = load_model(request.file, request.reading.limits);
+  const std::optional<interop::Schema> schema = schema_in(request.file, request.reading.limits);
+  save_model(request.destination, model);
+  if (schema && names_safetensors(request.destination)) interop::save_schema(request.destination, *schema);
 }
 
 }  // namespace
@@ -84,8 +95,10 @@ void grad(const Request& request) {
 
 void convert(const Request& request) {
   const Format format = format_of(request.file);
+  if (const Path path = request.schema_destination; !path.empty() && !names_safetensors(path))
+    fail("cannot save a schema in {}; end its name in .safetensors", path.string());
   if (format == Format::table) return convert_table(request);
-  if (is_model(format)) return save_model(request.destination, load_model(request.file, request.reading.limits));
+  if (is_model(format)) return convert_model(request);
   save_arrays(request.destination, load_arrays(request.file, request.reading));
 }
 

@@ -16,6 +16,10 @@ struct Request {
   /// The values to compute, or those to differentiate by.
   std::vector<std::string> names;
   std::string loss;
+  /// Where `convert` saves the schema of its table.
+  std::string schema_destination;
+  /// The table or the model whose schema `reading` is to take.
+  std::string like;
   /// Its limits hold for other systems' files of every kind.
   interop::CsvOptions reading;
   /// Those of the flags for tables that were given.

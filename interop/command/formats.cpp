@@ -6,19 +6,21 @@
 #include <cmath>
 
 #include "core/src/file_kind.hpp"
-#include "core/src/files.hpp"
+#include "interop/src/csv/schema.hpp"
 #include "interop/src/reading.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "lacuna/autodiff/shapes.hpp"
 #include "lacuna/interop/idx.hpp"
 #include "lacuna/interop/numpy.hpp"
 #include "lacuna/interop/onnx.hpp"
+#include "lacuna/interop/schema.hpp"
 #include "lacuna/interop/tensorflow.hpp"
 
 namespace lacuna::command {
 namespace {
 
 using detail::fail;
+using interop::looks_like_safetensors;
 
 constexpr std::pair<std::string_view, Format> endings[] = {
     {".onnx", Format::onnx},   {".pb", Format::tensorflow}, {".npz", Format::npz},    {".npy", Format::npy},
@@ -29,14 +31,6 @@ constexpr std::pair<std::string_view, Format> endings[] = {
 // Programs give these to files of all kinds, safetensors among them.
 constexpr std::string_view loose_table_endings[] = {".psv", ".arff", ".data", ".dat", ".test", ".gz"};
 
-// The format has no signature, but its JSON header follows a length of eight bytes whose last four are zero.
-bool looks_like_safetensors(const Path& path) {
-  detail::InputFile file(path);
-  std::string start(9, '\0');
-  file.read(start.data(), std::min<std::uint64_t>(start.size(), file.size()));
-  return path.extension() == ".safetensors" || start.ends_with(std::string_view("\0\0\0\0{", 5));
-}
-
 // A file with an unknown name is more often another format than damaged safetensors, and the error should say so.
 void require_safetensors(const Path& path) {
   interop::with_path("loading", path, [&] {
@@ -45,11 +39,6 @@ void require_safetensors(const Path& path) {
         "it is not a Lacuna or safetensors file, and its name does not end in .onnx, .pb, .npz, .npy, .csv, .tsv, "
         ".psv, .txt, .data, .arff, .gz, .pose, .idx or -ubyte");
   });
-}
-
-// Under any other ending, the file would pass for a format that it is not.
-bool names_safetensors(const Path& path) {
-  return !format_by_name(path) && (!path.has_extension() || path.extension() == ".safetensors");
 }
 
 NamedTensors arrays_of(const Masked& data) {
@@ -69,6 +58,10 @@ std::optional<Format> format_by_name(const Path& path) {
   const bool is_safetensors = std::filesystem::is_regular_file(path) &&
                               interop::with_path("loading", path, [&] { return looks_like_safetensors(path); });
   return is_safetensors ? std::nullopt : std::optional(Format::table);
+}
+
+bool names_safetensors(const Path& path) {
+  return !format_by_name(path) && (!path.has_extension() || path.extension() == ".safetensors");
 }
 
 Format format_of(const Path& path) {
@@ -94,6 +87,12 @@ void save_model(const Path& path, const Graph& model) {
   model.save(path);
 }
 
+std::optional<interop::Schema> schema_in(const Path& model, const interop::Limits& limits) {
+  if (format_by_name(model) || !load_safetensors(model).metadata.contains(interop::csv::schema_key))
+    return std::nullopt;
+  return interop::load_schema(model, {.limits = limits});
+}
+
 interop::Pose load_pose(const Path& path, const interop::CsvOptions& options) {
   interop::Pose pose = interop::load_pose(path, options.limits);
   for (const std::string_view text : options.missing) {
@@ -106,9 +105,13 @@ interop::Pose load_pose(const Path& path, const interop::CsvOptions& options) {
   return pose;
 }
 
+bool has_codes(const interop::CsvOptions& options) {
+  return options.categories || (options.like && options.like->options().categories);
+}
+
 NamedTensors arrays_of(const interop::Table& table, const interop::CsvOptions& options) {
   NamedTensors arrays = arrays_of(table.values);
-  if (!options.categories || table.text_columns.empty()) return arrays;
+  if (!has_codes(options) || table.text_columns.empty()) return arrays;
   std::vector<Masked> columns;
   for (const interop::TextColumn& column : table.text_columns) columns.push_back(column.codes);
   const Masked codes = stack(columns, 1);

@@ -21,12 +21,21 @@ std::optional<Format> format_by_name(const Path& path);
 /// Any other is safetensors, and may be a graph, as its contents show.
 Format format_of(const Path& path);
 
+/// Whether to write safetensors under this name. Under others, the file would pass for a format that it is not.
+bool names_safetensors(const Path& path);
+
 Graph load_model(const Path& path, const interop::Limits& limits);
 /// As ONNX if the name ends in .onnx.
 void save_model(const Path& path, const Graph& model);
 
+/// The schema in the file of a model, if it has one.
+std::optional<interop::Schema> schema_in(const Path& model, const interop::Limits& limits);
+
 /// With the coordinates that `options.missing` lists hidden too.
 interop::Pose load_pose(const Path& path, const interop::CsvOptions& options);
+
+/// Whether text columns are read as codes, by the options or by their schema.
+bool has_codes(const interop::CsvOptions& options);
 
 /// `values`, with NaN in its gaps, and `valid`. With categories, also `codes` and `codes_valid`, [rows, text columns].
 NamedTensors arrays_of(const interop::Table& table, const interop::CsvOptions& options);

@@ -34,6 +34,8 @@ class Statistics {
                 std::to_string(count_missing(column.codes))});
   }
 
+  void add_unread(const interop::TextColumn& column) { table_.add({printable(column.name), "text, not read"}); }
+
   void print() const { fmt::print("{}", table_.text()); }
 
  private:
@@ -50,12 +52,17 @@ void inspect_model(const Graph& model) {
 }
 
 void inspect_table(const Path& path, interop::CsvOptions options) {
-  options.categories = true;  // To count the gaps in text too.
+  // To count the gaps in text too. A schema without labels rules that out.
+  if (!options.like) options.categories = true;
   const interop::Table table = interop::load_csv(path, options);
   Statistics statistics("column");
   for (std::size_t i = 0; i < table.columns.size(); ++i) statistics.add(table.columns[i], table.values(Slice{}, i));
   std::int64_t missing_texts = 0;
   for (const interop::TextColumn& column : table.text_columns) {
+    if (!has_codes(options)) {
+      statistics.add_unread(column);
+      continue;
+    }
     statistics.add(column);
     missing_texts += count_missing(column.codes);
   }

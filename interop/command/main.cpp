@@ -6,6 +6,7 @@
 
 #include "core/src/printable.hpp"
 #include "interop/command/actions.hpp"
+#include "interop/command/formats.hpp"
 #include "interop/command/table_flags.hpp"
 #include "lacuna/core/error.hpp"
 
@@ -37,7 +38,7 @@ CLI::App& add_model_action(CLI::App& app, Request& request, const std::string& n
 
 // The last step in defining an action, since it changes the defaults of the options that follow.
 void set_body(CLI::App& action, Request& request, void (*body)(const Request&)) {
-  add_table_flags(action, request.reading);
+  add_table_flags(action, request.reading, request.like);
   action.callback([&action, &request, body] {
     for (const CLI::Option* option : action.parse_order()) {
       if (option->get_group() == table_group) request.table_flags.push_back(option->get_name());
@@ -46,6 +47,9 @@ void set_body(CLI::App& action, Request& request, void (*body)(const Request&)) 
       print_message("warning: " + warning.message, action);
     };
     require_flags_apply(request);
+    // `inspect` shows the labels of text columns, so a table that it is to match has to give them.
+    if (body == inspect && format_by_name(request.like) == Format::table) request.reading.categories = true;
+    apply_like(request.like, request.reading);
     body(request);
   });
 }
@@ -68,6 +72,11 @@ void add_actions(CLI::App& app, Request& request) {
   converting.add_option("IN", request.file, "A table or a pose becomes the arrays values and valid")->required();
   converting.add_option("OUT", request.destination, ".safetensors; for data .npz or .npy too, for a model .onnx")
       ->required();
+  converting
+      .add_option("--save-schema", request.schema_destination,
+                  "Add the table's schema to this graph or checkpoint, or save it as a new .safetensors file")
+      ->type_name("FILE")
+      ->group(table_group);
   set_body(converting, request, convert);
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "lacuna/interop/csv.hpp"
+#include "lacuna/interop/schema.hpp"
 
 // The flags with which a program reads tables. They need only CLI11 and the public headers, so examples can share them.
 namespace lacuna::command {
@@ -30,8 +30,11 @@ inline void add_character(CLI::App& app, const std::string& flag, std::optional<
 }
 
 /// Adds a flag for each of the options and limits. It changes the defaults of flags that are added later.
-inline void add_table_flags(CLI::App& app, interop::CsvOptions& csv) {
+/// `like` takes the name of a file, for `apply_like` once all flags are parsed.
+inline void add_table_flags(CLI::App& app, interop::CsvOptions& csv, std::string& like) {
   app.option_defaults()->group(table_group);
+  app.add_option("--like", like, "Read with the columns and labels of this table, or of a saved schema")
+      ->type_name("FILE");
   add_repeatable(app, "--missing", csv.missing, "VALUE", "A value that marks a gap, as in --missing=-200");
   add_repeatable(app, "--text-columns", csv.text_columns, "NAME", "A column that is text, whatever it holds");
   add_repeatable(app, "--keep-labels", csv.keep_labels, "WORD", "A word such as NA that is a label in text, not a gap");
@@ -59,6 +62,15 @@ inline void add_table_flags(CLI::App& app, interop::CsvOptions& csv) {
   app.add_option("--max-implied-bytes", csv.limits.max_implied_bytes, "The most that a file describes without storing")
       ->transform(CLI::Validator(size).description(""));
   app.add_option("--max-items", csv.limits.max_items, "The most columns, arrays, points or nodes in one file");
+}
+
+/// Sets `csv.like` from a file, if one is named. A table is read under the same flags.
+inline void apply_like(const std::string& file, interop::CsvOptions& csv) {
+  if (file.empty()) return;
+  interop::CsvOptions options = csv;
+  // These count another file's lines. Leaving rows out could lose a label, and so change the codes.
+  options.first_line = options.last_line = std::nullopt;
+  csv.like = interop::load_schema(file, options);
 }
 
 /// The readers' errors spell an option as C++ does, such as header_line. These are the flags for those in a message.

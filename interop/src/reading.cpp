@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "core/src/files.hpp"
@@ -46,6 +47,14 @@ std::string read_whole_file(const std::filesystem::path& path, const Limits& lim
     fail("the file's {} bytes are over the limit of {}; raise Limits::max_bytes", size, limits.max_bytes);
   }
   return detail::read_file(path);
+}
+
+// The format has no signature, but its JSON header follows a length of eight bytes whose last four are zero.
+bool looks_like_safetensors(const std::filesystem::path& path) {
+  detail::InputFile file(path);
+  std::string start(9, '\0');
+  file.read(start.data(), std::min<std::uint64_t>(start.size(), file.size()));
+  return path.extension() == ".safetensors" || start.ends_with(std::string_view("\0\0\0\0{", 5));
 }
 
 std::string quote(std::string_view text) {

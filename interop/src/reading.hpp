@@ -41,6 +41,9 @@ class Budget {
 /// The whole of a regular file of at most `limits.max_bytes`.
 std::string read_whole_file(const std::filesystem::path& path, const Limits& limits);
 
+/// By its name or its first bytes.
+bool looks_like_safetensors(const std::filesystem::path& path);
+
 /// Text from a file as a message shows it: in quotes, with control characters escaped, and cut short if it is long.
 std::string quote(std::string_view text);
 

@@ -2,6 +2,7 @@
 
 #include <lacuna/interop/csv.hpp>
 #include <lacuna/interop/numpy.hpp>
+#include <lacuna/interop/schema.hpp>
 #include <lacuna/interop/tensorboard.hpp>
 #include <lacuna/lacuna.hpp>
 
@@ -22,6 +23,7 @@ TEST_CASE("the code of docs/interop.md fills a table, logs a fit and reads an ar
   CHECK(station.fill(-1).value().to_vector<int>() == std::vector{1, 0, 1});
   CHECK(detail::read_file(folder / "filled.csv") ==
         "station;ozone;wind\r\nnorth;1,5;6\r\neast;2,5;4\r\nnorth;3,5;8\r\n");
+  CHECK(later.text_columns.at(0).labels == table.text_columns.at(0).labels);
   test::check_values(large, {1, 2, 3});
 
   nn::ParameterStore store;

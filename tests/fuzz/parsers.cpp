@@ -137,7 +137,7 @@ void resume(std::string_view bytes) {
 
 // The length chooses the options, which leaves every byte to the table.
 void read_table(std::string_view bytes) {
-  interop::CsvOptions options{.categories = true, .limits = limits};
+  interop::CsvOptions options{.categories = true, .limits = limits, .on_warning = [](const interop::CsvWarning&) {}};
   if (bytes.size() % 2 == 1) {
     options.missing = {"-200"};
     options.units = {"$", "%"};

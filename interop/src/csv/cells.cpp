@@ -82,6 +82,10 @@ Form number_form(std::string_view text) {
   if (leading > 0 && text.empty()) return Form::whole;
   if (leading == 0 && contains(infinities, text)) return Form::whole;
 
+  // Most numbers are digits around a point, and unless three follow it there are no groups to look for.
+  if (std::string_view rest = text; leading > 0 && drop_prefix(rest, ".") && drop_digits(rest) != 3 && rest.empty())
+    return Form::point;
+
   const Groups groups = leading >= 1 && leading <= 3 && !starts_with_zero ? drop_groups(text) : Groups();
   Form form = Form::whole;
   if (groups.mark != "." && drop_prefix(text, ".")) {
@@ -122,10 +126,11 @@ double parse_plain(std::string_view text) {
 
 // NaN if no double holds it.
 double parse_number(std::string_view text, char decimal) {
-  // Short whole numbers are common, and convert several times faster as integers.
+  // Whole numbers are common, and convert several times faster as integers.
   const char* const end = text.data() + text.size();
-  std::uint32_t whole = 0;
-  if (!text.empty() && text.size() <= 9 && std::from_chars(text.data(), end, whole).ptr == end) return whole;
+  std::uint64_t whole = 0;
+  if (!text.empty() && text.size() <= 19 && std::from_chars(text.data(), end, whole).ptr == end)
+    return static_cast<double>(whole);
   if (decimal == '.') {
     if (const double value = parse_plain(text); !std::isnan(value)) return value;
   }
@@ -159,7 +164,8 @@ bool is_code(std::string_view word) {
 }
 
 std::string_view trimmed(std::string_view text) {
-  if (text.empty() || (is_digit(text.front()) && is_digit(text.back()))) return text;
+  const auto is_visible = [](char c) { return c > ' ' && c <= '~'; };
+  if (text.empty() || (is_visible(text.front()) && is_visible(text.back()))) return text;
   while (drop_prefix(text, " ") || drop_prefix(text, "\t") || drop_prefix(text, no_break_space)) continue;
   while (drop_suffix(text, " ") || drop_suffix(text, "\t") || drop_suffix(text, no_break_space)) continue;
   return text;
@@ -177,6 +183,7 @@ CellReader::CellReader(const CsvOptions& options) : options_(options) {
 
 Form CellReader::form_of(std::string_view cell) const {
   if (is_missing_text(cell)) return Form::missing;
+  if (std::ranges::all_of(cell, is_digit)) return Form::whole;
   if (const Form form = number_form(cell); is_number(form)) return form;
   if (allows_decoration()) {
     std::string_view bare = cell;

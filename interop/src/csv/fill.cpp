@@ -5,6 +5,7 @@
 
 #include "core/src/dispatch.hpp"
 #include "interop/src/csv/cells.hpp"
+#include "interop/src/csv/schema.hpp"
 #include "interop/src/csv/survey.hpp"
 
 namespace lacuna::interop {
@@ -89,8 +90,9 @@ void write_filled(const std::filesystem::path& source, const std::filesystem::pa
 
 void fill_csv(const std::filesystem::path& source, const std::filesystem::path& destination, const Tensor& values,
               const CsvOptions& options) {
-  const csv::Survey survey = with_path("loading", source, [&] { return csv::survey_file(source, options); });
-  with_path("saving", destination, [&] { csv::write_filled(source, destination, survey, values, options); });
+  const CsvOptions all = with_path("loading", source, [&] { return csv::with_schema_options(options); });
+  const csv::Survey survey = with_path("loading", source, [&] { return csv::survey_file(source, all); });
+  with_path("saving", destination, [&] { csv::write_filled(source, destination, survey, values, all); });
 }
 
 }  // namespace lacuna::interop

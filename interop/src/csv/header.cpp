@@ -32,6 +32,11 @@ std::int64_t find_header_line(const std::filesystem::path& path, const Sample& s
     return record.first_character == '#' ? record.filled < full : record.filled * 2 <= full;
   };
   const Outline& header = *std::ranges::find_if_not(sample.records, is_title);
+  // The rows of a tall header can be as sparse as titles.
+  for (const Outline& above : std::span(sample.records.data(), &header)) {
+    if (options.first_line || above.filled < 2 || above.cells != width || &header - &above > most_header_rows) continue;
+    if (starts_tall_header(path, sample.dialect, above.line, options)) return above.line;
+  }
   if (header.numbers > 0) {
     const bool may_be_decimal_commas = sample.dialect.separator == ',' && width == 2 && sample.records[0].cells == 1;
     if (sample.dialect.is_aligned && &header != sample.records.data()) {
@@ -46,12 +51,6 @@ std::int64_t find_header_line(const std::filesystem::path& path, const Sample& s
         "to 0 if there are none{1}",
         header.line,
         may_be_decimal_commas ? ", or set separator to \";\" if this is one column with decimal commas" : "");
-  }
-  // A row of merged cells is as sparse as a title.
-  if (&header != sample.records.data() && !options.first_line) {
-    const Outline& above = *(&header - 1);
-    if (above.filled > 1 && above.cells == width && starts_tall_header(path, sample.dialect, above.line, options))
-      return above.line;
   }
   return header.line;
 }

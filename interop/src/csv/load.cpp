@@ -7,6 +7,7 @@
 #include "core/src/dispatch.hpp"
 #include "core/src/printable.hpp"
 #include "interop/src/csv/cells.hpp"
+#include "interop/src/csv/schema.hpp"
 #include "interop/src/csv/survey.hpp"
 
 namespace lacuna::interop {
@@ -42,10 +43,13 @@ template <class T> class MaskedWriter {
 
 class CategoryWriter {
  public:
-  CategoryWriter(std::int64_t rows, Budget& budget) : codes_(Shape{rows}, budget) {}
+  // `fixed` is null if the labels are the file's own.
+  CategoryWriter(std::int64_t rows, const std::vector<std::string>* fixed, Budget& budget)
+      : codes_(Shape{rows}, budget), fixed_(fixed) {}
 
   void append_missing() { codes_.append(0, false); }
   void append(std::string_view label) {
+    if (fixed_ != nullptr) return append_fixed(label);
     auto known = arrivals_.lower_bound(label);
     if (known == arrivals_.end() || known->first != label)
       known = arrivals_.emplace_hint(known, label, arrivals_.size());
@@ -54,6 +58,11 @@ class CategoryWriter {
 
   // Renumbers the labels in sorted order, so that codes do not depend on the order of the rows.
   void finish(TextColumn& column) {
+    if (fixed_ != nullptr) {
+      column.labels = *fixed_;
+      column.codes = codes_.finish();
+      return;
+    }
     std::vector<std::int64_t> ranks(std::max<std::size_t>(arrivals_.size(), 1));
     for (const auto& [label, arrival] : arrivals_) {
       ranks[arrival] = std::ssize(column.labels);
@@ -63,8 +72,26 @@ class CategoryWriter {
     column.codes = codes_.finish();
   }
 
+  void warn_of_unseen(const std::string& name, std::vector<CsvWarning>& warnings) const {
+    if (unseen_ == 0) return;
+    warnings.push_back(
+        {name, unseen_,
+         fmt::format("column {}: labels that the schema lacks, such as {}, are hidden in {} of its cells", quote(name),
+                     quote(first_unseen_), unseen_)});
+  }
+
  private:
+  void append_fixed(std::string_view label) {
+    const auto known = std::lower_bound(fixed_->begin(), fixed_->end(), label);
+    if (known != fixed_->end() && *known == label) return codes_.append(known - fixed_->begin(), true);
+    if (unseen_++ == 0) first_unseen_ = label;
+    append_missing();
+  }
+
   MaskedWriter<std::int64_t> codes_;
+  const std::vector<std::string>* fixed_;
+  std::int64_t unseen_ = 0;
+  std::string first_unseen_;
   std::map<std::string, std::int64_t, std::less<>> arrivals_;
 };
 
@@ -85,7 +112,8 @@ struct Rounding {
 
   template <class T> void add(double number, std::string_view cell, char decimal, std::int64_t line) {
     // With an exponent, a number does not claim all its digits.
-    if (std::isinf(number) || number != std::floor(number) || cell.find_first_of("eE") != std::string_view::npos)
+    if (std::isinf(number) || number != std::floor(number) ||
+        std::ranges::any_of(cell, [](char c) { return c == 'e' || c == 'E'; }))
       return;
     const bool is_beyond_f64 = std::abs(number) >= all_exact_below<double> && !has_digits(cell, number, decimal);
     if (!is_beyond_f64 && static_cast<T>(number) == number) return;
@@ -94,9 +122,12 @@ struct Rounding {
   }
 
   static bool has_digits(std::string_view cell, double number, char decimal) {
-    std::string written;
-    std::ranges::copy_if(cell.substr(0, cell.find(decimal)), std::back_inserter(written), is_digit);
-    return written.ends_with(fmt::format("{:.0f}", std::abs(number)));
+    if (std::abs(number) >= 0x1p64) return false;
+    std::uint64_t written = 0;
+    for (const char c : cell.substr(0, cell.find(decimal))) {
+      if (is_digit(c)) written = written * 10 + (c - '0');
+    }
+    return written == static_cast<std::uint64_t>(std::abs(number));
   }
 
   CsvWarning warning(const Header& header, std::size_t column, DType dtype) const {
@@ -119,7 +150,9 @@ template <class T> Table read_table(const std::filesystem::path& path, Survey& s
   MaskedWriter<T> values(Shape{survey.rows, survey.numeric_columns.size()}, budget);
   std::vector<CategoryWriter> categories;
   if (options.categories) {
-    while (categories.size() < survey.text_columns.size()) categories.emplace_back(survey.rows, budget);
+    for (std::size_t i = 0; i < survey.text_columns.size(); ++i) {
+      categories.emplace_back(survey.rows, options.like ? &options.like->text_columns()[i].labels : nullptr, budget);
+    }
   }
 
   std::vector<Rounding> roundings(survey.numeric_columns.size());
@@ -130,16 +163,17 @@ template <class T> Table read_table(const std::filesystem::path& path, Survey& s
       if (!record.next()) fail("the file changed while it was being read");
     } while (!survey.is_row(record));
 
-    for (std::size_t i = 0; i < roundings.size(); ++i) {
-      const std::size_t column = survey.numeric_columns[i];
-      detail::with_context([&] { return survey.header.place(record.line(), column); },
-                           [&] {
-                             const double number = reader.number(record[column], survey.decimal);
-                             append_number(values, number);
-                             if (std::abs(number) >= all_exact_below<T>)
-                               roundings[i].add<T>(number, record[column], survey.decimal, record.line());
-                           });
-    }
+    std::size_t at = 0;
+    const auto append_numbers = [&] {
+      for (; at < survey.numeric_columns.size(); ++at) {
+        const std::string_view cell = record[survey.numeric_columns[at]];
+        const double number = reader.number(cell, survey.decimal);
+        append_number(values, number);
+        if (std::abs(number) >= all_exact_below<T>) roundings[at].add<T>(number, cell, survey.decimal, record.line());
+      }
+    };
+    detail::with_context([&] { return survey.header.place(record.line(), survey.numeric_columns[at]); },
+                         append_numbers);
     for (std::size_t i = 0; i < categories.size(); ++i) {
       const std::string_view cell = record[survey.text_columns[i]];
       // ARFF has one mark for a gap, and a label such as NA is declared like any other.
@@ -160,7 +194,10 @@ template <class T> Table read_table(const std::filesystem::path& path, Survey& s
   for (const std::size_t column : survey.numeric_columns) table.columns.push_back(survey.header.name(column));
   for (const std::size_t column : survey.text_columns)
     table.text_columns.push_back({survey.header.name(column), {}, {}});
-  for (std::size_t i = 0; i < categories.size(); ++i) categories[i].finish(table.text_columns[i]);
+  for (std::size_t i = 0; i < categories.size(); ++i) {
+    categories[i].finish(table.text_columns[i]);
+    categories[i].warn_of_unseen(table.text_columns[i].name, survey.warnings);
+  }
   return table;
 }
 
@@ -170,9 +207,9 @@ template <class T> Table read_table(const std::filesystem::path& path, Survey& s
 Table load_csv(const std::filesystem::path& path, const CsvOptions& options) {
   csv::Survey survey;
   Table table = with_path("loading", path, [&] {
-    survey = csv::survey_file(path, options);
-    return detail::dispatch_floating(options.dtype,
-                                     [&]<class T>() { return csv::read_table<T>(path, survey, options); });
+    const CsvOptions all = csv::with_schema_options(options);
+    survey = csv::survey_file(path, all);
+    return detail::dispatch_floating(all.dtype, [&]<class T>() { return csv::read_table<T>(path, survey, all); });
   });
   for (const CsvWarning& warning : survey.warnings) csv::report(path, warning, options);
   return table;

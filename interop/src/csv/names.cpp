@@ -9,9 +9,6 @@
 namespace lacuna::interop::csv {
 namespace {
 
-// A taller header needs the option header_rows.
-constexpr std::size_t most_levels = 4;
-
 struct TopRow {
   std::vector<std::string> cells;
   std::int64_t line;
@@ -76,7 +73,7 @@ class HeaderShape {
   std::size_t levels() const {
     if (rows_.size() > 2 && has_numbers_as_names()) return 2;
     std::size_t count = 1;
-    while (count < std::min(rows_.size(), most_levels) && has_words_above_numbers(count)) ++count;
+    while (count < std::min<std::size_t>(rows_.size(), most_header_rows) && has_words_above_numbers(count)) ++count;
     if (count > 1 && names_index(count)) return count;
     for (; count > 1; --count) {
       const bool is_needed =
@@ -150,14 +147,16 @@ void read_index_names(TopRows rows, std::size_t levels, const HeaderShape& shape
 }
 
 // Enough to see numbers below the tallest header.
-constexpr std::size_t top_row_count = most_levels + 4;
+constexpr std::size_t top_row_count = most_header_rows + 4;
 
 }  // namespace
 
 bool starts_tall_header(const std::filesystem::path& path, const Dialect& dialect, std::int64_t line,
                         const CsvOptions& options) {
   const std::vector<TopRow> rows = read_top_rows(path, dialect.from_line(line), top_row_count, options.limits);
-  return HeaderShape(rows, options).levels() > 1 && repeats_a_name(rows[1].cells);
+  const HeaderShape shape(rows, options);
+  const std::size_t levels = shape.levels();
+  return levels > 1 && (repeats_a_name(rows[1].cells) || (repeats_a_name(rows[0].cells) && shape.names_index(levels)));
 }
 
 void read_names(const std::filesystem::path& path, std::int64_t line, const CsvOptions& options, Header& header) {

@@ -131,11 +131,9 @@ inline void Records::add_cell(std::string_view cell, const char* base) {
 
 // A line without quotes needs no parser and no copy, which would be the larger part of the time for a table of numbers.
 void Records::split(std::string_view text) {
-  std::size_t begin = 0;
-  for (std::size_t end = 0; end <= text.size(); ++end) {
-    if (end < text.size() && text[end] != dialect_.separator) continue;
+  for (std::size_t begin = 0, end = 0; begin <= text.size(); begin = end + 1) {
+    end = std::find(text.begin() + begin, text.end(), dialect_.separator) - text.begin();
     add_cell({text.data() + begin, end - begin}, text.data());
-    begin = end + 1;
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <deque>
+#include <map>
 #include <numeric>
 #include <set>
 
@@ -16,15 +18,7 @@ class Tally {
  public:
   void add(Form form, std::string_view cell, std::int64_t line) {
     if (counts_[index(form)]++ == 0) first_lines_[index(form)] = line;
-    if (form != Form::word) return;
-    if (count(Form::word) <= words_examined && is_code(cell)) {
-      ++codes_;
-      if (distinct_codes_.size() < fewest_codes) distinct_codes_.emplace(cell);
-    }
-    if (words_vary_) return;
-    const std::size_t hash = std::hash<std::string_view>()(cell);
-    words_vary_ = count(Form::word) > 1 && hash != word_hash_;
-    word_hash_ = hash;
+    if (form == Form::word) add_word(cell);
   }
 
   std::int64_t count(Form form) const { return counts_[index(form)]; }
@@ -49,6 +43,17 @@ class Tally {
   // Enough to judge by, and it keeps a long column of text cheap.
   static constexpr std::int64_t words_examined = 1000;
 
+  void add_word(std::string_view cell) {
+    if (count(Form::word) <= words_examined && is_code(cell)) {
+      ++codes_;
+      if (distinct_codes_.size() < fewest_codes) distinct_codes_.emplace(cell);
+    }
+    if (words_vary_) return;
+    const std::size_t hash = std::hash<std::string_view>()(cell);
+    words_vary_ = count(Form::word) > 1 && hash != word_hash_;
+    word_hash_ = hash;
+  }
+
   static int index(Form form) { return static_cast<int>(form); }
 
   std::array<std::int64_t, form_count> counts_{};
@@ -71,8 +76,8 @@ class Surveyor {
     tally_rows();
     if (survey_.rows == 0) fail("the table has a header, but no rows");
     refuse_footer(footer_.totals(), "a row of totals");
-    sort_columns();
-    if (column_count() > 1) refuse_footer(footer_.notes(), "a note below the table");
+    options_.like ? match_columns(*options_.like) : sort_columns();
+    if (!is_single_column()) refuse_footer(footer_.notes(), "a note below the table");
     refuse_words();
     refuse_empty_row_in_single_column();
     limit_absent_cells();
@@ -85,6 +90,9 @@ class Surveyor {
   // ARFF has a grammar, in which every line is a row, a comment or nothing.
   bool is_arff() const { return header().dialect.is_arff; }
   std::size_t column_count() const { return survey_.numeric_columns.size() + survey_.text_columns.size(); }
+
+  // Of the file, of which a schema may take only a part.
+  bool is_single_column() const { return (options_.like ? tallies_.size() : column_count()) <= 1; }
 
   void tally_rows() {
     const CellReader reader(options_);
@@ -130,10 +138,13 @@ class Surveyor {
           record.line(), record.size(), header().width);
     }
     if (options_.ragged_rows) return;
+    const bool may_be_aligned =
+        header().dialect.separator == '\t' && record.raw().find("\t\t") != std::string_view::npos;
     fail(
         "{}: the row has {} cells, and the table {}; set the option ragged_rows if rows may differ, or last_line if "
-        "the data ends above",
-        header().place(record.line(), std::min(record.size(), header().width)), record.size(), header().width);
+        "the data ends above{}",
+        header().place(record.line(), std::min(record.size(), header().width)), record.size(), header().width,
+        may_be_aligned ? ". If repeated tabs only align the columns, set separator to a space instead" : "");
   }
 
   void refuse_footer(const std::optional<Position>& start, std::string_view kind) const {
@@ -174,8 +185,51 @@ class Surveyor {
     }
   }
 
+  // Columns that share a name are matched in their order.
+  void match_columns(const Schema& schema) {
+    std::map<std::string, std::deque<std::size_t>> places;
+    for (std::size_t column = 0; column < tallies_.size(); ++column) places[header().name(column)].push_back(column);
+    const auto take = [&](const std::string& name) {
+      std::deque<std::size_t>& left = places[name];
+      if (left.empty()) fail("the schema has a column {}, and the table has none to match it", quote(name));
+      const std::size_t column = left.front();
+      left.pop_front();
+      return column;
+    };
+    const std::set<std::string> numeric(schema.columns().begin(), schema.columns().end());
+    for (const std::string& name : schema.columns()) survey_.numeric_columns.push_back(take(name));
+    for (const Schema::Text& column : schema.text_columns()) {
+      if (numeric.contains(column.name))
+        fail("the schema has both numbers and text named {}; rename one of them", quote(column.name));
+      survey_.text_columns.push_back(take(column.name));
+    }
+    for (const std::string& name : options_.text_columns) {
+      if (numeric.contains(name))
+        fail("the option text_columns lists {}, but the schema has it as numbers", quote(name));
+    }
+    refuse_doubtful_matches();
+  }
+
+  // A column that the schema leaves out could be the one that was meant, if it has the same name or none has any.
+  void refuse_doubtful_matches() const {
+    std::set<std::size_t> taken(survey_.numeric_columns.begin(), survey_.numeric_columns.end());
+    taken.insert(survey_.text_columns.begin(), survey_.text_columns.end());
+    std::set<std::string> names;
+    for (const std::size_t column : taken) names.insert(header().name(column));
+    for (std::size_t column = 0; column < tallies_.size(); ++column) {
+      if (taken.contains(column)) continue;
+      const std::string name = header().name(column);
+      if (names.contains(name))
+        fail("the table has {} columns named {}, which is more than the schema has",
+             std::ranges::count(header().names, name), quote(name));
+      if (header().names.empty() && tallies_[column].has_data())
+        fail("{} is not in the schema, and a table without names can be matched only if its columns are the same",
+             name);
+    }
+  }
+
   void refuse_empty_row_in_single_column() const {
-    if (options_.keep_empty_rows || !first_empty_line_ || column_count() > 1 || is_arff()) return;
+    if (options_.keep_empty_rows || !first_empty_line_ || !is_single_column() || is_arff()) return;
     fail(
         "line {} is empty, which in a table of one column may be a missing value; set the option keep_empty_rows to "
         "true or false",
@@ -184,6 +238,9 @@ class Surveyor {
 
   void refuse_words() const {
     if (const auto word = first_of(Form::word)) {
+      if (options_.like)
+        fail("{} is not a number, but the schema has the column as numbers; list it in the option missing",
+             describe(*word));
       fail(
           "{} is not a number, but the column holds numbers; list it in the option missing, or the column in "
           "text_columns{}",

@@ -10,7 +10,8 @@ struct Survey {
   Header header;
   std::int64_t rows = 0;
   char decimal = '.';
-  /// Positions in the file. A column that has neither a name nor data is in neither list.
+  /// Positions in the file. A column that has neither a name nor data is in neither list. With a schema, they
+  /// are its columns in its order.
   std::vector<std::size_t> numeric_columns;
   std::vector<std::size_t> text_columns;
   bool keeps_empty_rows = false;

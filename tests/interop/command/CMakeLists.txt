@@ -5,6 +5,8 @@ endif()
 add_test(NAME command COMMAND ${PROJECT_SOURCE_DIR}/scripts/python -B -m unittest
          WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 set_tests_properties(command PROPERTIES ENVIRONMENT LACUNA=$<TARGET_FILE:lacuna_command>)
+add_test(NAME tables COMMAND ${PROJECT_SOURCE_DIR}/scripts/python -B ${CMAKE_CURRENT_SOURCE_DIR}/tables/check_tables.py
+                             $<TARGET_FILE:lacuna_command>)
 
 lacuna_test_example(impute_csv "cells: 0\\.[12][0-9]+ \\(column means: 0\\.99[0-9]\\)" --steps 1000 --output
                     ${CMAKE_CURRENT_BINARY_DIR}/weather.csv)

@@ -180,6 +180,25 @@ class CommandTest(CommandCase):
         self.write("x.data", (self.folder / "x.safetensors").read_bytes())
         self.assertIn("x f32[2, 3]", self.lacuna("inspect x.data"))
 
+    def test_a_model_reads_tables_by_the_schema_that_it_holds(self) -> None:
+        self.write("train.csv", "soil,a,b,c\nloam,1,2,-9\nclay,4,5,6\n")
+        self.write("later.csv", "c,soil,b,a\n3,loam,2,1\n6,silt,-9,4\n")
+        self.write("negate.onnx", onnx_model("Neg"))
+        self.lacuna("convert negate.onnx graph")
+        self.lacuna("convert train.csv train.npz --categories --missing=-9 --save-schema=graph")
+        self.lacuna("convert graph copy")
+        self.lacuna("run copy --inputs=later.csv --save=out.npy")
+        self.write("ordered.csv", "a,b,c\n1,2,3\n4,,6\n")
+        self.lacuna("run negate.onnx --inputs=ordered.csv --save=wanted.npy")
+        assert_array_equal(np.load(self.folder / "out.npy"), np.load(self.folder / "wanted.npy"))
+        self.assertIn("codes 0: soil", self.lacuna("convert later.csv out.npz --like=copy"))
+        with np.load(self.folder / "out.npz") as archive:
+            assert_array_equal(archive["codes"], [[1], [-1]])
+        self.assertIn("soil text, 2 distinct 1", self.lacuna("inspect later.csv --like=train.csv"))
+        self.lacuna("convert train.csv train.npz --save-schema=plain")
+        self.assertIn("soil text, not read", self.lacuna("inspect later.csv --like=plain"))
+        self.assertIn("cannot save a schema in", self.lacuna("convert train.csv a.npz --save-schema=negate.onnx", 1))
+
     def test_a_pose_becomes_values_and_valid(self) -> None:
         self.write("clip.pose", pose_file())
         self.lacuna("convert clip.pose out.npz --missing=2")

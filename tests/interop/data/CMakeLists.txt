@@ -3,7 +3,7 @@ if(NOT TARGET lacuna::interop)
 endif()
 
 find_package(ZLIB REQUIRED)
-lacuna_add_tests(lacuna::interop lacuna::libstb lacuna::libzip ZLIB::ZLIB)
+lacuna_add_tests(lacuna::lacuna lacuna::interop lacuna::libstb lacuna::libzip ZLIB::ZLIB)
 
 # Other people's files are not part of the project, so their tests are off unless asked for, as they are here.
 add_test(NAME interop_shared_data COMMAND interop_data_tests --test-suite=shared_data --no-skip

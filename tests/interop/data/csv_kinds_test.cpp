@@ -23,7 +23,8 @@ void write_gzipped(const std::filesystem::path& path, std::string_view text) {
 }
 
 TEST_CASE("csv: pipes, spaces, aligned columns, single quotes and ARFF read as commas do") {
-  for (const std::string text : {
+  const std::string wind = "@attribute\twind\tinteger\n@DATA\n";
+  for (const std::string& text : Names{
            "city|rain|wind\nOslo, N|1.5|-3\nLima, S||1200\n",
            "Weather\n\ncity | rain | wind\nOslo | 1,5 | -3\nLima | | 1200\n",
            "city rain wind\nOslo 1.5 -3\nLima  1200\n",
@@ -32,10 +33,10 @@ TEST_CASE("csv: pipes, spaces, aligned columns, single quotes and ARFF read as c
            "'city','rain','wind'\n'Oslo, ''N''',1.5,-3\n'Lima',,1200\n",
            "city,rain,wind\n'Oslo, N',1.5,-3\nLima,?,1200\n",
            "city  rain wind\n'Old Oslo' 1.5 -3\n'Lima' NA 1200\n",
-           "% A\n@RELATION w\n@Attribute city{1,2}\n@attribute 'rain' REAL % mm\n@attribute\twind\tinteger\n@DATA\n"
-           "1, 1.5, -3 % calm\n% B\n\n2,?,1200\n",
-           "@relation w\n@attribute city string\n@attribute rain real\n@attribute wind real\n@data\n"
-           "'O\\'slo' 1.5 -3\n\"Total\" ? 1200\n",
+           "% A\n@RELATION w\n@Attribute city{1,2}\n@attribute 'rain' REAL % mm\n" + wind +
+               "1, 1.5, -3 % A\n% B\n\n2,?,1200\n",
+           "@relation w\n@attribute city string\n@attribute rain real\n" + wind +
+               "'O\\'slo' 1.5 -3\n\"Total\" ? 1200\n",
        }) {
     CAPTURE(text);
     const Table table = read(text);
@@ -65,6 +66,9 @@ TEST_CASE("csv: spaces that can be read in two ways are an error") {
   CHECK(numbers(text, {.separator = ','}) == Entries{1200, 3615});
   CHECK_FAILS("set the option separator", read("1,5 2,5\n3,5 4,5\n", {.header_line = 0}));
   CHECK_FAILS("quote names that hold spaces", labels("mean depth  flow\n1  2\n3  4\n"));
+  const std::string tabs = "a\tb\n1\t2\n3\t\t4\n";
+  CHECK(numbers(tabs, {.separator = ' '}) == Entries{1, 2, 3, 4});
+  CHECK_FAILS("set separator to a space", read("1\t2\n3\t\t4\n5\t6\n", {.header_line = 0}));
   CHECK_FAILS("line 3 has 2 cells, and the table 3; between aligned columns a gap must be written",
               read("a    b    c\n1    2    3\n4         6\n10   8    9\n", {.ragged_rows = true}));
 }
@@ -86,6 +90,7 @@ TEST_CASE("csv: the rows of a tall header are joined") {
   CHECK(read(",h,h,m,m\n,mean,max,mean,max\nash,1,2,3,4\n").columns == joined);
   CHECK(read("tree,h,,m,\n,mean,max,mean,max\nash,1,2,3,4\n").columns == joined);
   CHECK(read(",h,,m,\n,mean,max,mean,max\nash,1,2,3,4\n").columns == joined);
+  CHECK(read(",,h,h\n,,mean,max\nsite,tree,,\n1,2,3,4\n").columns == Names{"site", "tree", "h mean", "h max"});
   CHECK(read(",n,n\n,2019,2020\nash,1,2\n").columns == Names{"n 2019", "n 2020"});
   CHECK(read("a,b\nm,kg\n1,2\n", {.header_rows = 2}).columns == Names{"a m", "b kg"});
   CHECK_FAILS("or header_rows", read("a,b\nm,kg\n1,2\n"));

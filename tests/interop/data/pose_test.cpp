@@ -17,7 +17,7 @@ std::string header(double version, const std::string& arm_format = "XYC", int li
          text(arm_format) + u16(2, 1, 1) + text("elbow") + text("wrist") + u16(0, limb_end) + u16(255, 0, 0);
 }
 
-Pose read(const std::string& bytes, const interop::Limits& limits = {}) {
+Pose read_pose(const std::string& bytes, const interop::Limits& limits = {}) {
   return interop::load_pose(ScratchFile(bytes), limits);
 }
 
@@ -27,7 +27,7 @@ const std::string arrays = f32(1, 2, NAN, NAN, 5, 6) + f32(0.5, 0, 2);
 TEST_CASE("pose: the three versions read alike") {
   for (const std::string& bytes : {header(0) + u16(25, 1, 1) + person, header(0.1) + u16(25, 1, 1) + arrays,
                                    header(0.2) + f32(25) + bytes_of(1) + u16(1) + arrays}) {
-    const Pose pose = read(bytes);
+    const Pose pose = read_pose(bytes);
     CHECK(pose.points.shape() == Shape{1, 1, 3, 2});
     CHECK(entries(pose.points) == Entries{1, 2, gap, gap, 5, 6});
     CHECK(same_bits(pose.confidence, tensor_of({0.5, 0, 2}, {1, 1, 3})));
@@ -39,37 +39,37 @@ TEST_CASE("pose: the three versions read alike") {
     CHECK(pose.width == 640);
     CHECK(pose.height == 480);
 
-    CHECK_FAILS("1 bytes follow", read(bytes + "x"));
-    CHECK_FAILS("raise Limits::max_items", read(bytes, {.max_items = 2}));
-    CHECK_FAILS("raise Limits::max_bytes", read(bytes, {.max_bytes = 100}));
-    for (std::size_t size = 0; size < bytes.size(); ++size) CHECK_FAILS("truncated", read(bytes.substr(0, size)));
+    CHECK_FAILS("1 bytes follow", read_pose(bytes + "x"));
+    CHECK_FAILS("raise Limits::max_items", read_pose(bytes, {.max_items = 2}));
+    CHECK_FAILS("raise Limits::max_bytes", read_pose(bytes, {.max_bytes = 100}));
+    for (std::size_t size = 0; size < bytes.size(); ++size) CHECK_FAILS("truncated", read_pose(bytes.substr(0, size)));
   }
 }
 
 TEST_CASE("pose: people and coordinates that version 0.0 leaves out are hidden") {
   const std::string bytes = header(0) + u16(25, 2) + u16(0) + u16(2) + person + person;
-  const Pose pose = read(bytes);
+  const Pose pose = read_pose(bytes);
   CHECK(pose.points.shape() == Shape{2, 2, 3, 2});
   CHECK(entries(pose.points(0)) == Entries(12, gap));
   CHECK(entries(pose.points(1, 1)) == Entries{1, 2, gap, gap, 5, 6});
-  CHECK_FAILS("raise Limits::max_implied_bytes", read(bytes, {.max_implied_bytes = 71}));
+  CHECK_FAILS("raise Limits::max_implied_bytes", read_pose(bytes, {.max_implied_bytes = 71}));
 
-  const Pose mixed = read(header(0, "XYZC") + u16(25, 1, 1, 0) + f32(1, 2, 1, 3, 4, 5, 1, 6, 7, 8, 1));
+  const Pose mixed = read_pose(header(0, "XYZC") + u16(25, 1, 1, 0) + f32(1, 2, 1, 3, 4, 5, 1, 6, 7, 8, 1));
   CHECK(entries(mixed.points) == Entries{1, 2, gap, 3, 4, 5, 6, 7, 8});
 }
 
 TEST_CASE("pose: a long clip of version 0.1 has overflowed its count of frames") {
   const int frames = 65536 + 3;
-  CHECK(read(header(0.1) + u16(25, 3, 1) + std::string(frames * arrays.size(), '\0')).points.shape()[0] == frames);
-  CHECK(read(header(0.1) + u16(25, 0, 1) + std::string(65535 * arrays.size(), '\0')).points.shape()[0] == 65535);
-  CHECK_FAILS("truncated", read(header(0.1) + u16(25, 4, 1) + std::string(frames * arrays.size(), '\0')));
+  CHECK(read_pose(header(0.1) + u16(25, 3, 1) + std::string(frames * arrays.size(), '\0')).points.shape()[0] == frames);
+  CHECK(read_pose(header(0.1) + u16(25, 0, 1) + std::string(65535 * arrays.size(), '\0')).points.shape()[0] == 65535);
+  CHECK_FAILS("truncated", read_pose(header(0.1) + u16(25, 4, 1) + std::string(frames * arrays.size(), '\0')));
 }
 
 TEST_CASE("pose: bad headers are refused") {
-  CHECK_FAILS("gives its version as 0.3", read(header(0.3)));
-  CHECK_FAILS("a limb of \"arm\" ends at point 2", read(header(0.1, "XYC", 2)));
-  CHECK_FAILS("has no coordinates", read(header(0.1, "C")));
-  CHECK_FAILS("too short for", read(header(0.2) + f32(25) + bytes_of(100'000'000) + u16(1)));
+  CHECK_FAILS("gives its version as 0.3", read_pose(header(0.3)));
+  CHECK_FAILS("a limb of \"arm\" ends at point 2", read_pose(header(0.1, "XYC", 2)));
+  CHECK_FAILS("has no coordinates", read_pose(header(0.1, "C")));
+  CHECK_FAILS("too short for", read_pose(header(0.2) + f32(25) + bytes_of(100'000'000) + u16(1)));
 }
 
 }  // namespace

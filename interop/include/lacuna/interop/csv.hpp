@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,33 @@
 #include "lacuna/interop/limits.hpp"
 
 namespace lacuna::interop {
+
+struct CsvOptions;
+struct Table;
+
+/// How one table was read, so that later files can be read the same way: see `CsvOptions::like`. It cannot be changed,
+/// and copies are cheap. `<lacuna/interop/schema.hpp>` saves and loads it.
+class Schema {
+ public:
+  /// A text column, and the labels that its codes count.
+  struct Text {
+    std::string name;
+    std::vector<std::string> labels;
+  };
+
+  /// Of a table, and the options that it was read with.
+  Schema(const Table& table, const CsvOptions& options);
+
+  /// The names of the numeric columns.
+  const std::vector<std::string>& columns() const;
+  const std::vector<Text>& text_columns() const;
+  /// All but `text_columns`, `last_line`, `limits`, `on_warning` and `like`.
+  const CsvOptions& options() const;
+
+ private:
+  struct Contents;
+  std::shared_ptr<const Contents> contents_;
+};
 
 /// Something about a table that was read all the same, and that its user should know.
 struct CsvWarning {
@@ -62,11 +90,14 @@ struct CsvOptions {
   std::optional<std::int64_t> header_rows = std::nullopt;
   /// Takes each warning of `load_csv`. Unset, they are printed on the standard error.
   std::function<void(const CsvWarning&)> on_warning = {};
+  /// Gives the table this schema's columns, found by name, with its kinds and labels. Other columns are left out. A
+  /// label that the schema lacks is hidden, and a warning counts its cells. The schema's options add to these.
+  std::optional<Schema> like = std::nullopt;
 };
 
 struct TextColumn {
   std::string name;
-  /// With `categories`: the distinct texts, sorted by their bytes.
+  /// With `categories`: the distinct texts, sorted by their bytes. With `like`, they are the schema's.
   std::vector<std::string> labels;
   /// With `categories`: i64 [rows], the position of each row's text among the labels.
   Masked codes;
