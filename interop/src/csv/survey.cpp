@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <deque>
+#include <map>
 #include <numeric>
 #include <set>
 
@@ -16,10 +18,7 @@ class Tally {
  public:
   void add(Form form, std::string_view cell, std::int64_t line) {
     if (counts_[index(form)]++ == 0) first_lines_[index(form)] = line;
-    if (form != Form::word || words_vary_) return;
-    const std::size_t hash = std::hash<std::string_view>()(cell);
-    words_vary_ = count(Form::word) > 1 && hash != word_hash_;
-    word_hash_ = hash;
+    if (form == Form::word) add_word(cell);
   }
 
   std::int64_t count(Form form) const { return counts_[index(form)]; }
@@ -33,28 +32,52 @@ class Tally {
     return words > count(Form::decorated) && (numbers() == 0 || (words_vary_ && numbers() * 10 <= words));
   }
 
+  // Identifiers, some of which happen to be all digits. A measurement has fractions, or few words that it repeats.
+  bool mixes_codes() const {
+    return numbers() == count(Form::whole) && distinct_codes_.size() == fewest_codes &&
+           codes_ * 2 > std::min(count(Form::word), words_examined);
+  }
+
  private:
+  static constexpr std::size_t fewest_codes = 3;
+  // Enough to judge by, and it keeps a long column of text cheap.
+  static constexpr std::int64_t words_examined = 1000;
+
+  void add_word(std::string_view cell) {
+    if (count(Form::word) <= words_examined && is_code(cell)) {
+      ++codes_;
+      if (distinct_codes_.size() < fewest_codes) distinct_codes_.emplace(cell);
+    }
+    if (words_vary_) return;
+    const std::size_t hash = std::hash<std::string_view>()(cell);
+    words_vary_ = count(Form::word) > 1 && hash != word_hash_;
+    word_hash_ = hash;
+  }
+
   static int index(Form form) { return static_cast<int>(form); }
 
   std::array<std::int64_t, form_count> counts_{};
   std::array<std::int64_t, form_count> first_lines_{};
   std::size_t word_hash_ = 0;
   bool words_vary_ = false;
+  std::int64_t codes_ = 0;
+  std::set<std::string> distinct_codes_;
 };
 
 class Surveyor {
  public:
   Surveyor(const std::filesystem::path& path, const CsvOptions& options) : path_(path), options_(options) {
     survey_.header = read_header(path, options);
-    survey_.keeps_empty_rows = options.keep_empty_rows.value_or(false);
+    survey_.warnings = std::move(survey_.header.warnings);
+    survey_.keeps_empty_rows = options.keep_empty_rows.value_or(false) && !is_arff();
   }
 
   Survey run() {
     tally_rows();
     if (survey_.rows == 0) fail("the table has a header, but no rows");
     refuse_footer(footer_.totals(), "a row of totals");
-    sort_columns();
-    if (column_count() > 1) refuse_footer(footer_.notes(), "a note below the table");
+    options_.like ? match_columns(*options_.like) : sort_columns();
+    if (!is_single_column()) refuse_footer(footer_.notes(), "a note below the table");
     refuse_words();
     refuse_empty_row_in_single_column();
     limit_absent_cells();
@@ -64,7 +87,12 @@ class Surveyor {
 
  private:
   const Header& header() const { return survey_.header; }
+  // ARFF has a grammar, in which every line is a row, a comment or nothing.
+  bool is_arff() const { return header().dialect.is_arff; }
   std::size_t column_count() const { return survey_.numeric_columns.size() + survey_.text_columns.size(); }
+
+  // Of the file, of which a schema may take only a part.
+  bool is_single_column() const { return (options_.like ? tallies_.size() : column_count()) <= 1; }
 
   void tally_rows() {
     const CellReader reader(options_);
@@ -101,17 +129,41 @@ class Surveyor {
           "header_line",
           header().place(record.line(), column), quote(record[column]), quote({&header().dialect.separator, 1}));
     }
-    if (record.size() == header().width || options_.ragged_rows) return;
+    if (record.size() == header().width) return;
+    if (header().dialect.is_aligned) {
+      fail(
+          "line {} has {} cells, and the table {}; between aligned columns a gap must be written, as NA is, and text "
+          "with spaces quoted. Set the option separator if one character divides the cells, or last_line if the data "
+          "ends above",
+          record.line(), record.size(), header().width);
+    }
+    if (options_.ragged_rows) return;
+    const bool may_be_aligned =
+        header().dialect.separator == '\t' && record.raw().find("\t\t") != std::string_view::npos;
     fail(
         "{}: the row has {} cells, and the table {}; set the option ragged_rows if rows may differ, or last_line if "
-        "the data ends above",
-        header().place(record.line(), std::min(record.size(), header().width)), record.size(), header().width);
+        "the data ends above{}",
+        header().place(record.line(), std::min(record.size(), header().width)), record.size(), header().width,
+        may_be_aligned ? ". If repeated tabs only align the columns, set separator to a space instead" : "");
   }
 
   void refuse_footer(const std::optional<Position>& start, std::string_view kind) const {
-    if (options_.last_line || !start) return;
+    if (options_.last_line || !start || is_arff()) return;
     fail("{} seems to start {}; set the option last_line to {} to leave it out, or to {} to keep it", describe(*start),
          kind, start->line - 1, header().dialect.last_line);
+  }
+
+  bool holds_text(std::size_t column) {
+    if (column < header().declared_text.size()) return header().declared_text[column];
+    const Tally& tally = tallies_[column];
+    if (tally.is_text()) return true;
+    if (!tally.mixes_codes()) return false;
+    survey_.warnings.push_back(
+        {header().name(column), tally.numbers(),
+         fmt::format("{}: codes are mixed with {} numbers, so the column is text; list it in the option "
+                     "text_columns to confirm that, or the codes in missing",
+                     header().place(tally.first_line(Form::word), column), tally.numbers())});
+    return true;
   }
 
   void sort_columns() {
@@ -121,8 +173,7 @@ class Surveyor {
       if (!header().is_named(column) && !tallies_[column].has_data()) continue;
       const std::string name = header().name(column);
       unmatched.erase(name);
-      (listed.contains(name) || tallies_[column].is_text() ? survey_.text_columns : survey_.numeric_columns)
-          .push_back(column);
+      (listed.contains(name) || holds_text(column) ? survey_.text_columns : survey_.numeric_columns).push_back(column);
     }
     if (!unmatched.empty())
       fail("the option text_columns lists {}, but no column has that name", quote(*unmatched.begin()));
@@ -134,8 +185,51 @@ class Surveyor {
     }
   }
 
+  // Columns that share a name are matched in their order.
+  void match_columns(const Schema& schema) {
+    std::map<std::string, std::deque<std::size_t>> places;
+    for (std::size_t column = 0; column < tallies_.size(); ++column) places[header().name(column)].push_back(column);
+    const auto take = [&](const std::string& name) {
+      std::deque<std::size_t>& left = places[name];
+      if (left.empty()) fail("the schema has a column {}, and the table has none to match it", quote(name));
+      const std::size_t column = left.front();
+      left.pop_front();
+      return column;
+    };
+    const std::set<std::string> numeric(schema.columns().begin(), schema.columns().end());
+    for (const std::string& name : schema.columns()) survey_.numeric_columns.push_back(take(name));
+    for (const Schema::Text& column : schema.text_columns()) {
+      if (numeric.contains(column.name))
+        fail("the schema has both numbers and text named {}; rename one of them", quote(column.name));
+      survey_.text_columns.push_back(take(column.name));
+    }
+    for (const std::string& name : options_.text_columns) {
+      if (numeric.contains(name))
+        fail("the option text_columns lists {}, but the schema has it as numbers", quote(name));
+    }
+    refuse_doubtful_matches();
+  }
+
+  // A column that the schema leaves out could be the one that was meant, if it has the same name or none has any.
+  void refuse_doubtful_matches() const {
+    std::set<std::size_t> taken(survey_.numeric_columns.begin(), survey_.numeric_columns.end());
+    taken.insert(survey_.text_columns.begin(), survey_.text_columns.end());
+    std::set<std::string> names;
+    for (const std::size_t column : taken) names.insert(header().name(column));
+    for (std::size_t column = 0; column < tallies_.size(); ++column) {
+      if (taken.contains(column)) continue;
+      const std::string name = header().name(column);
+      if (names.contains(name))
+        fail("the table has {} columns named {}, which is more than the schema has",
+             std::ranges::count(header().names, name), quote(name));
+      if (header().names.empty() && tallies_[column].has_data())
+        fail("{} is not in the schema, and a table without names can be matched only if its columns are the same",
+             name);
+    }
+  }
+
   void refuse_empty_row_in_single_column() const {
-    if (options_.keep_empty_rows || !first_empty_line_ || column_count() > 1) return;
+    if (options_.keep_empty_rows || !first_empty_line_ || !is_single_column() || is_arff()) return;
     fail(
         "line {} is empty, which in a table of one column may be a missing value; set the option keep_empty_rows to "
         "true or false",
@@ -144,11 +238,16 @@ class Surveyor {
 
   void refuse_words() const {
     if (const auto word = first_of(Form::word)) {
+      if (options_.like)
+        fail("{} is not a number, but the schema has the column as numbers; list it in the option missing",
+             describe(*word));
       fail(
           "{} is not a number, but the column holds numbers; list it in the option missing, or the column in "
           "text_columns{}",
           describe(*word),
-          word->line == first_row_line_ ? ", or set header_line or first_line if the data starts below" : "");
+          word->line == first_row_line_ ? ", or set header_line or first_line if the data starts below, or header_rows "
+                                          "if this row is part of the names"
+                                        : "");
     }
     if (const auto decorated = first_of(Form::decorated)) {
       fail(
@@ -181,7 +280,7 @@ class Surveyor {
           describe(*comma), describe(*point));
     }
     // Those who separate cells with commas write decimals with points, so there only a quoted 1,234 is in doubt.
-    const bool expects_points = header().dialect.separator == ',';
+    const bool expects_points = header().dialect.separator == ',' || is_arff();
     std::optional<Position> doubt;
     if (comma) {
       doubt = like_thousands(Form::either_comma, Form::comma);
@@ -218,7 +317,7 @@ class Surveyor {
 
   // A cell's place and text. Only an error needs the text, so it is read again rather than kept.
   std::string describe(const Position& position) const {
-    Records record(path_, {header().dialect.separator, position.line, position.line}, options_.limits);
+    Records record(path_, header().dialect.from_line(position.line), options_.limits);
     while (record.next() && record.line() < position.line) continue;
     return fmt::format("{}: {}", header().place(position.line, position.column), quote(record[position.column]));
   }
