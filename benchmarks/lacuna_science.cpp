@@ -16,7 +16,7 @@ using Pair = std::pair<Var, Var>;
 using Objective = Var (*)(const NamedVars&, const NamedVars&);
 
 Var ode(const NamedVars& d, const NamedVars& p) {
-  constexpr double dt = 0.002;
+  const double dt = 2 / static_cast<double>(d.at("y").shape()[0]);
   const Var& theta = p.at("theta");
   const auto slope = [&](const Var& s) {
     return stack({theta(0) * (s(1) - s(0)), s(0) * (theta(1) - s(2)) - s(1), s(0) * s(1) - theta(2) * s(2)});

@@ -20,7 +20,8 @@ Named = dict[str, Array]
 
 
 def ode(d: Named, p: Named) -> Array:
-    (sigma, rho, beta), dt = p["theta"], 0.002
+    # More steps are finer ones. Over a longer time the system is chaotic, and no two programs agree.
+    (sigma, rho, beta), dt = p["theta"], 2 / len(d["y"])
 
     def slope(s: Array) -> Array:
         x, y, z = s
