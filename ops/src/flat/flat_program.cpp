@@ -114,7 +114,7 @@ struct FlatProgram::Steps {
       const int* end = entry + 1 + *entry;
       double total = 0;
       for (++entry; entry != end; entry += OfProducts ? 2 : 1) {
-        const auto first = read_at<T>(registers + entry[0]);
+        const auto first = static_cast<double>(read_at<T>(registers + entry[0]));
         total += OfProducts ? first * read_at<T>(registers + entry[1]) : first;
       }
       write_at(result + i * sizeof(T), static_cast<T>(total));
