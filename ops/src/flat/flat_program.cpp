@@ -125,11 +125,13 @@ struct FlatProgram::Steps {
 };
 
 FlatProgram::Value FlatProgram::reserve(DType dtype, std::int64_t count) {
-  const auto first = static_cast<int>(registers_.size());
+  // A vector loop stalls on a line that holds part of another value, which it has just written.
+  const std::int64_t unit = count > longest_scalar_run ? sizeof(Line) : sizeof(double);
+  const auto first = static_cast<int>(detail::round_up(std::ssize(is_constant_), unit));
   Value value{dtype, std::vector<int>(count)};
   for (int i = 0; i < count; ++i) value.places[i] = first + i * size_of(dtype);
-  registers_.resize(first + detail::round_up(count * size_of(dtype), sizeof(double)));
-  is_constant_.resize(registers_.size());
+  is_constant_.resize(first + detail::round_up(count * size_of(dtype), unit));
+  registers_.resize((is_constant_.size() + sizeof(Line) - 1) / sizeof(Line));
   return value;
 }
 
@@ -137,10 +139,10 @@ FlatProgram::Value FlatProgram::constant(const TensorView& elements) {
   const int width = size_of(elements.dtype());
   std::string bytes(elements.size() * width, '\0');
   detail::Walk(elements).read(elements.bytes(), 0, elements.size(), reinterpret_cast<std::byte*>(bytes.data()));
-  const auto [known, is_new] = constants_.try_emplace({width, bytes}, registers_.size());
-  if (is_new) {
-    reserve(elements.dtype(), elements.size());
-    std::memcpy(&registers_[known->second], bytes.data(), bytes.size());
+  const auto [known, is_new] = constants_.try_emplace({width, bytes}, 0);
+  if (is_new && !bytes.empty()) {
+    known->second = reserve(elements.dtype(), elements.size()).places[0];
+    std::memcpy(registers() + known->second, bytes.data(), bytes.size());
     std::fill_n(is_constant_.begin() + known->second, bytes.size(), true);
   }
   Value value{elements.dtype(), std::vector<int>(elements.size())};
@@ -149,7 +151,7 @@ FlatProgram::Value FlatProgram::constant(const TensorView& elements) {
 }
 
 bool FlatProgram::is_constant_zero(DType dtype, int place) const {
-  const auto bytes = std::span(registers_).subspan(place, size_of(dtype));
+  const auto bytes = std::span(address_of(place), size_of(dtype));
   return is_constant_[place] && std::ranges::count(bytes, std::byte{0}) == std::ssize(bytes);
 }
 
@@ -214,7 +216,6 @@ FlatProgram::Value FlatProgram::map(Function function, std::span<const Value> op
 
   Instruction instruction{one_by_one ? Steps::arithmetic(function, b.dtype, count == 1) : nullptr, count, 0, {}};
   if (instruction.run == nullptr) {
-    instruction.run = Steps::loop;
     instruction.loop = require_kernel(function, b.dtype, result).loop;
     for (std::size_t i = 0; i < operands.size(); ++i) instruction.operands[i] = packed(operands[i]);
   } else if (count == 1) {
@@ -267,9 +268,11 @@ void FlatProgram::call(std::function<void(std::byte*)> work) {
 }
 
 void FlatProgram::run(int begin, int end, std::byte* const* ports) {
-  const Machine machine{registers_.data(), tables_.data(), ports, calls_.data()};
-  for (const Instruction& instruction : std::span(instructions_).subspan(begin, end - begin))
-    instruction.run(instruction, machine);
+  const Machine machine{registers(), tables_.data(), ports, calls_.data()};
+  for (const Instruction& instruction : std::span(instructions_).subspan(begin, end - begin)) {
+    // A vector loop is an indirect call already, and a second one costs a tenth of a short one's time.
+    instruction.run != nullptr ? instruction.run(instruction, machine) : Steps::loop(instruction, machine);
+  }
 }
 
 }  // namespace lacuna::kernels

@@ -4,6 +4,7 @@
 #include <map>
 #include <vector>
 
+#include <array>
 #include "lacuna/core/tensor_ref.hpp"
 #include "ops/src/elementwise/loops.hpp"
 
@@ -46,7 +47,7 @@ class FlatProgram {
   int size() const { return static_cast<int>(instructions_.size()); }
   /// Runs instructions [begin, end). Registers keep their values from one run to the next.
   void run(int begin, int end, std::byte* const* ports);
-  const std::byte* address_of(int place) const { return registers_.data() + place; }
+  const std::byte* address_of(int place) const { return reinterpret_cast<const std::byte*>(registers_.data()) + place; }
 
  private:
   struct Machine;
@@ -68,7 +69,12 @@ class FlatProgram {
   std::vector<int> tables_;
   std::map<std::vector<int>, int> patterns_;
   std::vector<std::function<void(std::byte*)>> calls_;
-  std::vector<std::byte> registers_;
+  struct alignas(64) Line {
+    std::array<std::byte, 64> bytes;
+  };
+  std::byte* registers() { return reinterpret_cast<std::byte*>(registers_.data()); }
+
+  std::vector<Line> registers_;
   std::vector<bool> is_constant_;                         // By the place of an element.
   std::map<std::pair<int, std::string>, int> constants_;  // By width and bytes.
 };
