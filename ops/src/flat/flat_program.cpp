@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include <bit>
 #include "core/src/parallel.hpp"
 #include "core/src/walk.hpp"
 #include "ops/src/elementwise/map.hpp"
@@ -125,8 +126,9 @@ struct FlatProgram::Steps {
 };
 
 FlatProgram::Value FlatProgram::reserve(DType dtype, std::int64_t count) {
-  // A vector loop stalls on a line that holds part of another value, which it has just written.
-  const std::int64_t unit = count > longest_scalar_run ? sizeof(Line) : sizeof(double);
+  // So that no short value lies across two cache lines.
+  const auto unit = static_cast<std::int64_t>(
+      std::clamp(std::bit_ceil(static_cast<std::size_t>(count * size_of(dtype))), sizeof(double), sizeof(Line)));
   const auto first = static_cast<int>(detail::round_up(std::ssize(is_constant_), unit));
   Value value{dtype, std::vector<int>(count)};
   for (int i = 0; i < count; ++i) value.places[i] = first + i * size_of(dtype);
