@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include <bit>
+#include <utility>
 #include "core/src/parallel.hpp"
 #include "core/src/walk.hpp"
 #include "ops/src/elementwise/map.hpp"
@@ -126,9 +126,9 @@ struct FlatProgram::Steps {
 };
 
 FlatProgram::Value FlatProgram::reserve(DType dtype, std::int64_t count) {
-  // So that no short value lies across two cache lines.
-  const auto unit = static_cast<std::int64_t>(
-      std::clamp(std::bit_ceil(static_cast<std::size_t>(count * size_of(dtype))), sizeof(double), sizeof(Line)));
+  // A loop's one masked vector stalls on a line that holds part of another value, which it has just written.
+  const bool takes_line = count > longest_scalar_run && std::cmp_less(count * size_of(dtype), sizeof(Line));
+  const std::int64_t unit = takes_line ? sizeof(Line) : sizeof(double);
   const auto first = static_cast<int>(detail::round_up(std::ssize(is_constant_), unit));
   Value value{dtype, std::vector<int>(count)};
   for (int i = 0; i < count; ++i) value.places[i] = first + i * size_of(dtype);
