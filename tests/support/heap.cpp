@@ -24,24 +24,34 @@ void release(void* block) {
   std::free(block);
 }
 
+void* aligned_block(std::size_t bytes, std::align_val_t alignment) {
+  void* block = nullptr;
+  return posix_memalign(&block, static_cast<std::size_t>(alignment), bytes) == 0 ? block : nullptr;
+}
+
+template <class Allocate> void* block_or_throw(const Allocate& allocate) {
+  const std::int64_t left = blocks_before_shortage--;
+  if (left == 0 || (left < 0 && std::uncaught_exceptions() > 0)) throw std::bad_alloc();
+  if (void* block = counted(allocate())) return block;
+  throw std::bad_alloc();
+}
+
 }  // namespace
 
 void* operator new(std::size_t bytes) {
-  const std::int64_t left = blocks_before_shortage--;
-  if (left == 0 || (left < 0 && std::uncaught_exceptions() > 0)) throw std::bad_alloc();
-  if (void* block = counted(std::malloc(bytes))) return block;
-  throw std::bad_alloc();
+  return block_or_throw([&] { return std::malloc(bytes); });
+}
+void* operator new(std::size_t bytes, std::align_val_t alignment) {
+  return block_or_throw([&] { return aligned_block(bytes, alignment); });
 }
 void* operator new(std::size_t bytes, const std::nothrow_t&) noexcept { return counted(std::malloc(bytes)); }
 void* operator new(std::size_t bytes, std::align_val_t alignment, const std::nothrow_t&) noexcept {
-  void* block = nullptr;
-  if (aligned_blocks_left-- <= 0 || posix_memalign(&block, static_cast<std::size_t>(alignment), bytes) != 0)
-    return nullptr;
-  return counted(block);
+  return aligned_blocks_left-- > 0 ? counted(aligned_block(bytes, alignment)) : nullptr;
 }
 void operator delete(void* block) noexcept { release(block); }
 void operator delete(void* block, std::size_t) noexcept { release(block); }
 void operator delete(void* block, std::align_val_t) noexcept { release(block); }
+void operator delete(void* block, std::size_t, std::align_val_t) noexcept { release(block); }
 
 namespace lacuna::test {
 
