@@ -20,11 +20,9 @@ constexpr Op argument_op{
         },
 };
 
-Var standing_for(const Inputs& sources, const Var& stand_in) {
+Var standing_for(std::span<const Var> sources, const Var& stand_in) {
   VarList results{VarAccess::tensor(stand_in)};
-  for (int i = 0; i < sources.size() && !results[0].is_tracked(); ++i) {
-    if (sources[i].is_tracked()) add_to_tape(argument_op, sources, {}, results);
-  }
+  if (std::ranges::any_of(sources, &Var::is_tracked)) add_to_tape(argument_op, Inputs(sources), {}, results);
   return results[0];
 }
 
@@ -46,7 +44,7 @@ VarList Trace::record(std::span<const Var> examples, const ListFunction& functio
   Recording recording(Recording::Scope::body);
   VarList placeholders;
   for (const Var& example : examples) {
-    placeholders.push_back(standing_for({example}, recording.placeholder(spec_of(example))));
+    placeholders.push_back(standing_for({&example, 1}, recording.placeholder(spec_of(example))));
   }
   VarList results = function(placeholders);
   recording.refuse_local_cells();
@@ -65,7 +63,7 @@ Trace::Trace(std::string_view caller, std::span<const Var> examples, const ListF
     goes_on = false;
     for (int i = 0; i < states; ++i) {
       goes_on = goes_on || (results[i].is_tracked() && !later[i].is_tracked());
-      later[i] = standing_for({later[i], results[i]}, later[i]);
+      later[i] = standing_for(std::array{later[i], results[i]}, later[i]);
     }
     results = with_context(caller, [&] { return record(later, function); });
   }

@@ -33,9 +33,9 @@ using Formula = std::optional<std::size_t>;
 
 std::size_t mixed(std::size_t hash, std::size_t part) { return hash * 1'000'003 + part; }
 
-std::vector<Formula> formulas_of(const GraphData& graph) {
-  std::vector<Formula> formulas;
-  for (ValueId value = 0; value < std::ssize(graph.values); ++value) {
+// Adds those of the values that the graph has gained.
+void extend_formulas(const GraphData& graph, std::vector<Formula>& formulas) {
+  for (auto value = static_cast<ValueId>(formulas.size()); value < std::ssize(graph.values); ++value) {
     const ValueRecord& record = graph.values[value];
     Formula formula = 0;
     const auto mix = [&](Formula part) { formula = formula && part ? Formula(mixed(*formula, *part)) : Formula(); };
@@ -48,14 +48,13 @@ std::vector<Formula> formulas_of(const GraphData& graph) {
     graph.for_each_dependency(value, [&](ValueId source) { mix(formulas[source]); });
     formulas.push_back(formula);
   }
-  return formulas;
 }
 
 // Something that a rest adds in, which is no sum or multiple of other things.
 struct Addend {
   bool reads_batch;
   std::int64_t summed;  // The number of entries that it is the sum of, or 0.
-  Formula factor;
+  std::size_t factor;   // A hash of what it is scaled by.
 };
 
 std::vector<Addend> addends_of(const GraphData& graph, const std::vector<Formula>& formulas, ValueId rest) {
@@ -101,21 +100,20 @@ std::vector<Structure> try_size(const nn::Objective& objective, nn::Mode mode, c
   Recording recording;
   VarList unused;
   std::vector<Structure> structures;
+  std::vector<Formula> formulas;
+  const auto known = [&](const Var& x) {
+    const ValueId value = recording.value_of(x);
+    extend_formulas(recording.data(), formulas);
+    return value;
+  };
   for (const nn::Loss& score : scores_of(objective(stand_in(recording, batch, size, unused), mode))) {
     const Summands summands = summands_of(score);
-    std::vector<std::pair<ValueId, ValueId>> losses;
-    losses.reserve(summands.coefficients.size());
-    for (int i = 0; i < std::ssize(summands.coefficients); ++i) {
-      losses.emplace_back(recording.value_of(summands.coefficients[i]), recording.value_of(summands.list[i].total));
-    }
-    const ValueId rest = summands.rest.has_value() ? recording.value_of(summands.rest) : no_value;
-    const std::vector<Formula> formulas = formulas_of(recording.data());
     Structure& structure = structures.emplace_back(Structure{size, summands.list.size()});
-    for (const auto& [coefficient, total] : losses) {
-      structure.coefficients.push_back(formulas[coefficient]);
-      structure.totals.push_back(formulas[total]);
+    for (int i = 0; i < std::ssize(summands.coefficients); ++i) {
+      structure.coefficients.push_back(formulas[known(summands.coefficients[i])]);
+      structure.totals.push_back(formulas[known(summands.list[i].total)]);
     }
-    if (rest != no_value) structure.addends = addends_of(recording.data(), formulas, rest);
+    if (summands.rest.has_value()) structure.addends = addends_of(recording.data(), formulas, known(summands.rest));
   }
   return structures;
 }

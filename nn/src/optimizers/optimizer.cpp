@@ -27,12 +27,14 @@ void clip_all(std::span<Var> gradients, const Clipping& limits) {
   for (Var& gradient : gradients) {
     if (!gradient.has_value()) continue;
     if (limits.value) gradient = clip(gradient, -*limits.value, *limits.value);
-    if (limits.norm) norms.push_back(cast(norm2(gradient * shrink), DType::f64));
+    if (!limits.norm) continue;
+    gradient *= shrink;
+    norms.push_back(cast(norm2(gradient), DType::f64));
   }
   if (norms.empty()) return;
   const Var scale = minimum(*limits.norm / (norm2(stack(norms)) + norm_epsilon * shrink), 1 / shrink);
   for (Var& gradient : gradients) {
-    if (gradient.has_value()) gradient = gradient * shrink * cast(scale, gradient.dtype());
+    if (gradient.has_value()) gradient *= cast(scale, gradient.dtype());
   }
 }
 
