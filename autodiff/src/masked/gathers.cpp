@@ -1,9 +1,6 @@
 // The mask rule of gathers and scatters: a hidden index reads a hidden entry and writes nothing.
-#include <limits>
-
 #include "autodiff/src/ops/indexing/places.hpp"
 #include "autodiff/src/ops/masks.hpp"
-#include "core/src/dispatch.hpp"
 #include "core/src/shape_rules.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 
@@ -22,11 +19,7 @@ Dims addressed_axes(const Addressing& addressing, const Shape& indices) {
 Scalar identity(Combine combine, DType dtype) {
   if (combine == Combine::add) return 0;
   if (combine == Combine::mul) return 1;
-  return dispatch(dtype, [&]<class T>() -> Scalar {
-    using Limits = std::numeric_limits<T>;
-    if constexpr (Limits::has_infinity) return combine == Combine::min ? Limits::infinity() : -Limits::infinity();
-    return combine == Combine::min ? Limits::max() : Limits::lowest();
-  });
+  return combine == Combine::min ? highest_of(dtype) : lowest_of(dtype);
 }
 
 }  // namespace

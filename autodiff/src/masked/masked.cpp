@@ -46,6 +46,20 @@ Var Masked::fill(const Operand& replacement) const {
   return mask_.has_value() ? where(mask_, values_, filler) : values_;
 }
 
+Masked Masked::fill(const Masked& replacement) const {
+  Var values = fill(raw_values(replacement));
+  const bool may_have_gaps = mask_.has_value() && detail::has_mask(replacement);
+  detail::AxisNames names = names_;
+  detail::merge_names(names, replacement, rank(), "fill");
+  return MaskedAccess::make(std::move(values), may_have_gaps ? logical_or(mask_, small_mask(replacement)) : Var(),
+                            std::move(names));
+}
+
+const Var& Masked::single_entry() const {
+  if (size() == 1 && !valid().item<bool>()) fail("item: the entry is hidden; use fill to say what a gap means");
+  return values_;
+}
+
 Masked Masked::rename(const std::vector<std::string>& names) const {
   if (std::ssize(names) != rank())
     fail("rename: {} has {} axes, and {} names {}", describe(values_), rank(), detail::names_text(names), names.size());
@@ -56,6 +70,12 @@ Masked Masked::rename(const std::vector<std::string>& names) const {
 }
 
 std::vector<std::string> Masked::axis_names() const { return names_ ? *names_ : std::vector<std::string>(rank()); }
+
+std::vector<Masked> detail::as_masked(std::initializer_list<MaybeMasked> values) {
+  std::vector<Masked> list;
+  for (const MaybeMasked& x : values) list.push_back(x.value);
+  return list;
+}
 
 Masked mask(const Masked& x, const Var& valid) {
   const Masked narrowed(raw_values(x), valid);

@@ -6,6 +6,7 @@
 #include "autodiff/src/ops/views.hpp"
 #include "core/src/shape_rules.hpp"
 #include "lacuna/autodiff/indexing.hpp"
+#include "lacuna/autodiff/series.hpp"
 #include "lacuna/autodiff/shapes.hpp"
 
 namespace lacuna {
@@ -169,6 +170,11 @@ Masked flip(const Masked& x, const Axes& axes) {
 Masked tile(const Masked& x, const Integers& repeats) {
   const Masked moved = move_both(x, [&](const Var& part) { return tile(part, repeats); });
   return named(moved, detail::names_with_gaps(x, detail::axis_range(moved.rank() - x.rank()), moved.rank()));
+}
+
+Masked windows(const Masked& x, std::int64_t length, WindowsOptions options) {
+  const Masked moved = move_both(x, [&](const Var& part) { return windows(part, length, options); });
+  return named(moved, detail::names_with_gaps(x, 0, moved.rank()));
 }
 
 Masked pad(const Masked& x, const std::vector<PadWidth>& widths, const Operand& value) {

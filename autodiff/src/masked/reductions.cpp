@@ -1,39 +1,20 @@
-// The mask rule of reductions: a hidden term becomes the one that changes nothing, and `Missing` says which results
-// are valid.
+// Reductions of a Masked, in which a hidden term becomes the one that changes nothing.
 #include "lacuna/autodiff/reductions.hpp"
-
-#include <limits>
 
 #include "autodiff/src/ops/masks.hpp"
 #include "autodiff/src/ops/reducing.hpp"
-#include "core/src/dispatch.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 
 namespace lacuna {
 namespace detail {
 namespace {
 
-// `values` takes the axes as numbers and gives the reduced values.
-template <class Values>
-Masked reduce(std::string_view op, const Masked& x, const Axes& axes, ReduceOptions options, const Values& values) {
-  return composite(op, x, [&] {
-    const Integers numbers = numbered_axes(op, axes, x);
-    Var result = with_axis_names(x, [&] { return values(numbers); });
-    return MaskedAccess::make(std::move(result), mask_after(x, numbers, options.keep_dims, options.missing),
-                              options.keep_dims ? MaskedAccess::names(x) : names_without(x, numbers));
-  });
-}
-
 enum class End : std::uint8_t { largest, smallest };
 
 Var extreme_of(End end, const Masked& x, const Integers& axes, bool keep_dims) {
   const bool largest = end == End::largest;
   if (!has_mask(x)) return largest ? max(raw_values(x), axes, {keep_dims}) : min(raw_values(x), axes, {keep_dims});
-  const Scalar never_wins = dispatch(x.dtype(), [&]<class T>() -> Scalar {
-    using Limits = std::numeric_limits<T>;
-    if constexpr (Limits::has_infinity) return largest ? -Limits::infinity() : Limits::infinity();
-    return largest ? Limits::lowest() : Limits::max();
-  });
+  const Scalar never_wins = largest ? lowest_of(x.dtype()) : highest_of(x.dtype());
   return (largest ? max_among : min_among)(x.fill(never_wins), small_mask(x), axes, keep_dims);
 }
 
@@ -55,43 +36,44 @@ Masked terms_of(const Masked& x, std::optional<DType> dtype) { return dtype ? ca
 using detail::End;
 
 Masked sum(const Masked& x, const Axes& axes, ReduceOptions options) {
-  return detail::reduce("sum", x, axes, options,
-                        [&](const Integers& over) { return sum(x.zero_filled(), over, options); });
+  return detail::reduce_over_valid("sum", x, axes, options,
+                                   [&](const Integers& over) { return sum(x.zero_filled(), over, options); });
 }
 
 Masked mean(const Masked& x, const Axes& axes, ReduceOptions options) {
   const DType dtype = options.dtype.value_or(x.dtype());
   if (!is_floating(dtype)) detail::fail("mean: needs f32 or f64, not {}; use cast", dtype);
-  return detail::reduce("mean", x, axes, options, [&](const Integers& over) {
+  return detail::reduce_over_valid("mean", x, axes, options, [&](const Integers& over) {
     const Var total = sum(x.zero_filled(), over, options);
     return total / cast(maximum(detail::valid_terms(x, over, options.keep_dims), 1), dtype);
   });
 }
 
 Masked prod(const Masked& x, const Axes& axes, ReduceOptions options) {
-  return detail::reduce("prod", x, axes, options, [&](const Integers& over) { return prod(x.fill(1), over, options); });
+  return detail::reduce_over_valid("prod", x, axes, options,
+                                   [&](const Integers& over) { return prod(x.fill(1), over, options); });
 }
 
 Masked max(const Masked& x, const Axes& axes, ReduceOptions options) {
-  return detail::reduce("max", x, axes, options, [&](const Integers& over) {
+  return detail::reduce_over_valid("max", x, axes, options, [&](const Integers& over) {
     return extreme_of(End::largest, detail::terms_of(x, options.dtype), over, options.keep_dims);
   });
 }
 
 Masked min(const Masked& x, const Axes& axes, ReduceOptions options) {
-  return detail::reduce("min", x, axes, options, [&](const Integers& over) {
+  return detail::reduce_over_valid("min", x, axes, options, [&](const Integers& over) {
     return extreme_of(End::smallest, detail::terms_of(x, options.dtype), over, options.keep_dims);
   });
 }
 
 Masked argmax(const Masked& x, const Axes& axis, ArgOptions options) {
-  return detail::reduce("argmax", x, axis, {options.keep_dims},
-                        [&](const Integers& over) { return position_of(End::largest, x, over, options); });
+  return detail::reduce_over_valid("argmax", x, axis, {options.keep_dims},
+                                   [&](const Integers& over) { return position_of(End::largest, x, over, options); });
 }
 
 Masked argmin(const Masked& x, const Axes& axis, ArgOptions options) {
-  return detail::reduce("argmin", x, axis, {options.keep_dims},
-                        [&](const Integers& over) { return position_of(End::smallest, x, over, options); });
+  return detail::reduce_over_valid("argmin", x, axis, {options.keep_dims},
+                                   [&](const Integers& over) { return position_of(End::smallest, x, over, options); });
 }
 
 Var count(const Masked& x, const Axes& axes, ArgOptions options) {

@@ -1,7 +1,11 @@
 #include "lacuna/autodiff/checks.hpp"
 
-#include "autodiff/src/engine/apply.hpp"
+#include <algorithm>
+
+#include "autodiff/src/engine/rule.hpp"
+#include "autodiff/src/ops/checks.hpp"
 #include "autodiff/src/ops/table.hpp"
+#include "core/src/walk.hpp"
 #include "ops/src/elementwise/map.hpp"
 #include "ops/src/reduce/count.hpp"
 
@@ -29,9 +33,52 @@ constexpr Op require_finite_op{
     .kernel = require_finite_kernel,
 };
 
+constexpr std::array<std::string_view, 2> complaints{
+    "the times run backwards, from {} to {}; sort the steps by time",
+    "the id {} is not that of one of {} segments; hide the id of a row that belongs to none",
+};
+
+struct Check {
+  Requirement requirement = {};
+  Fields fields() { return {{"requirement", Choice(&requirement, static_cast<Requirement>(complaints.size() - 1))}}; }
+};
+
+void checked_kernel(const Call& call, Outputs out) {
+  const Tensor holds = Tensor::borrow(call[1]).contiguous();
+  const std::span entries(holds.data<bool>(), holds.size());
+  if (const auto fault = std::ranges::find(entries, false); fault != entries.end()) {
+    const auto figure = [&](int input) {
+      return to_string(Tensor::borrow(call[input]).broadcast_to(holds.shape()).reshape({-1})(fault - entries.begin()));
+    };
+    const auto requirement = static_cast<std::size_t>(call.attributes.as<Check>().requirement);
+    throw Error(fmt::format(fmt::runtime(complaints[requirement]), figure(2), figure(3)));
+  }
+  copy_elements(call[0], *out[0]);
+}
+
+// (x, holds, first, second). It gives x back, so it runs whenever that is used and needs no effect.
+constexpr Op checked_op{
+    .name = "checked",
+    .inputs = {4},
+    .attributes = defaults<Check>,
+    .infer =
+        [](const Call& call, Specs& results) {
+          require_same_dtype(DType::boolean, call[1].dtype());
+          for (const int figure : {2, 3}) require_broadcast(call[figure].shape(), call[1].shape());
+          results.push_back({call[0].dtype(), call[0].shape()});
+        },
+    .kernel = checked_kernel,
+    .gradient = [](Backward& rule) { rule.give(0, rule.upstream()); },
+    .composed = [](std::span<const Var> inputs, const Attributes&) -> VarList { return {inputs[0]}; },
+};
+
 }  // namespace
 
-OpList check_ops() { return {&require_finite_op}; }
+OpList check_ops() { return {&require_finite_op, &checked_op}; }
+
+Var checked(const Var& x, Requirement requirement, const Var& holds, const Var& first, const Var& second) {
+  return apply(checked_op, {x, holds, detach(first), detach(second)}, Check{requirement});
+}
 
 }  // namespace detail
 

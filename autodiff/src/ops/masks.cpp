@@ -1,6 +1,8 @@
 #include "autodiff/src/ops/masks.hpp"
 
+#include <limits>
 #include "autodiff/src/ops/reducing.hpp"
+#include "core/src/dispatch.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "lacuna/autodiff/reductions.hpp"
 #include "lacuna/autodiff/shapes.hpp"
@@ -63,6 +65,16 @@ AxisNames names_without(const Masked& x, const Integers& axes) {
     if (!has_axis(dropped, axis)) sources.push_back(axis);
   }
   return names_from(x, sources);
+}
+
+Scalar lowest_of(DType dtype) {
+  if (is_floating(dtype)) return -std::numeric_limits<double>::infinity();
+  return dispatch(dtype, []<class T>() -> Scalar { return std::numeric_limits<T>::lowest(); });
+}
+
+Scalar highest_of(DType dtype) {
+  if (is_floating(dtype)) return std::numeric_limits<double>::infinity();
+  return dispatch(dtype, []<class T>() -> Scalar { return std::numeric_limits<T>::max(); });
 }
 
 Var valid_terms(const Masked& x, const Integers& axes, bool keep_dims) {

@@ -2,7 +2,8 @@
 
 #include "autodiff/src/engine/apply.hpp"
 #include "core/src/shape_rules.hpp"
-#include "lacuna/autodiff/masked.hpp"
+#include "lacuna/autodiff/detail/composite.hpp"
+#include "lacuna/autodiff/reductions.hpp"
 
 // The parts of a Masked, and what mask rules are built from.
 //
@@ -89,6 +90,23 @@ template <class Body> decltype(auto) with_axis_names(const Masked& x, const Body
     }
     throw;
   }
+}
+
+/// The terms that never win a maximum and a minimum: infinities, or the ends of an integer dtype.
+Scalar lowest_of(DType dtype);
+Scalar highest_of(DType dtype);
+
+/// The mask rule of a reduction, in which `Missing` says which results are valid. `values` takes the axes as numbers
+/// and gives the reduced values.
+template <class Values>
+Masked reduce_over_valid(std::string_view op, const Masked& x, const Axes& axes, ReduceOptions options,
+                         const Values& values) {
+  return composite(op, x, [&] {
+    const Integers numbers = numbered_axes(op, axes, x);
+    Var result = with_axis_names(x, [&] { return values(numbers); });
+    return MaskedAccess::make(std::move(result), mask_after(x, numbers, options.keep_dims, options.missing),
+                              options.keep_dims ? MaskedAccess::names(x) : names_without(x, numbers));
+  });
 }
 
 /// The mask rule of an op that runs along an axis: a hidden term becomes `neutral`, and the mask is unchanged. `run`

@@ -251,6 +251,24 @@ constexpr Op cumprod_op = [] {
   return op;
 }();
 
+template <Fold Kind> constexpr Op finding_so_far(std::string_view name) {
+  return {.name = name,
+          .attributes = defaults<Cumulation>,
+          .infer =
+              [](const Call& call, Specs& results) {
+                require_axis(call.attributes.as<Cumulation>().axis, call[0]);
+                results.push_back({DType::i64, call[0].shape()});
+              },
+          .kernel =
+              [](const Call& call, Outputs out) {
+                const auto& [axis, reverse] = call.attributes.as<Cumulation>();
+                kernels::find_running_extreme(Kind, call[0], only_axis(axis, call[0]), reverse, *out[0]);
+              }};
+}
+
+constexpr Op running_argmax_op = finding_so_far<Fold::max>("running_argmax");
+constexpr Op running_argmin_op = finding_so_far<Fold::min>("running_argmin");
+
 template <class Struct = Reduction> Var over_axes(const Op& op, const Var& x, const Axes& axes, bool flag) {
   return apply(op, {x}, Struct{with_context(op.name, [&] { return IntegersAccess::resolve(axes, x.rank()); }), flag});
 }
@@ -297,8 +315,8 @@ constexpr Op sum_to_op{
 };
 
 OpList reduction_ops() {
-  return {&sum_op,         &mean_op,   &prod_op,   &max_op,    &min_op,     &sum_to_op,
-          &count_valid_op, &argmax_op, &argmin_op, &cumsum_op, &cumprod_op, &recurrence_op};
+  return {&sum_op,    &mean_op,   &prod_op,   &max_op,     &min_op,        &sum_to_op,         &count_valid_op,
+          &argmax_op, &argmin_op, &cumsum_op, &cumprod_op, &recurrence_op, &running_argmax_op, &running_argmin_op};
 }
 
 Var terms_of(const Var& x, std::optional<DType> dtype) { return dtype ? cast(x, *dtype) : x; }
@@ -308,6 +326,13 @@ Var sum_to(const Var& x, const Integers& shape) { return apply(sum_to_op, {x}, R
 Var count_valid(const Var& mask, const Integers& shape, const Integers& axes, bool keep_dims) {
   return apply(count_valid_op, {mask.has_value() ? mask : Var(Tensor::full({}, true, DType::boolean))},
                ValidCount{{axes, keep_dims}, shape});
+}
+
+Var running_argmax(const Var& x, int axis, bool reverse) {
+  return apply(running_argmax_op, {x}, Cumulation{axis, reverse});
+}
+Var running_argmin(const Var& x, int axis, bool reverse) {
+  return apply(running_argmin_op, {x}, Cumulation{axis, reverse});
 }
 
 Var max_among(const Var& x, const Var& valid, const Integers& axes, bool keep_dims) {

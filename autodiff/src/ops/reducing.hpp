@@ -41,6 +41,10 @@ extern const Op sum_to_op;
 /// the mask at its own size. A mask with no value is true everywhere.
 Var count_valid(const Var& mask, const Integers& shape, const Integers& axes, bool keep_dims);
 
+/// For each entry, the i64 position of the largest or smallest up to it. A NaN wins, and of ties the latest.
+Var running_argmax(const Var& x, int axis, bool reverse);
+Var running_argmin(const Var& x, int axis, bool reverse);
+
 /// `max` or `min` of x, whose gradient goes to no entry outside `valid`, even one that ties.
 Var max_among(const Var& x, const Var& valid, const Integers& axes, bool keep_dims);
 Var min_among(const Var& x, const Var& valid, const Integers& axes, bool keep_dims);

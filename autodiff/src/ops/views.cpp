@@ -9,7 +9,9 @@
 #include "core/src/walk.hpp"
 #include "lacuna/autodiff/creation.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
+#include "lacuna/autodiff/indexing.hpp"
 #include "lacuna/autodiff/reductions.hpp"
+#include "lacuna/autodiff/series.hpp"
 
 namespace lacuna {
 namespace detail {
@@ -111,11 +113,50 @@ constexpr Op flip_op{
     .gradient = [](Backward& rule) { rule.give(0, flip(rule.upstream(), given_axes(rule))); },
 };
 
+struct Windows {
+  std::int64_t length = 1;
+  std::int64_t step = 1;
+  Fields fields() { return {{"length", &length}, {"step", &step}}; }
+};
+
+View windows_view(const Call& call) {
+  const auto [length, step] = call.attributes.as<Windows>();
+  if (length < 1 || step < 1) fail("the length and the step must be at least 1, not {} and {}", length, step);
+  const Layout& layout = call[0].layout();
+  const std::int64_t steps = layout.shape().dims()[resolve_axis(0, call[0].rank())];
+  if (steps != any_size && steps < length) fail("a window of {} does not fit in {} steps", length, steps);
+  Dims shape{steps == any_size ? any_size : (steps - length) / step + 1, length};
+  shape.append(extents(layout.shape(), 1, call[0].rank()));
+  if (has_unknown(shape)) return Layout(shape);
+  Dims strides{shape[0] > 1 ? layout.strides()[0] * step : 0};
+  strides.append(layout.strides());
+  return Layout(shape, strides, layout.offset());
+}
+
+// [count, length], along the first axis.
+Var window_positions(const Var& steps, const Windows& windows) {
+  return unsqueeze(arange(0, steps - (windows.length - 1), windows.step), 1) + arange(windows.length);
+}
+
+constexpr Op windows_op{
+    .name = "windows",
+    .attributes = defaults<Windows>,
+    .view = windows_view,
+    .gradient =
+        [](Backward& rule) {
+          const Var positions = window_positions(entry_of(rule.sizes(), 0), rule.attributes().as<Windows>());
+          rule.give(0, scatter_add(zeros(rule.sizes(), rule.spec().dtype), positions, rule.upstream()));
+        },
+    .composed = [](std::span<const Var> x, const Attributes& attributes) -> VarList {
+      return {take(x[0], window_positions(extent(x[0], 0), attributes.as<Windows>()))};
+    },
+};
+
 }  // namespace
 
 OpList view_ops() {
-  return {&identity_op,  &detach_op,  &read_as_op, &reshape_op,   &flatten_op,
-          &broadcast_op, &permute_op, &squeeze_op, &unsqueeze_op, &flip_op};
+  return {&identity_op, &detach_op,  &read_as_op,   &reshape_op, &flatten_op, &broadcast_op,
+          &permute_op,  &squeeze_op, &unsqueeze_op, &flip_op,    &windows_op};
 }
 
 Dims unit_axes(const Shape& shape) {
@@ -168,6 +209,10 @@ Var transpose(const Var& x, int first, int second) { return permute(x, detail::s
 Var unsqueeze(const Var& x, const Integers& axes) { return apply(detail::unsqueeze_op, {x}, detail::AxisList{axes}); }
 Var flip(const Var& x, const Axes& axes) {
   return apply(detail::flip_op, {x}, detail::AxisList{IntegersAccess::resolve(axes, x.rank())});
+}
+
+Var windows(const Var& x, std::int64_t length, WindowsOptions options) {
+  return apply(detail::windows_op, {x}, detail::Windows{length, options.step});
 }
 
 Var squeeze(const Var& x, const Axes& axes) {

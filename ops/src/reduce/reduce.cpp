@@ -116,6 +116,25 @@ void find_extreme(Fold max_or_min, const TensorView& x, int axis, const TensorRe
   });
 }
 
+void find_running_extreme(Fold max_or_min, const TensorView& x, int axis, bool reverse, const TensorRef& out) {
+  const Packed packed(x);
+  const std::int64_t length = x.shape()[axis];
+  auto* positions = out.data<std::int64_t>();
+  detail::dispatch(x.dtype(), [&]<class T>() {
+    for_each_line(x.shape(), axis, [&](std::int64_t, std::int64_t first, std::int64_t step) {
+      const T* values = packed.data<T>() + first;
+      std::int64_t best = reverse ? length - 1 : 0;
+      for (std::int64_t taken = 0; taken < length; ++taken) {
+        const std::int64_t i = reverse ? length - 1 - taken : taken;
+        const T value = values[i * step];
+        const T held = values[best * step];
+        if (std::isnan(value) || (max_or_min == Fold::max ? value >= held : value <= held)) best = i;
+        positions[first + i * step] = best;
+      }
+    });
+  });
+}
+
 void cumulative_sum(const TensorView& x, int axis, bool reverse, const TensorRef& out) {
   accumulate_along(x, axis, reverse, 0, std::plus(), out);
 }

@@ -13,6 +13,10 @@ void reduce(Fold fold, const TensorView& x, detail::AxisSet axes, const TensorRe
 /// The i64 position, along `axis`, of the first NaN or else the first largest or smallest element.
 void find_extreme(Fold max_or_min, const TensorView& x, int axis, const TensorRef& out);
 
+/// For each element, the i64 position along `axis` of the largest or smallest up to it, from the end if `reverse`. A
+/// NaN wins, and of ties the latest.
+void find_running_extreme(Fold max_or_min, const TensorView& x, int axis, bool reverse, const TensorRef& out);
+
 /// Running sums along `axis`, from its end if `reverse`.
 void cumulative_sum(const TensorView& x, int axis, bool reverse, const TensorRef& out);
 

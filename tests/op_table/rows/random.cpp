@@ -4,6 +4,7 @@
 
 #include "autodiff/src/engine/context.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
+#include "lacuna/autodiff/series.hpp"
 #include "lacuna/autodiff/shapes.hpp"
 #include "tests/op_table/row.hpp"
 
@@ -36,6 +37,11 @@ const Rows rows({
     {"bernoulli", {real({3, 4}, 0, 1)}, both([](const auto& x) {
        Rng rng = fresh_generator();
        return bernoulli(rng, cast(x[0], DType::f64));
+     })},
+    {"hold_out", {real({3, 4})}, masked([](const Maskeds& x) {
+       Rng rng = fresh_generator();
+       const HeldOut parts = hold_out(rng, x[0], 0.4, {.span = 2, .axis = 1});
+       return Results{parts.kept, parts.held};
      })},
     {"categorical", {real({3, 4})}, both([](const auto& x) {
        Rng rng = fresh_generator();

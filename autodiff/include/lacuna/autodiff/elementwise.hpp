@@ -188,6 +188,17 @@ template <class A, class B> Result<A, B> operator-(const A& a, const B& b) { ret
 template <class A, class B> Result<A, B> operator*(const A& a, const B& b) { return mul(a, b); }
 template <class A, class B> Result<A, B> operator/(const A& a, const B& b) { return div(a, b); }
 
+// These work entry by entry too, and give booleans. Both sides of `&&` and `||` are computed.
+template <Value X> Result<X> operator!(const X& x) { return logical_not(x); }
+template <class A, class B> Result<A, B> operator==(const A& a, const B& b) { return equal(a, b); }
+template <class A, class B> Result<A, B> operator!=(const A& a, const B& b) { return not_equal(a, b); }
+template <class A, class B> Result<A, B> operator<(const A& a, const B& b) { return less(a, b); }
+template <class A, class B> Result<A, B> operator<=(const A& a, const B& b) { return less_equal(a, b); }
+template <class A, class B> Result<A, B> operator>(const A& a, const B& b) { return greater(a, b); }
+template <class A, class B> Result<A, B> operator>=(const A& a, const B& b) { return greater_equal(a, b); }
+template <class A, class B> Result<A, B> operator&&(const A& a, const B& b) { return logical_and(a, b); }
+template <class A, class B> Result<A, B> operator||(const A& a, const B& b) { return logical_or(a, b); }
+
 // These rebind the left side; the value that it had is not written to.
 template <class A, class B> detail::Rebound<A, B>& operator+=(A& a, const B& b) { return a = add(a, b); }
 template <class A, class B> detail::Rebound<A, B>& operator-=(A& a, const B& b) { return a = sub(a, b); }

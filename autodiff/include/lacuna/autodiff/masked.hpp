@@ -39,6 +39,10 @@ class Masked {
   /// The values, with `replacement` wherever they are hidden. It is a number, or broadcasts to their shape.
   Var fill(const Operand& replacement) const;
   Var zero_filled() const { return fill(0); }
+  /// With a replacement that has gaps of its own, an entry stays hidden where both are.
+  Masked fill(const Masked& replacement) const;
+  /// The one entry of a Masked of size 1. Throws if it is hidden.
+  template <Element T = double> T item() const { return single_entry().item<T>(); }
 
   /// The same entries with a name for each axis, which reductions accept and errors print. "" leaves one unnamed.
   Masked rename(const std::vector<std::string>& names) const;
@@ -60,9 +64,19 @@ class Masked {
  private:
   friend struct detail::MaskedAccess;
 
+  const Var& single_entry() const;
+
   Var values_;
   Var mask_;  // Broadcasts to the values, and has no value if all are valid.
   std::shared_ptr<const std::vector<std::string>> names_;
+};
+
+/// A parameter that takes a Masked or a plain value, which is valid everywhere.
+struct MaybeMasked {
+  MaybeMasked(Masked x) : value(std::move(x)) {}
+  template <Plain T> MaybeMasked(const T& x) : value(static_cast<Var>(x)) {}
+
+  Masked value;
 };
 
 /// Hides the entries that are NaN.
@@ -91,6 +105,8 @@ template <class R, class X> decltype(auto) as(const X& x) {
     return R(static_cast<Var>(x));
   }
 }
+
+std::vector<Masked> as_masked(std::initializer_list<MaybeMasked> values);
 
 }  // namespace detail
 }  // namespace lacuna

@@ -81,4 +81,13 @@ Masked cumsum(const Masked& x, const Axes& axis, CumsumOptions options = {});
 Var cumprod(const Var& x, const Axes& axis, CumprodOptions options = {});
 Masked cumprod(const Masked& x, const Axes& axis, CumprodOptions options = {});
 
+/// The largest so far along an axis. A NaN wins, and of ties the latest takes the gradient. Hidden entries are passed
+/// over and stay hidden.
+Var cummax(const Var& x, const Axes& axis, CumsumOptions options = {});
+Masked cummax(const Masked& x, const Axes& axis, CumsumOptions options = {});
+
+/// As `cummax`, for the smallest.
+Var cummin(const Var& x, const Axes& axis, CumsumOptions options = {});
+Masked cummin(const Masked& x, const Axes& axis, CumsumOptions options = {});
+
 }  // namespace lacuna

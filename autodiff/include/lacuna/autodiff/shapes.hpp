@@ -56,11 +56,18 @@ Masked tile(const Masked& x, const Integers& repeats);
 Var concat(const std::vector<Var>& parts, int axis = 0);
 Masked concat(const std::vector<Masked>& parts, int axis = 0);
 Var concat(std::initializer_list<Var> parts, int axis = 0);
+/// For a list with some Masked. It is a template so that a list of plain values prefers the form above.
+template <class = void> Masked concat(std::initializer_list<MaybeMasked> parts, int axis = 0) {
+  return concat(detail::as_masked(parts), axis);
+}
 
 /// Joins parts of one shape along a new axis.
 Var stack(const std::vector<Var>& parts, int axis = 0);
 Masked stack(const std::vector<Masked>& parts, int axis = 0);
 Var stack(std::initializer_list<Var> parts, int axis = 0);
+template <class = void> Masked stack(std::initializer_list<MaybeMasked> parts, int axis = 0) {
+  return stack(detail::as_masked(parts), axis);
+}
 
 /// Cuts an axis into `count` equal parts, which are views.
 template <Value X, Integer Count> std::vector<Result<X>> split(const X& x, Count count, int axis = 0);
