@@ -11,6 +11,11 @@ target_link_libraries(lacuna_interop PUBLIC lacuna::autodiff
 # <onnx/onnx_pb.h> has to be told how libonnx_proto was built.
 set_target_properties(lacuna::libonnx_proto PROPERTIES INTERFACE_COMPILE_DEFINITIONS "ONNX_ML=1;ONNX_NAMESPACE=onnx")
 
+# Only date's header is used, so the installed package does not need it. Its CMake package would link the time zones.
+find_path(LACUNA_date_INCLUDE_DIR date/date.h REQUIRED)
+mark_as_advanced(LACUNA_date_INCLUDE_DIR)
+target_include_directories(lacuna_interop SYSTEM PRIVATE ${LACUNA_date_INCLUDE_DIR})
+
 # protoc's output is not held to our warnings.
 protobuf_generate_cpp(graph_def_source graph_def_header src/tensorflow/graph_def.proto)
 target_sources(lacuna_interop PRIVATE ${graph_def_source} ${graph_def_header})

@@ -41,10 +41,24 @@ std::string only_output(const Graph& model) {
   return outputs[0].name;
 }
 
+// A copy as text should lose neither labels nor digits.
+interop::CsvOptions keeping_everything(const Request& request) {
+  interop::CsvOptions options = request.reading;
+  options.categories = true;
+  if (std::ranges::count(request.table_flags, "--dtype") == 0) options.dtype = DType::f64;
+  return options;
+}
+
 void convert_table(const Request& request) {
-  const interop::Table table = interop::load_csv(request.file, request.reading);
-  save_arrays(request.destination, arrays_of(table, request.reading));
-  if (!request.schema_destination.empty()) interop::save_schema(request.schema_destination, {table, request.reading});
+  const bool stays_text = names_csv(request.destination);
+  const interop::CsvOptions options = stays_text ? keeping_everything(request) : request.reading;
+  const interop::Table table = interop::load_csv(request.file, options);
+  stays_text ? interop::save_csv(request.destination, table)
+             : save_arrays(request.destination, arrays_of(table, options));
+  if (!request.schema_destination.empty()) interop::save_schema(request.schema_destination, {table, options});
+  if (stays_text) return;
+  for (std::size_t i = 0; i < table.time_columns.size(); ++i)
+    fmt::print("times {}: {}\n", i, printable(table.time_columns[i].name));
   for (std::size_t i = 0; i < table.columns.size(); ++i) fmt::print("values {}: {}\n", i, printable(table.columns[i]));
   for (std::size_t i = 0; i < table.text_columns.size(); ++i) {
     fmt::print("{}: {}\n", has_codes(request.reading) ? fmt::format("codes {}", i) : "left out, as text",

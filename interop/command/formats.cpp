@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 
+#include <limits>
 #include "core/src/file_kind.hpp"
 #include "interop/src/csv/schema.hpp"
 #include "interop/src/reading.hpp"
@@ -64,6 +65,11 @@ bool names_safetensors(const Path& path) {
   return !format_by_name(path) && (!path.has_extension() || path.extension() == ".safetensors");
 }
 
+bool names_csv(const Path& path) {
+  const Path kind = (path.extension() == ".gz" ? path.stem() : path).extension();
+  return kind == ".csv" || kind == ".tsv";
+}
+
 Format format_of(const Path& path) {
   if (const auto format = format_by_name(path)) return *format;
   require_safetensors(path);
@@ -111,6 +117,14 @@ bool has_codes(const interop::CsvOptions& options) {
 
 NamedTensors arrays_of(const interop::Table& table, const interop::CsvOptions& options) {
   NamedTensors arrays = arrays_of(table.values);
+  if (!table.time_columns.empty()) {
+    std::vector<Masked> each;
+    for (const interop::TimeColumn& column : table.time_columns) each.push_back(column.microseconds);
+    const Masked times = stack(each, 1);
+    // As datetime64, NumPy reads this as "not a time".
+    arrays.emplace("times", times.fill(std::numeric_limits<std::int64_t>::min()).value());
+    arrays.emplace("times_valid", times.valid().value());
+  }
   if (!has_codes(options) || table.text_columns.empty()) return arrays;
   std::vector<Masked> columns;
   for (const interop::TextColumn& column : table.text_columns) columns.push_back(column.codes);

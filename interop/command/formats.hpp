@@ -24,6 +24,9 @@ Format format_of(const Path& path);
 /// Whether to write safetensors under this name. Under others, the file would pass for a format that it is not.
 bool names_safetensors(const Path& path);
 
+/// Whether `save_csv` writes what this name says.
+bool names_csv(const Path& path);
+
 Graph load_model(const Path& path, const interop::Limits& limits);
 /// As ONNX if the name ends in .onnx.
 void save_model(const Path& path, const Graph& model);
@@ -38,6 +41,7 @@ interop::Pose load_pose(const Path& path, const interop::CsvOptions& options);
 bool has_codes(const interop::CsvOptions& options);
 
 /// `values`, with NaN in its gaps, and `valid`. With categories, also `codes` and `codes_valid`, [rows, text columns].
+/// With times, also `times` and `times_valid`, [rows, time columns].
 NamedTensors arrays_of(const interop::Table& table, const interop::CsvOptions& options);
 
 /// The arrays in any data file. The one array of an .npy or IDX file takes the file's name, less its extension.

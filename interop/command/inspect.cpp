@@ -4,6 +4,7 @@
 #include "core/src/printable.hpp"
 #include "interop/command/actions.hpp"
 #include "interop/command/formats.hpp"
+#include "interop/src/csv/calendar.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "lacuna/autodiff/reductions.hpp"
 #include "lacuna/core/safetensors.hpp"
@@ -34,6 +35,15 @@ class Statistics {
                 std::to_string(count_missing(column.codes))});
   }
 
+  void add(const interop::TimeColumn& column) {
+    const Masked& times = column.microseconds;
+    const auto text = [&](const Masked& x) {
+      return count_missing(x) == 0 ? interop::csv::time_text(x.zero_filled().item<std::int64_t>()) : "";
+    };
+    table_.add(
+        {printable(column.name), "time", std::to_string(count_missing(times)), text(min(times)), "", text(max(times))});
+  }
+
   void add_unread(const interop::TextColumn& column) { table_.add({printable(column.name), "text, not read"}); }
 
   void print() const { fmt::print("{}", table_.text()); }
@@ -56,6 +66,11 @@ void inspect_table(const Path& path, interop::CsvOptions options) {
   if (!options.like) options.categories = true;
   const interop::Table table = interop::load_csv(path, options);
   Statistics statistics("column");
+  std::int64_t missing_times = 0;
+  for (const interop::TimeColumn& column : table.time_columns) {
+    statistics.add(column);
+    missing_times += count_missing(column.microseconds);
+  }
   for (std::size_t i = 0; i < table.columns.size(); ++i) statistics.add(table.columns[i], table.values(Slice{}, i));
   std::int64_t missing_texts = 0;
   for (const interop::TextColumn& column : table.text_columns) {
@@ -67,9 +82,14 @@ void inspect_table(const Path& path, interop::CsvOptions options) {
     missing_texts += count_missing(column.codes);
   }
   const std::int64_t missing_numbers = count_missing(table.values);
-  fmt::print("{} rows, {} columns ({} numeric, {} text), {} missing cells ({} numeric, {} text)\n",
-             table.values.shape()[0], table.columns.size() + table.text_columns.size(), table.columns.size(),
-             table.text_columns.size(), missing_numbers + missing_texts, missing_numbers, missing_texts);
+  const auto kinds = [&](std::int64_t numeric, std::int64_t text, std::int64_t times, std::string_view what) {
+    return fmt::format("{} {} ({} numeric, {} text{})", numeric + text + times, what, numeric, text,
+                       table.time_columns.empty() ? "" : fmt::format(", {} time", times));
+  };
+  fmt::print(
+      "{} rows, {}, {}\n", table.values.shape()[0],
+      kinds(std::ssize(table.columns), std::ssize(table.text_columns), std::ssize(table.time_columns), "columns"),
+      kinds(missing_numbers, missing_texts, missing_times, "missing cells"));
   statistics.print();
 }
 

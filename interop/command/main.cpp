@@ -47,8 +47,9 @@ void set_body(CLI::App& action, Request& request, void (*body)(const Request&)) 
       print_message("warning: " + warning.message, action);
     };
     require_flags_apply(request);
-    // `inspect` shows the labels of text columns, so a table that it is to match has to give them.
-    if (body == inspect && format_by_name(request.like) == Format::table) request.reading.categories = true;
+    // `inspect` shows the labels of text columns, and CSV holds them, so a table to match has to give them.
+    if ((body == inspect || names_csv(request.destination)) && format_by_name(request.like) == Format::table)
+      request.reading.categories = true;
     apply_like(request.like, request.reading);
     body(request);
   });
@@ -70,7 +71,9 @@ void add_actions(CLI::App& app, Request& request) {
 
   CLI::App& converting = *app.add_subcommand("convert", "Saves a model or data in another format");
   converting.add_option("IN", request.file, "A table or a pose becomes the arrays values and valid")->required();
-  converting.add_option("OUT", request.destination, ".safetensors; for data .npz or .npy too, for a model .onnx")
+  converting
+      .add_option("OUT", request.destination,
+                  ".safetensors; for data .npz or .npy too, for a table .csv, for a model .onnx")
       ->required();
   converting
       .add_option("--save-schema", request.schema_destination,

@@ -29,6 +29,23 @@ inline void add_character(CLI::App& app, const std::string& flag, std::optional<
   app.add_option_function<std::string>(flag, set, help)->type_name("CHARACTER");
 }
 
+/// `--clock` and `--time-format` belong to the `--time` before them, or else to the first.
+inline void add_time_flags(CLI::App& app, std::vector<interop::TimeFormat>& times) {
+  using interop::TimeFormat;
+  const auto add = [&](const std::string& flag, std::string TimeFormat::*part, const std::string& help) {
+    const auto set = [&times, flag, part](const std::string& text) {
+      if (times.empty() || (part == &TimeFormat::column && !times.back().column.empty())) times.emplace_back();
+      if (!(times.back().*part).empty()) throw CLI::ValidationError(flag, "it is given twice for one --time");
+      times.back().*part = text;
+    };
+    return app.add_option_function<std::string>(flag, set, help)->trigger_on_parse();
+  };
+  add("--time", &TimeFormat::column, "A column of dates, times or seconds. Repeat it for more")->type_name("COLUMN");
+  add("--clock", &TimeFormat::clock, "A second column for --time, with the time of day")->type_name("COLUMN");
+  add("--time-format", &TimeFormat::format, "How --time is written, such as \"%d/%m/%Y %H:%M\"; by default ISO 8601")
+      ->type_name("FORMAT");
+}
+
 /// Adds a flag for each of the options and limits. It changes the defaults of flags that are added later.
 /// `like` takes the name of a file, for `apply_like` once all flags are parsed.
 inline void add_table_flags(CLI::App& app, interop::CsvOptions& csv, std::string& like) {
@@ -40,6 +57,9 @@ inline void add_table_flags(CLI::App& app, interop::CsvOptions& csv, std::string
   add_repeatable(app, "--keep-labels", csv.keep_labels, "WORD", "A word such as NA that is a label in text, not a gap");
   add_repeatable(app, "--units", csv.units, "SYMBOL", "A symbol to drop from numbers, such as % or kg");
   app.add_flag("--categories", csv.categories, "Read text columns as the arrays codes and codes_valid");
+  add_time_flags(app, csv.times);
+  app.add_flag("--flags", csv.flags, "Read true and false, or yes and no, as 1 and 0");
+  app.add_flag("--escaped-text", csv.escaped_text, "Drop the apostrophe that guards text such as '=1+1");
   app.add_flag("--accounting", csv.accounting, "Read (5) and 5- as -5");
   app.add_flag("--ragged-rows", csv.ragged_rows, "Let rows differ in length");
   app.add_option_function<std::string>(
@@ -81,6 +101,7 @@ inline std::string flags_named_in(std::string_view message, const CLI::App& acti
     if (option->get_group() != table_group && option->get_group() != limit_group) continue;
     std::string name = option->get_lnames()[0];
     std::ranges::replace(name, '-', '_');
+    if (name == "time" || name == "clock" || name == "time_format") name = "option times";
     if (message.find(name, advice) != std::string_view::npos) flags += " " + option->get_name();
   }
   return flags;

@@ -60,13 +60,13 @@ bool drop_exponent(std::string_view& text) {
   return true;
 }
 
-struct Groups {
+struct DigitGroups {
   std::string_view mark;
   int count = 0;
 };
 
 // Drops the runs of three digits that follow one repeated mark.
-Groups drop_groups(std::string_view& text) {
+DigitGroups drop_groups(std::string_view& text) {
   const auto* mark = std::ranges::find_if(group_marks, [&](std::string_view each) { return text.starts_with(each); });
   if (mark == std::end(group_marks)) return {};
   int count = 0;
@@ -86,7 +86,7 @@ Form number_form(std::string_view text) {
   if (std::string_view rest = text; leading > 0 && drop_prefix(rest, ".") && drop_digits(rest) != 3 && rest.empty())
     return Form::point;
 
-  const Groups groups = leading >= 1 && leading <= 3 && !starts_with_zero ? drop_groups(text) : Groups();
+  const DigitGroups groups = leading >= 1 && leading <= 3 && !starts_with_zero ? drop_groups(text) : DigitGroups();
   Form form = Form::whole;
   if (groups.mark != "." && drop_prefix(text, ".")) {
     form = Form::point;
@@ -147,7 +147,10 @@ double parse_number(std::string_view text, char decimal) {
 
 }  // namespace
 
-bool is_usual_gap_word(std::string_view cell) { return contains(missing_words, cell); }
+bool is_like_formula(std::string_view text) {
+  const std::size_t start = text.find_first_not_of("' \t\r\n");
+  return start != std::string_view::npos && contains(std::string_view("=+-@"), text[start]);
+}
 
 bool equals_in_any_case(std::string_view text, std::string_view lower_case) {
   return std::ranges::equal(text, lower_case, {},
@@ -190,7 +193,7 @@ Form CellReader::form_of(std::string_view cell) const {
     undecorate(bare);
     if (const Form form = number_form(bare); is_number(form)) return form;
   }
-  return is_decorated(cell) ? Form::decorated : Form::word;
+  return is_decorated(cell) && !is_escaped(cell) ? Form::decorated : Form::word;
 }
 
 double CellReader::number(std::string_view cell, char decimal) const {
@@ -202,8 +205,14 @@ double CellReader::number(std::string_view cell, char decimal) const {
   return is_missing_number(value) ? no_number : value;
 }
 
-bool CellReader::is_missing_label(std::string_view cell, char decimal) const {
+bool CellReader::is_missing_label(std::string_view cell, char decimal, bool is_arff) const {
   if (contains(options_.keep_labels, cell)) return false;
+  // ARFF has one mark for a gap, and a label such as NA is declared like any other.
+  if (is_arff && cell != "?" && contains(missing_words, cell)) return contains(missing_texts_, cell);
+  return is_missing(cell, decimal);
+}
+
+bool CellReader::is_missing(std::string_view cell, char decimal) const {
   if (is_missing_text(cell)) return true;
   const Form form = missing_numbers_.empty() ? Form::word : number_form(cell);
   return is_number(form) && form != (decimal == '.' ? Form::comma : Form::point) &&

@@ -25,18 +25,18 @@ constexpr bool is_number(Form form) { return form < Form::decorated; }
 
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-/// Such as NA, which marks a gap without any option.
-bool is_usual_gap_word(std::string_view cell);
-
 bool equals_in_any_case(std::string_view text, std::string_view lower_case);
 
 /// Whether a word looks like an identifier, such as "KL 4471" or "85123A", and not like "12K" or "about 40".
 bool is_code(std::string_view word);
 
+/// Whether a spreadsheet could run the text as a formula once any apostrophes before it are gone.
+bool is_like_formula(std::string_view text);
+
 /// Without the spaces, tabs and no-break spaces at its ends.
 std::string_view trimmed(std::string_view text);
 
-/// Interprets cells under the options `missing`, `keep_labels`, `units` and `accounting`.
+/// Interprets cells under the options `missing`, `keep_labels`, `units`, `accounting` and `escaped_text`.
 class CellReader {
  public:
   explicit CellReader(const CsvOptions& options);
@@ -46,10 +46,18 @@ class CellReader {
   /// NaN if the cell is missing. Its form must be `missing` or a number that suits the decimal mark.
   double number(std::string_view cell, char decimal) const;
 
+  /// For a cell of any form.
+  bool is_missing(std::string_view cell, char decimal) const;
   /// For a cell of a text column.
-  bool is_missing_label(std::string_view cell, char decimal) const;
+  bool is_missing_label(std::string_view cell, char decimal, bool is_arff) const;
+
+  /// The label or the name that a cell stands for.
+  std::string_view text(std::string_view cell) const { return cell.substr(is_escaped(cell) ? 1 : 0); }
 
  private:
+  bool is_escaped(std::string_view cell) const {
+    return options_.escaped_text && cell.starts_with('\'') && is_like_formula(cell);
+  }
   bool is_missing_text(std::string_view cell) const;
   bool is_missing_number(double value) const;
   bool allows_decoration() const { return options_.accounting || !options_.units.empty(); }

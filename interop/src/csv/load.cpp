@@ -3,12 +3,12 @@
 #include <limits>
 #include <map>
 
-#include "autodiff/src/ops/masks.hpp"
 #include "core/src/dispatch.hpp"
 #include "core/src/printable.hpp"
 #include "interop/src/csv/cells.hpp"
 #include "interop/src/csv/schema.hpp"
 #include "interop/src/csv/survey.hpp"
+#include "interop/src/csv/times.hpp"
 
 namespace lacuna::interop {
 namespace csv {
@@ -151,12 +151,16 @@ template <class T> Table read_table(const std::filesystem::path& path, Survey& s
   std::vector<CategoryWriter> categories;
   if (options.categories) {
     for (std::size_t i = 0; i < survey.text_columns.size(); ++i) {
-      categories.emplace_back(survey.rows, options.like ? &options.like->text_columns()[i].labels : nullptr, budget);
+      const bool is_in_schema = options.like && i < options.like->text_columns().size();
+      categories.emplace_back(survey.rows, is_in_schema ? &options.like->text_columns()[i].labels : nullptr, budget);
     }
   }
 
   std::vector<Rounding> roundings(survey.numeric_columns.size());
   const CellReader reader(options);
+  std::vector<TimeReader> times;
+  times.reserve(survey.time_columns.size());
+  for (const TimePlace& place : survey.time_columns) times.emplace_back(survey, place, reader, budget);
   Records record(path, survey.header.dialect, options.limits);
   for (std::int64_t row = 0; row < survey.rows; ++row) {
     do {
@@ -167,6 +171,11 @@ template <class T> Table read_table(const std::filesystem::path& path, Survey& s
     const auto append_numbers = [&] {
       for (; at < survey.numeric_columns.size(); ++at) {
         const std::string_view cell = record[survey.numeric_columns[at]];
+        if (options.flags && survey.flags[at]) {
+          const bool is_valid = !reader.is_missing(cell, survey.decimal);
+          values.append(is_valid && flag_value(cell) == true ? 1 : 0, is_valid);
+          continue;
+        }
         const double number = reader.number(cell, survey.decimal);
         append_number(values, number);
         if (std::abs(number) >= all_exact_below<T>) roundings[at].add<T>(number, cell, survey.decimal, record.line());
@@ -176,12 +185,11 @@ template <class T> Table read_table(const std::filesystem::path& path, Survey& s
                          append_numbers);
     for (std::size_t i = 0; i < categories.size(); ++i) {
       const std::string_view cell = record[survey.text_columns[i]];
-      // ARFF has one mark for a gap, and a label such as NA is declared like any other.
-      const bool is_label = survey.header.dialect.is_arff && cell != "?" && is_usual_gap_word(cell) &&
-                            std::ranges::count(options.missing, cell) == 0;
-      !is_label&& reader.is_missing_label(cell, survey.decimal) ? categories[i].append_missing()
-                                                                : categories[i].append(cell);
+      reader.is_missing_label(cell, survey.decimal, survey.header.dialect.is_arff)
+          ? categories[i].append_missing()
+          : categories[i].append(reader.text(cell));
     }
+    for (TimeReader& time : times) time.append(record);
   }
 
   for (std::size_t i = 0; i < roundings.size(); ++i) {
@@ -198,6 +206,7 @@ template <class T> Table read_table(const std::filesystem::path& path, Survey& s
     categories[i].finish(table.text_columns[i]);
     categories[i].warn_of_unseen(table.text_columns[i].name, survey.warnings);
   }
+  for (const TimeReader& time : times) table.time_columns.push_back(time.finish());
   return table;
 }
 
@@ -213,19 +222,6 @@ Table load_csv(const std::filesystem::path& path, const CsvOptions& options) {
   });
   for (const CsvWarning& warning : survey.warnings) csv::report(path, warning, options);
   return table;
-}
-
-Masked Table::column(std::string_view name) const {
-  const auto matches = std::ranges::count(columns, name) + std::ranges::count(text_columns, name, &TextColumn::name);
-  if (matches != 1) fail("column: the table has {} columns named {}", matches, quote(name));
-  if (const auto numeric = std::ranges::find(columns, name); numeric != columns.end()) {
-    return values(Slice{}, numeric - columns.begin());
-  }
-  const TextColumn& text = *std::ranges::find(text_columns, name, &TextColumn::name);
-  if (!detail::raw_values(text.codes).has_value()) {
-    fail("column: {} is text; set the option categories to read it as codes", quote(name));
-  }
-  return text.codes;
 }
 
 }  // namespace lacuna::interop

@@ -174,6 +174,8 @@ void read_names(const std::filesystem::path& path, std::int64_t line, const CsvO
 
   if (levels > 1 && levels + 1 < rows.size()) read_index_names(rows, levels, shape, header);
   while (header.names.back().empty()) header.names.pop_back();
+  const CellReader reader(options);
+  for (std::string& name : header.names) name = std::string(reader.text(name));
 }
 
 }  // namespace lacuna::interop::csv

@@ -34,6 +34,9 @@ template <class Visit, class... Options> void for_kept_options(const Visit& visi
   visit("first_line", options.first_line...);
   visit("keep_empty_rows", options.keep_empty_rows...);
   visit("ragged_rows", options.ragged_rows...);
+  visit("flags", options.flags...);
+  visit("escaped_text", options.escaped_text...);
+  visit("time", options.times...);
 }
 
 void inherit(bool& option, bool kept) { option = option || kept; }
@@ -42,6 +45,9 @@ void inherit(Texts& option, const Texts& kept) {
   for (const std::string& text : kept) {
     if (std::ranges::find(option, text) == option.end()) option.push_back(text);
   }
+}
+void inherit(std::vector<TimeFormat>& option, const std::vector<TimeFormat>& kept) {
+  if (option.empty()) option = kept;
 }
 template <class T> void inherit(std::optional<T>& option, const std::optional<T>& kept) {
   if (!option) option = kept;
@@ -60,6 +66,13 @@ void write_entry(std::string& text, std::string_view key, const std::string& val
 }
 void write_entry(std::string& text, std::string_view key, const Texts& values) {
   for (const std::string& value : values) write_entry(text, key, value);
+}
+void write_entry(std::string& text, std::string_view key, const std::vector<TimeFormat>& times) {
+  for (const TimeFormat& time : times) {
+    write_entry(text, key, time.column);
+    if (!time.clock.empty()) write_entry(text, "clock", time.clock);
+    if (!time.format.empty()) write_entry(text, "time_format", time.format);
+  }
 }
 template <class T> void write_entry(std::string& text, std::string_view key, const T& value) {
   write_entry(text, key, fmt::format("{}", value));
@@ -102,6 +115,10 @@ bool parse_option(const std::string& text, Texts& option) {
   option.push_back(text);
   return true;
 }
+bool parse_option(const std::string& text, std::vector<TimeFormat>& option) {
+  option.push_back({text});
+  return true;
+}
 bool parse_option(const std::string& text, bool& option) {
   option = text == "true";
   return option || text == "false";
@@ -131,6 +148,11 @@ bool parse_entry(std::string_view line, Table& table, CsvOptions& options) {
     table.text_columns.push_back({*value, {}, {}});
     return true;
   }
+  if (key == "clock" || key == "time_format") {
+    if (options.times.empty()) return false;
+    (key == "clock" ? options.times.back().clock : options.times.back().format) = *value;
+    return true;
+  }
   bool parsed = false;
   for_kept_options(
       [&](std::string_view name, auto& option) { parsed = parsed || (name == key && parse_option(*value, option)); },
@@ -150,7 +172,8 @@ Schema parse_schema(const Metadata& metadata, const Limits& limits) {
   CsvOptions options;
   while (std::getline(lines, line)) {
     if (!parse_entry(line, table, options)) fail("its schema is malformed at {}", quote(line));
-    Budget(limits).require_items(std::ssize(table.columns) + std::ssize(table.text_columns), "columns");
+    Budget(limits).require_items(std::ssize(table.columns) + std::ssize(table.text_columns) + std::ssize(options.times),
+                                 "columns");
   }
   return {table, options};
 }

@@ -9,6 +9,7 @@
 
 #include "interop/src/csv/cells.hpp"
 #include "interop/src/csv/footer.hpp"
+#include "interop/src/csv/times.hpp"
 
 namespace lacuna::interop::csv {
 namespace {
@@ -25,6 +26,9 @@ class Tally {
   std::int64_t first_line(Form form) const { return first_lines_[index(form)]; }
   std::int64_t numbers() const { return std::reduce(counts_.begin(), counts_.begin() + index(Form::decorated)); }
   bool has_data() const { return numbers() + count(Form::decorated) + count(Form::word) > 0; }
+
+  const FlagWords& flag_words() const { return flag_words_; }
+  bool holds_flags() const { return flag_words_.are_flags() && numbers() + count(Form::decorated) == 0; }
 
   // Text may have the odd number in it, as film titles do. One word repeated among numbers marks gaps, however common.
   bool is_text() const {
@@ -44,6 +48,7 @@ class Tally {
   static constexpr std::int64_t words_examined = 1000;
 
   void add_word(std::string_view cell) {
+    flag_words_.add(cell);
     if (count(Form::word) <= words_examined && is_code(cell)) {
       ++codes_;
       if (distinct_codes_.size() < fewest_codes) distinct_codes_.emplace(cell);
@@ -62,6 +67,7 @@ class Tally {
   bool words_vary_ = false;
   std::int64_t codes_ = 0;
   std::set<std::string> distinct_codes_;
+  FlagWords flag_words_;
 };
 
 class Surveyor {
@@ -76,11 +82,14 @@ class Surveyor {
     tally_rows();
     if (survey_.rows == 0) fail("the table has a header, but no rows");
     refuse_footer(footer_.totals(), "a row of totals");
+    place_times();
     options_.like ? match_columns(*options_.like) : sort_columns();
+    find_flags();
     if (!is_single_column()) refuse_footer(footer_.notes(), "a note below the table");
     refuse_words();
     refuse_empty_row_in_single_column();
     limit_absent_cells();
+    add_counted_times();
     survey_.decimal = find_decimal();
     return std::move(survey_);
   }
@@ -89,7 +98,9 @@ class Surveyor {
   const Header& header() const { return survey_.header; }
   // ARFF has a grammar, in which every line is a row, a comment or nothing.
   bool is_arff() const { return header().dialect.is_arff; }
-  std::size_t column_count() const { return survey_.numeric_columns.size() + survey_.text_columns.size(); }
+  std::size_t column_count() const {
+    return survey_.numeric_columns.size() + survey_.text_columns.size() + time_parts_.size();
+  }
 
   // Of the file, of which a schema may take only a part.
   bool is_single_column() const { return (options_.like ? tallies_.size() : column_count()) <= 1; }
@@ -153,7 +164,49 @@ class Surveyor {
          kind, start->line - 1, header().dialect.last_line);
   }
 
+  std::size_t place_of_time(const std::string& name) {
+    if (name.empty()) fail("the option times has a clock or a format, but no column for it");
+    std::vector<std::size_t> places;
+    for (std::size_t column = 0; column < tallies_.size(); ++column) {
+      if (header().name(column) == name) places.push_back(column);
+    }
+    if (places.size() != 1)
+      fail("the option times lists {}, but the table has {} columns of that name", quote(name), places.size());
+    if (std::ranges::count(options_.text_columns, name) > 0)
+      fail("the option times lists {}, and so does text_columns", quote(name));
+    time_parts_.insert(places[0]);
+    return places[0];
+  }
+
+  void place_times() {
+    for (const TimeFormat& time : options_.times) {
+      if (std::ranges::count(options_.times, time.column, &TimeFormat::column) > 1)
+        fail("the option times lists {} twice", quote(time.column));
+      survey_.time_columns.push_back({place_of_time(time.column), std::nullopt, time.format});
+      if (!time.clock.empty()) survey_.time_columns.back().clock = place_of_time(time.clock);
+    }
+  }
+
+  bool holds_flags(std::size_t column) const { return options_.flags && tallies_[column].holds_flags(); }
+
+  void find_flags() {
+    for (const std::size_t column : survey_.numeric_columns) {
+      survey_.flags.push_back(holds_flags(column) ? std::optional(tallies_[column].flag_words()) : std::nullopt);
+      if (!holds_flags(column)) number_columns_.push_back(column);
+    }
+  }
+
+  // Seconds have the file's decimal mark, and may be all that shows it.
+  void add_counted_times() {
+    for (const TimePlace& time : survey_.time_columns) {
+      if (!time.clock && (time.format.empty() || counts_units(time.format)) &&
+          tallies_[time.column].count(Form::word) == 0)
+        number_columns_.push_back(time.column);
+    }
+  }
+
   bool holds_text(std::size_t column) {
+    if (holds_flags(column)) return false;
     if (column < header().declared_text.size()) return header().declared_text[column];
     const Tally& tally = tallies_[column];
     if (tally.is_text()) return true;
@@ -170,14 +223,14 @@ class Surveyor {
     const std::set<std::string> listed(options_.text_columns.begin(), options_.text_columns.end());
     std::set<std::string> unmatched = listed;
     for (std::size_t column = 0; column < tallies_.size(); ++column) {
-      if (!header().is_named(column) && !tallies_[column].has_data()) continue;
+      if (time_parts_.contains(column) || (!header().is_named(column) && !tallies_[column].has_data())) continue;
       const std::string name = header().name(column);
       unmatched.erase(name);
       (listed.contains(name) || holds_text(column) ? survey_.text_columns : survey_.numeric_columns).push_back(column);
     }
     if (!unmatched.empty())
       fail("the option text_columns lists {}, but no column has that name", quote(*unmatched.begin()));
-    if (survey_.numeric_columns.empty() && !options_.categories) {
+    if (survey_.numeric_columns.empty() && time_parts_.empty() && !options_.categories) {
       fail(
           "line {}: no column holds numbers when cells are separated by {}; set the option separator, or categories to "
           "read text",
@@ -193,6 +246,8 @@ class Surveyor {
       std::deque<std::size_t>& left = places[name];
       if (left.empty()) fail("the schema has a column {}, and the table has none to match it", quote(name));
       const std::size_t column = left.front();
+      if (time_parts_.contains(column))
+        fail("the option times lists {}, but the schema has it as numbers or text", quote(name));
       left.pop_front();
       return column;
     };
@@ -206,6 +261,10 @@ class Surveyor {
     for (const std::string& name : options_.text_columns) {
       if (numeric.contains(name))
         fail("the option text_columns lists {}, but the schema has it as numbers", quote(name));
+      const auto has_name = [&](std::size_t column) { return header().name(column) == name; };
+      if (std::ranges::any_of(survey_.text_columns, has_name)) continue;
+      if (places[name].empty()) fail("the option text_columns lists {}, but no column has that name", quote(name));
+      survey_.text_columns.push_back(take(name));
     }
     refuse_doubtful_matches();
   }
@@ -214,6 +273,7 @@ class Surveyor {
   void refuse_doubtful_matches() const {
     std::set<std::size_t> taken(survey_.numeric_columns.begin(), survey_.numeric_columns.end());
     taken.insert(survey_.text_columns.begin(), survey_.text_columns.end());
+    taken.insert(time_parts_.begin(), time_parts_.end());
     std::set<std::string> names;
     for (const std::size_t column : taken) names.insert(header().name(column));
     for (std::size_t column = 0; column < tallies_.size(); ++column) {
@@ -296,7 +356,7 @@ class Surveyor {
 
   // A column of such as 983 and 1,360 looks like thousands, even where other columns have that mark before decimals.
   std::optional<Position> like_thousands(Form either, Form decimal) const {
-    for (const std::size_t column : survey_.numeric_columns) {
+    for (const std::size_t column : number_columns_) {
       const Tally& tally = tallies_[column];
       if (tally.count(either) > 0 && tally.count(Form::whole) > 0 && tally.count(decimal) == 0)
         return Position{tally.first_line(either), column};
@@ -304,10 +364,10 @@ class Surveyor {
     return std::nullopt;
   }
 
-  // The earliest cell of this form in a numeric column.
+  // The earliest cell of this form in a column of numbers.
   std::optional<Position> first_of(Form form) const {
     std::optional<Position> first;
-    for (const std::size_t column : survey_.numeric_columns) {
+    for (const std::size_t column : number_columns_) {
       const Tally& tally = tallies_[column];
       if (tally.count(form) > 0 && (!first || tally.first_line(form) < first->line))
         first = {tally.first_line(form), column};
@@ -326,6 +386,8 @@ class Surveyor {
   const CsvOptions& options_;
   Survey survey_;
   std::vector<Tally> tallies_;
+  std::set<std::size_t> time_parts_;         // The columns of dates and of clocks.
+  std::vector<std::size_t> number_columns_;  // Those whose cells are written as numbers, which flags are not.
   std::int64_t stored_cells_ = 0;
   std::int64_t first_row_line_ = 0;
   std::optional<std::int64_t> first_empty_line_;

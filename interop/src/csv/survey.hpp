@@ -1,8 +1,16 @@
 #pragma once
 
+#include "interop/src/csv/flags.hpp"
 #include "interop/src/csv/header.hpp"
 
 namespace lacuna::interop::csv {
+
+/// A `TimeFormat` with its columns' positions in the file.
+struct TimePlace {
+  std::size_t column;
+  std::optional<std::size_t> clock;
+  std::string format;
+};
 
 /// What a first pass over the whole file settles, so that a second can write straight into tensors of the right size.
 struct Survey {
@@ -11,9 +19,12 @@ struct Survey {
   std::int64_t rows = 0;
   char decimal = '.';
   /// Positions in the file. A column that has neither a name nor data is in neither list. With a schema, they
-  /// are its columns in its order.
+  /// are its columns in its order, and then any further text columns that the options list.
   std::vector<std::size_t> numeric_columns;
   std::vector<std::size_t> text_columns;
+  std::vector<TimePlace> time_columns;
+  /// For each numeric column, its words if it holds flags.
+  std::vector<std::optional<FlagWords>> flags;
   bool keeps_empty_rows = false;
   std::vector<CsvWarning> warnings;
 

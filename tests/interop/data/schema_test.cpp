@@ -67,9 +67,10 @@ TEST_CASE("schema: it is saved whole, whatever bytes its labels have") {
                            .keep_empty_rows = false};
   interop::save_schema(folder / "schema", schema_of("a b\tn\n\"1%\nx\"\t1%\nend", options));
   const Schema schema = interop::load_schema(folder / "schema");
-  CHECK(load_safetensors(folder / "schema").metadata.at("lacuna.schema") ==
-        "version 1\ncategories true\ndtype f64\nseparator %09\nunits %25\naccounting false\nheader_line 1\n"
-        "keep_empty_rows false\nragged_rows false\nnumber n\ntext a b\nlabel 1%25%0Ax");
+  CHECK(
+      load_safetensors(folder / "schema").metadata.at("lacuna.schema") ==
+      "version 1\ncategories true\ndtype f64\nseparator %09\nunits %25\naccounting false\nheader_line 1\n"
+      "keep_empty_rows false\nragged_rows false\nflags false\nescaped_text false\nnumber n\ntext a b\nlabel 1%25%0Ax");
   CHECK(schema.text_columns().at(0).labels == Names{"1%\nx"});
   CHECK(schema.options().separator == '\t');
   CHECK(schema.options().keep_empty_rows == false);

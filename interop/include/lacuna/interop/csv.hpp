@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include <tuple>
+#include <utility>
 #include "lacuna/autodiff/masked.hpp"
 #include "lacuna/interop/limits.hpp"
 
@@ -46,6 +48,16 @@ struct CsvWarning {
   std::int64_t cells = 0;
   /// Names the file, the column and the way out.
   std::string message;
+};
+
+/// A column to read as times.
+struct TimeFormat {
+  std::string column;
+  /// A second column, with the time of day. Its cell is joined to the first by a space.
+  std::string clock = {};
+  /// As for strftime, such as "%d/%m/%Y %H.%M.%S"; or "ms", "us" or "ns" for a count of those since 1970. Empty, it is
+  /// ISO 8601, seconds, or another form that the column leaves in no doubt.
+  std::string format = {};
 };
 
 /// What is left unset is found from the file. Where the file leaves doubt, the error names the option to set.
@@ -92,7 +104,14 @@ struct CsvOptions {
   std::function<void(const CsvWarning&)> on_warning = {};
   /// Gives the table this schema's columns, found by name, with its kinds and labels. Other columns are left out. A
   /// label that the schema lacks is hidden, and a warning counts its cells. The schema's options add to these.
+  /// Further `text_columns` are read too, with labels of their own.
   std::optional<Schema> like = std::nullopt;
+  /// Columns to read into `Table::time_columns`. If any are given, they take the place of the schema's.
+  std::vector<TimeFormat> times = {};
+  /// Reads a column of true and false, or of yes and no, in any case, as the numbers 1 and 0.
+  bool flags = false;
+  /// Drops the apostrophe that `save_csv` puts before a label or a name such as `=1+1`.
+  bool escaped_text = false;
 };
 
 struct TextColumn {
@@ -103,15 +122,33 @@ struct TextColumn {
   Masked codes;
 };
 
+struct TimeColumn {
+  std::string name;
+  /// i64 [rows], since the start of 1970 in UTC, hidden where a time is missing. A time without an offset is in UTC.
+  Masked microseconds;
+};
+
 struct Table {
   /// The numeric columns, [rows, columns], hidden where a cell is missing.
   Masked values;
   /// Their names. One that the file does not name is called such as "column 3".
   std::vector<std::string> columns;
   std::vector<TextColumn> text_columns;
+  /// In the order of `CsvOptions::times`.
+  std::vector<TimeColumn> time_columns = {};
 
-  /// The values or the codes of the one column with this name, [rows].
+  /// The values, the codes or the microseconds of the one column with this name, [rows].
   Masked column(std::string_view name) const;
+
+  /// @cond internal
+  // A structured binding takes the first three members, as it did when there were no others.
+  template <std::size_t I, class Self>
+  requires std::derived_from<std::remove_cvref_t<Self>, Table>
+  friend auto&& get(Self&& table) {
+    return std::get<I>(std::forward_as_tuple(std::forward<Self>(table).values, std::forward<Self>(table).columns,
+                                             std::forward<Self>(table).text_columns));
+  }
+  /// @endcond
 };
 
 /// Reads a table whose cells are separated by commas, semicolons, tabs, pipes or spaces, or one in ARFF. The file may
@@ -124,4 +161,22 @@ Table load_csv(const std::filesystem::path& path, const CsvOptions& options = {}
 void fill_csv(const std::filesystem::path& source, const std::filesystem::path& destination, const Tensor& values,
               const CsvOptions& options = {});
 
+/// The same from the Table that `load_csv` gave under these options, once its gaps have been filled. Missing cells of
+/// text take their labels too, and a flag is true from 0.5 up. It leaves alone hidden entries, times, the text columns
+/// that `filled` lacks, and cells whose label a schema lacks.
+void fill_csv(const std::filesystem::path& source, const std::filesystem::path& destination, const Table& filled,
+              const CsvOptions& options = {});
+
+/// Writes the times, the text and then the numbers, with hidden cells empty. `load_csv` gives the same numbers and
+/// times back. Text that a spreadsheet would run as a formula gets an apostrophe: see `CsvOptions::escaped_text`. A
+/// name that ends in ".tsv" gives tabs for commas, and a further ".gz" gzips. The write is atomic.
+void save_csv(const std::filesystem::path& path, const Table& table);
+
 }  // namespace lacuna::interop
+
+/// @cond internal
+template <> struct std::tuple_size<lacuna::interop::Table> : std::integral_constant<std::size_t, 3> {};
+template <std::size_t I> struct std::tuple_element<I, lacuna::interop::Table> {
+  using type = std::remove_reference_t<decltype(get<I>(std::declval<lacuna::interop::Table&>()))>;
+};
+/// @endcond
