@@ -16,7 +16,7 @@ std::string_view next_statement(Records& lines) {
 }
 
 bool drop_keyword(std::string_view& line, std::string_view keyword) {
-  const std::string_view word = line.substr(0, line.find_first_of(" \t"));
+  const std::string_view word = line.substr(0, line.find_first_of(" \t["));
   if (!equals_in_any_case(word, keyword)) return false;
   line = trimmed(line.substr(word.size()));
   return true;

@@ -71,7 +71,7 @@ class HeaderShape {
   // Words above numbers may also be units or marks for gaps. So they count as names only if the rows above leave
   // columns to be told apart, or pandas's row of index names follows.
   std::size_t levels() const {
-    if (rows_.size() > 2 && has_numbers_as_names()) return 2;
+    if (rows_.size() > 2 && (has_numbers_as_names() || has_years_as_names())) return 2;
     std::size_t count = 1;
     while (count < std::min<std::size_t>(rows_.size(), most_header_rows) && has_words_above_numbers(count)) ++count;
     if (count > 1 && names_index(count)) return count;
@@ -116,6 +116,18 @@ class HeaderShape {
            !repeats_a_name(joined_names(rows_.first(2)));
   }
 
+  // Below a named corner or merged cells, only years are plain enough.
+  bool has_years_as_names() const {
+    const auto is_year = [](std::string_view cell) {
+      return cell.size() == 4 && std::ranges::all_of(cell, is_digit) && cell >= "1800" && cell < "2200";
+    };
+    const auto& cells = rows_[1].cells;
+    const auto first = std::ranges::find_if_not(cells, &std::string::empty);
+    return first != cells.begin() && !rows_[2][0].empty() && std::all_of(first, cells.end(), is_year) &&
+           (repeats_a_name(rows_[0].cells) || has_merged_cells(rows_[0], rows_[1])) &&
+           !repeats_a_name(joined_names(rows_.first(2)));
+  }
+
   TopRows rows_;
   CellReader reader_;
 };
@@ -146,6 +158,17 @@ void read_index_names(TopRows rows, std::size_t levels, const HeaderShape& shape
                    row.line));
 }
 
+// The line that Markdown and database consoles draw under the names.
+bool is_rule(const TopRow& row, const Dialect& dialect, const HeaderShape& shape) {
+  return (dialect.separator == '|' || dialect.is_aligned) &&
+         std::ranges::all_of(row.cells,
+                             [&](const std::string& cell) {
+                               return cell.empty() ||
+                                      (cell.find_first_not_of("-:+") == std::string::npos && shape.is_word(cell));
+                             }) &&
+         std::ranges::any_of(row.cells, [](const std::string& cell) { return cell.find("--") != std::string::npos; });
+}
+
 // Enough to see numbers below the tallest header.
 constexpr std::size_t top_row_count = most_header_rows + 4;
 
@@ -167,12 +190,13 @@ void read_names(const std::filesystem::path& path, std::int64_t line, const CsvO
   if (rows.empty() || rows[0].line != line) fail("the option header_line is {}, but nothing is on that line", line);
   if (rows.size() < stated) fail("the option header_rows is {}, but the table has {} in all", stated, rows.size());
   const HeaderShape shape(rows, options);
-  const std::size_t levels = options.header_rows ? stated : shape.levels();
+  const bool is_ruled = rows.size() > stated && is_rule(rows[stated], header.dialect, shape);
+  const std::size_t levels = options.header_rows || is_ruled ? stated : shape.levels();
   header.names = joined_names(TopRows(rows).first(levels));
   header.max_width = header.names.size();
-  header.dialect.first_line = rows[levels - 1].next_line;
+  header.dialect.first_line = rows[is_ruled ? levels : levels - 1].next_line;
 
-  if (levels > 1 && levels + 1 < rows.size()) read_index_names(rows, levels, shape, header);
+  if (!is_ruled && levels > 1 && levels + 1 < rows.size()) read_index_names(rows, levels, shape, header);
   while (header.names.back().empty()) header.names.pop_back();
   const CellReader reader(options);
   for (std::string& name : header.names) name = std::string(reader.text(name));

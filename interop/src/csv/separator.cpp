@@ -121,9 +121,17 @@ class DialectSearch {
     const bool keeps_lines = std::ranges::equal(single.records, plain.records, {}, &Outline::line, &Outline::line);
     if (single.error || !keeps_lines || merit(single).records < merit(plain).records) return plain;
     const auto first = std::ranges::find(plain.records, plain.width(), &Outline::cells);
-    const bool is_habit =
-        uses * 2 >= std::ssize(plain.records) || (first != plain.records.end() && first->opens_single_quote);
+    const bool is_habit = schema_rules_out_apostrophes() || uses * 2 >= std::ssize(plain.records) ||
+                          (first != plain.records.end() && first->opens_single_quote);
     return is_habit || merit(single).records > merit(plain).records ? single : plain;
+  }
+
+  // Left on, the quotes would make a label that the schema lacks.
+  bool schema_rules_out_apostrophes() const {
+    const auto has_apostrophe = [](const Schema::Text& column) {
+      return std::ranges::any_of(column.labels, [](const std::string& label) { return label.starts_with('\''); });
+    };
+    return options_.like && std::ranges::none_of(options_.like->text_columns(), has_apostrophe);
   }
 
   const std::filesystem::path& path_;

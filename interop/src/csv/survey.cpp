@@ -87,6 +87,7 @@ class Surveyor {
     find_flags();
     if (!is_single_column()) refuse_footer(footer_.notes(), "a note below the table");
     refuse_words();
+    warn_of_names_like_data();
     refuse_empty_row_in_single_column();
     limit_absent_cells();
     add_counted_times();
@@ -286,6 +287,27 @@ class Surveyor {
         fail("{} is not in the schema, and a table without names can be matched only if its columns are the same",
              name);
     }
+  }
+
+  // A table that is all text has no numbers to show that its first row is data.
+  void warn_of_names_like_data() {
+    constexpr int rows_examined = 1000;
+    if (options_.header_line || options_.like || is_arff() || !survey_.numeric_columns.empty()) return;
+    std::set<std::size_t> recurring;
+    Records record(path_, header().dialect, options_.limits);
+    for (int row = 0; row < rows_examined && record.next(); ++row) {
+      for (std::size_t column = 0; column < record.size(); ++column) {
+        if (header().is_named(column) && record[column] == header().names[column]) recurring.insert(column);
+      }
+    }
+    if (recurring.size() * 2 <= header().names.size()) return;
+    const std::string name = header().name(*recurring.begin());
+    survey_.warnings.push_back(
+        {name, 1,
+         fmt::format(
+             "names such as {} come again as labels, so the first row may be data; set the option header_line to 0 "
+             "if it is, or to its line if not",
+             quote(name))});
   }
 
   void refuse_empty_row_in_single_column() const {

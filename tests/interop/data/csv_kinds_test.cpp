@@ -166,5 +166,33 @@ TEST_CASE("csv: filling keeps the spaces of aligned columns and the comments of 
   CHECK(filled(header + "?, 1\n% ?\n2, ? % why\n", values) == header + "7, 1\n% ?\n2, 2.5 % why\n");
 }
 
+TEST_CASE("csv: years under repeated or merged names are names") {
+  for (const std::string top : {"country,sales,sales,cost,cost", "country,sales,,cost,", ",sales,,cost,"}) {
+    CAPTURE(top);
+    const Table table = read(top + "\n,2020,2021,2020,2021\nA,1,2,3,4\n");
+    CHECK(table.columns == Names{"sales 2020", "sales 2021", "cost 2020", "cost 2021"});
+    CHECK(entries(table.values) == Entries{1, 2, 3, 4});
+  }
+  CHECK(numbers("who,born,died\n,1900,1950\nA,1910,1990\n") == Entries{1900, 1950, 1910, 1990});
+}
+
+TEST_CASE("csv: a line of dashes under the names is no row") {
+  CHECK(labels("| a | b |\n|:--|---|\n| x | y |\n| z | w |\n") == Names{"x", "z"});
+  CHECK(numbers(" a | b\n---+---\n 1 | 2.5\n 3 | 4\n") == Entries{1, 2.5, 3, 4});
+  CHECK(numbers("a    b\n---- ----\n1    2\n3    4\n") == Entries{1, 2, 3, 4});
+  CHECK(numbers("a|b\n--|--\n1|2\n", {.missing = {"--"}}) == Entries{gap, gap, 1, 2});
+}
+
+TEST_CASE("csv: a first row of text that looks like data gets a warning") {
+  const std::string text = "p,x,s\ne,x,s\ne,b,s\np,x,y\n";
+  CHECK(warnings(text, {.categories = true}).size() == 1);
+  CHECK(warnings(text, {.categories = true, .header_line = 1}).empty());
+  CHECK(warnings("kind,cap,skin\n" + text, {.categories = true}).empty());
+}
+
+TEST_CASE("csv: an ARFF type may run on into its range") {
+  CHECK(numbers("@relation r\n@attribute a integer[0,5]\n@data\n3\n") == Entries{3});
+}
+
 }  // namespace
 }  // namespace lacuna::test

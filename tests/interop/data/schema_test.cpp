@@ -107,5 +107,13 @@ TEST_CASE("schema: damage is an error, and another kind of file is not overwritt
   CHECK_FAILS("not sorted and distinct", load("version 1\ntext a\nlabel y\nlabel x"));
 }
 
+TEST_CASE("schema: its labels show that a few apostrophes are quotes") {
+  const std::string later = "a,b\n1,'x'\n2,\n3,\n4,\n";
+  for (const char* first : {"a,b\n1,'x'\n2,'y'\n", "a,b\n1,\"'x'\"\n"}) {
+    CHECK(entries(read(later, {.like = schema_of(first, {.categories = true})}).column("b")) ==
+          Entries{0, gap, gap, gap});
+  }
+}
+
 }  // namespace
 }  // namespace lacuna::test
