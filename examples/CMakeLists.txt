@@ -13,6 +13,11 @@ foreach(source IN LISTS programs)
   lacuna_add_example(${source} lacuna::interop)
 endforeach()
 
+# This one is a tool in its own right.
+get_target_property(libraries lacuna_command INSTALL_RPATH)
+set_target_properties(impute_csv PROPERTIES INSTALL_RPATH ${libraries})
+install(TARGETS impute_csv)
+
 file(GLOB projects CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(project IN LISTS projects)
   get_filename_component(folder ${project} DIRECTORY)

@@ -1,39 +1,33 @@
-// Fills the gaps in a table. A network learns to predict each cell from the others in its row, and is scored on cells
-// that it never saw. The table is written back with every other byte as it was.
+// Fills the gaps in a table with nn::Imputer, and writes it back with every other byte as it was. See docs/imputing.md.
 
-#include <fmt/format.h>
-#include <fmt/os.h>
 #include <fmt/ranges.h>
 
-#include <CLI/CLI.hpp>
-#include <cmath>
-#include <lacuna/interop/csv.hpp>
+#include <algorithm>
+#include <lacuna/interop/schema.hpp>
 #include <lacuna/lacuna.hpp>
 
+#include <unistd.h>
+#include "examples/pictures/fills.hpp"
+#include "interop/command/table_flags.hpp"
+
 using namespace lacuna;
+using interop::Table;
+using interop::TextColumn;
 
 namespace {
 
 struct Settings {
   std::string input;
   std::string output;
+  std::string intervals;
+  std::string picture;
+  std::string save;
+  std::string model;
+  std::string like;
+  std::string group;
   interop::CsvOptions csv;
-  std::int64_t steps = 4000;
-  std::uint64_t seed = 0;
-};
-
-// From rows with gaps to whole rows. It is told which cells are known, so that a gap does not pass for a zero.
-struct Imputer {
-  static constexpr int width = 128;
-  nn::Sequential layers;
-
-  Imputer(const nn::Scope& scope, std::int64_t columns)
-      : layers{nn::Linear(scope / 0, 2 * columns, width), nn::Activation::silu, nn::Linear(scope / 2, width, width),
-               nn::Activation::silu, nn::Linear(scope / 4, width, columns)} {}
-
-  Var operator()(const Masked& rows) const {
-    return layers(concat({rows.zero_filled(), cast(rows.valid(), rows.dtype())}, 1));
-  }
+  nn::ImputerOptions fit;
+  nn::ImputeOptions fill;
 };
 
 void write_sample_table(const std::string& path) {
@@ -53,74 +47,185 @@ void write_sample_table(const std::string& path) {
     file.print("day {},{}\n", day + 1, fmt::join(cells(day).to_vector<float>(), ","));
 }
 
-void impute(const Settings& settings) {
-  const interop::Table table = interop::load_csv(settings.input, settings.csv);
-  const std::int64_t columns = std::ssize(table.columns);
-  fmt::print("{} rows, {} numeric columns, {} missing cells\n", table.values.shape()[0], columns,
-             table.values.size() - count(table.values).item<std::int64_t>());
-  for (const interop::TextColumn& column : table.text_columns) fmt::print("left as text: {:?}\n", column.name);
+// Names, notes and dates are text too, but no model could guess them.
+bool is_category(const TextColumn& column) {
+  const auto labels = std::ssize(column.labels);
+  return labels > 0 && labels <= 100 &&
+         labels <= std::max<std::int64_t>(count(column.codes).item<std::int64_t>() / 2, 2);
+}
 
-  Rng rng(settings.seed);
-  const Masked known = mask(table.values, is_finite(table.values).zero_filled());
-  const Var held_out = bernoulli(rng, known.shape(), 0.1);
-  const Masked seen = mask(known, logical_not(held_out));
+// Leaves in the table only the text columns that are to be filled.
+nn::ImputerRows take_rows(Table& table, const Settings& settings) {
+  nn::ImputerRows rows{.numbers = table.values};
+  if (table.time_columns.size() > 1) throw Error("the rows can be ordered by one --time only");
+  if (!table.time_columns.empty()) rows.times = table.time_columns[0].microseconds;
+  if (!settings.group.empty()) rows.groups = table.column(settings.group);
 
-  nn::ParameterStore store({.seed = settings.seed});
-  nn::Standardizer standardize(store.root() / "standardize", {columns});
-  standardize.adapt(seen);
-  const Imputer model(store.root() / "model", columns);
-  nn::Adam adam(store.parameters(), {.learning_rate = 5e-3, .schedule = nn::cosine_decay(settings.steps)});
-  const auto guess_hidden_cells = [&](const Masked& rows) {
-    // Most rows lose a few cells and some nearly all, since real gaps often come together.
-    const Var share = pow(uniform(rng, {extent(rows, 0), 1}), 4);
-    const Var hidden = less(uniform(rng, shape_of(rows)), share);
-    return nn::mse_loss(model(mask(rows, logical_not(hidden))), mask(rows, hidden));
+  const auto is_wanted = [&](const TextColumn& column) {
+    if (!settings.model.empty()) {
+      return std::ranges::count(settings.csv.like->text_columns(), column.name, &interop::Schema::Text::name) > 0;
+    }
+    const bool is_left = !settings.csv.categories && std::ranges::count(settings.csv.text_columns, column.name) > 0;
+    return !is_left && is_category(column);
   };
-  nn::fit(store, adam, nn::Dataset(standardize(seen)), guess_hidden_cells,
-          {.steps = settings.steps, .steps_per_epoch = 500, .batches = {.size = 256}});
+  std::erase_if(table.text_columns, [&](const TextColumn& column) {
+    if (column.name == settings.group) return true;
+    if (!is_wanted(column)) fmt::print("left as text: {:?}\n", column.name);
+    return !is_wanted(column);
+  });
+  std::vector<Masked> codes;
+  for (const TextColumn& column : table.text_columns) codes.push_back(column.codes);
+  if (!codes.empty()) rows.categories = stack(codes, 1);
+  return rows;
+}
 
-  // A column with no values at all gives nothing to learn from, so a NaN leaves it empty.
-  const Var estimates = where(greater(count(seen, 0), 0), standardize.inverse(model(standardize(known))), NAN);
-  interop::fill_csv(settings.input, settings.output, estimates.value(), settings.csv);
-  fmt::print("wrote {}\n", settings.output);
+void save_intervals(const std::string& path, const Table& table, const nn::Imputation& filled) {
+  const Var places = nonzero(filled.numbers.valid() && !table.values.valid());
+  const Var rows = places(ellipsis, 0);
+  Table listed{stack({cast(rows + 1, table.values.dtype()), gather_nd(filled.numbers, places),
+                      gather_nd(filled.low, places), gather_nd(filled.high, places)},
+                     1),
+               {"row", "value", "low", "high"},
+               {{"column", table.columns, Masked(places(ellipsis, 1))}}};
+  for (const auto& [name, times] : table.time_columns) listed.time_columns.push_back({"time", take(times, rows)});
+  interop::save_csv(path, listed);
+}
 
-  const Masked truth = standardize(mask(known, held_out));
-  const nn::Loss error = nn::mse_loss(model(standardize(seen)), truth);
-  if (error.weight().item() == 0) return fmt::print("the table is too small to hold cells out\n");
-  fmt::print("held-out RMSE in standard deviations, over {} cells: {:.3f} (column means: {:.3f})\n",
-             error.weight().item(), std::sqrt(error.item()), std::sqrt(nn::mse_loss(zeros_like(truth), truth).item()));
+std::vector<std::string> column_names(const Table& table) {
+  std::vector<std::string> names = table.columns;
+  for (const TextColumn& column : table.text_columns) names.push_back(column.name);
+  return names;
+}
+
+void print_report(const nn::ImputerReport& report, const std::vector<std::string>& names, bool is_saved) {
+  if (report.cells == 0) return fmt::print("the table is too small to hold cells out, so gaps get typical values\n");
+  fmt::print("errors on {} cells held out{}: numbers in standard deviations, categories as the share wrong\n",
+             report.cells, is_saved ? " of the model's own table" : "");
+  const auto print_row = [](std::string_view name, const nn::ImputerReport::Errors& errors, std::string_view note) {
+    const auto figure = [](std::optional<double> error) { return error ? fmt::format("{:.3f}", *error) : "-"; };
+    fmt::print("  {:<12}{:>8}{:>12}{}\n", name, figure(errors.numbers), figure(errors.categories), note);
+  };
+  fmt::print("  {:<12}{:>8}{:>12}\n", "method", "numbers", "categories");
+  for (const auto& [method, errors] : report.tried) {
+    std::vector<std::string> users;
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      if (report.methods[i] == method) users.push_back(fmt::format("{:?}", names[i]));
+    }
+    const std::string list =
+        users.size() > 4 ? fmt::format("{} columns", users.size()) : fmt::to_string(fmt::join(users, ", "));
+    print_row(to_string(method), errors, users.empty() ? "" : "  used for " + list);
+  }
+  print_row("as used", report.chosen, "");
+}
+
+void impute(const Settings& settings) {
+  interop::CsvOptions csv = settings.csv;
+  csv.categories = true;
+  if (!settings.group.empty()) csv.text_columns.push_back(settings.group);
+  Table table = interop::load_csv(settings.input, csv);
+  const nn::ImputerRows rows = take_rows(table, settings);
+  const std::vector<std::string> names = column_names(table);
+  fmt::print("{} rows, {} numeric columns, {} missing cells\n", table.values.shape()[0], table.columns.size(),
+             count_nonzero(!table.values.valid()));
+  for (const TextColumn& column : table.text_columns) {
+    fmt::print("category {:?}: {} labels, {} missing or new\n", column.name, column.labels.size(),
+               count_nonzero(!column.codes.valid()));
+  }
+  std::fflush(stdout);
+
+  const nn::Imputer imputer =
+      settings.model.empty() ? nn::Imputer::fit(rows, settings.fit) : nn::Imputer::load(settings.model);
+  if (!settings.save.empty()) {
+    imputer.save(settings.save);
+    interop::save_schema(settings.save, interop::Schema(table, csv));
+  }
+  const nn::Imputation filled = imputer(rows, settings.fill);
+  Table whole = table;
+  whole.values = filled.numbers;
+  for (std::size_t i = 0; i < whole.text_columns.size(); ++i)
+    whole.text_columns[i].codes = filled.categories(ellipsis, i);
+  interop::fill_csv(settings.input, settings.output, whole, csv);
+  if (!settings.intervals.empty()) save_intervals(settings.intervals, table, filled);
+  if (table.values.size() > 0) chart::save_fills(settings.picture, table.columns, rows, filled, settings.fill.coverage);
+  fmt::print("wrote {}{}\n", settings.output, table.values.size() > 0 ? " and " + settings.picture : "");
+
+  for (std::size_t i = 0; i < table.columns.size(); ++i) {
+    if (all(filled.numbers.valid()(ellipsis, i)).item<bool>()) continue;
+    fmt::print("left empty, as it had no values to learn from: {:?}\n", table.columns[i]);
+  }
+  print_report(imputer.report(), names, !settings.model.empty());
+}
+
+// Only the filled table may take the input's place.
+void require_own_files(const Settings& settings) {
+  const auto place = [](const std::string& file) {
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(file));
+  };
+  std::vector<std::filesystem::path> taken;
+  for (const std::string& file : {settings.input, settings.like, settings.model}) {
+    if (!file.empty()) taken.push_back(place(file));
+  }
+  if (place(settings.output) == place(settings.input)) std::erase(taken, place(settings.input));
+  for (const std::string& file : {settings.output, settings.save, settings.intervals, settings.picture}) {
+    if (file.empty()) continue;
+    if (std::ranges::count(taken, place(file)) > 0)
+      throw Error(file + " is named for two things, and one would be lost");
+    if (!std::filesystem::is_directory(place(file).parent_path())) throw Error(file + " is in no folder that exists");
+    taken.push_back(place(file));
+  }
+}
+
+void add_flags(CLI::App& app, Settings& settings) {
+  app.add_option("FILE", settings.input, "A table. Without one, it makes up a table of weather readings");
+  app.add_option("--output", settings.output, "Where to write the table; by default NAME.filled.csv, here");
+  app.add_option("--group", settings.group, "A column whose values tell one series from another")->type_name("COLUMN");
+  app.add_option("--intervals", settings.intervals, "Write a table of each filled number and its interval");
+  app.add_option("--coverage", settings.fill.coverage, "The share of true values that the intervals should hold")
+      ->check(CLI::Range(0.01, 0.99))
+      ->capture_default_str();
+  app.add_option("--picture", settings.picture, "Where to draw some fills; by default the output's name and .svg");
+  CLI::Option* save = app.add_option("--save", settings.save, "Keep what was learnt, in one file");
+  CLI::Option* steps =
+      app.add_option("--steps", settings.fit.steps, "Steps of training; by default they follow the table's size")
+          ->check(CLI::PositiveNumber);
+  app.add_option("--seed", settings.fit.seed, "Seeds the weights and the choice of held-out cells");
+  CLI::Option* model = app.add_option("--model", settings.model, "Fill with what --save kept, and learn nothing");
+  command::add_table_flags(app, settings.csv, settings.like);
+  model->excludes(save, steps, app.get_option("--like"));
+  app.get_option("--time")->description("The rows are a series, at the dates, times or seconds in this column");
+  app.get_option("--categories")
+      ->description("Fill the --text-columns as categories too; by default they are left alone");
 }
 
 }  // namespace
 
-int main(int argc, char** argv) try {
-  Settings settings;
-  interop::CsvOptions& csv = settings.csv;
-  CLI::App app("Fills the gaps in a table, and reports the error on a tenth of its cells that are held out.");
-  app.add_option("FILE", settings.input, "A CSV file. Without one, it makes up a table of weather readings");
-  app.add_option("--output", settings.output, "Where to write the table; by default NAME.filled.csv, here");
-  app.add_option("--steps", settings.steps, "Steps of training")->check(CLI::PositiveNumber)->capture_default_str();
-  app.add_option("--seed", settings.seed, "Seeds the weights and the choice of held-out cells");
-  app.add_option("--missing", csv.missing, "A value that marks a gap, as in --missing=-200")->allow_extra_args(false);
-  app.add_option("--text-columns", csv.text_columns, "A column to leave as text")->allow_extra_args(false);
-  app.add_option("--units", csv.units, "A symbol to drop from numbers, such as %")->allow_extra_args(false);
-  app.add_flag("--accounting", csv.accounting, "Read (5) and 5- as -5");
-  app.add_option("--separator", csv.separator, "The character between cells");
-  app.add_option("--decimal", csv.decimal, "The decimal mark: a point or a comma");
-  app.add_option("--header-line", csv.header_line, "The line of the column names, or 0 for none");
-  app.add_option("--first-line", csv.first_line, "The first line of data");
-  app.add_option("--last-line", csv.last_line, "The last line of data");
-  app.add_option("--keep-empty-rows", csv.keep_empty_rows, "Whether an empty row is a row of gaps: true or false");
-  app.add_flag("--ragged-rows", csv.ragged_rows, "Let rows differ in length");
-  CLI11_PARSE(app, argc, argv);
+int main(int argc, char** argv) {
+  CLI::App app("Fills the gaps in a table, by the method that does best on cells that are held out.");
+  try {
+    Settings settings;
+    add_flags(app, settings);
+    CLI11_PARSE(app, argc, argv);
 
-  if (settings.output.empty()) {
-    settings.output =
-        (settings.input.empty() ? "weather" : std::filesystem::path(settings.input).stem().string()) + ".filled.csv";
+    const bool has_input = !settings.input.empty();
+    if (settings.output.empty()) {
+      settings.output = (has_input ? std::filesystem::path(settings.input).stem().string() : "weather") + ".filled.csv";
+    }
+    if (settings.picture.empty()) settings.picture = settings.output + ".svg";
+    if (!has_input) write_sample_table(settings.input = settings.output);
+    require_own_files(settings);
+    command::apply_like(settings.model.empty() ? settings.like : settings.model, settings.csv);
+
+    constexpr double day = 86'400e6;
+    settings.fit.periods = {day, 7 * day, 365.2425 * day};
+    if (isatty(STDERR_FILENO) != 0) {
+      settings.fit.on_progress = [](double done) {
+        fmt::print(stderr, "\rlearning: {:.0f}%{}", 100 * done, done < 1 ? "" : "\n");
+      };
+    }
+    impute(settings);
+  } catch (const std::exception& error) {
+    const std::string flags = command::flags_named_in(error.what(), app);
+    fmt::print(stderr, "impute_csv: {}\n{}", error.what(), flags.empty() ? "" : "On the command line:" + flags + "\n");
+    return 1;
   }
-  if (settings.input.empty()) write_sample_table(settings.input = settings.output);
-  impute(settings);
-} catch (const std::exception& error) {
-  fmt::print(stderr, "impute_csv: {}\n", error.what());
-  return 1;
 }

@@ -5,10 +5,13 @@ endif()
 add_test(NAME command COMMAND ${PROJECT_SOURCE_DIR}/scripts/python -B -m unittest
          WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 set_tests_properties(command PROPERTIES ENVIRONMENT LACUNA=$<TARGET_FILE:lacuna_command>)
+if(TARGET impute_csv)
+  set_property(TEST command APPEND PROPERTY ENVIRONMENT IMPUTE_CSV=$<TARGET_FILE:impute_csv> LACUNA_NUM_THREADS=1)
+endif()
 add_test(NAME tables COMMAND ${PROJECT_SOURCE_DIR}/scripts/python -B ${CMAKE_CURRENT_SOURCE_DIR}/tables/check_tables.py
                              $<TARGET_FILE:lacuna_command>)
 
-lacuna_test_example(impute_csv "cells: 0\\.[12][0-9]+ \\(column means: 0\\.99[0-9]\\)" --steps 1000 --output
+lacuna_test_example(impute_csv "typical +0\\.8.*as used +0\\.[01][0-9]+ +-" --steps 1000 --output
                     ${CMAKE_CURRENT_BINARY_DIR}/weather.csv)
 lacuna_test_example(pose_denoise "denoised RMSE: position 0\\.02[0-9]+, velocity 0\\.0[01][0-9]+, limb length 0\\.0[23][0-9]+"
                     --output ${CMAKE_CURRENT_BINARY_DIR}/pose.png)

@@ -15,8 +15,11 @@ class CommandCase(unittest.TestCase):
         (self.folder / name).write_bytes(contents.encode() if isinstance(contents, str) else contents)
 
     def lacuna(self, words: str, status: int = 0) -> str:
+        return self.run_program(os.environ["LACUNA"], words, status)
+
+    def run_program(self, program: str, words: str, status: int) -> str:
         """Its output or, if it is to fail, its errors, with each run of spaces as one."""
-        command = [os.environ["LACUNA"], *words.split()]
+        command = [program, *words.split()]
         done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, timeout=60, check=False)
         self.assertEqual(done.returncode, status, done.stderr)
         return " ".join((done.stderr if status else done.stdout).split())
