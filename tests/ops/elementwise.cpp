@@ -120,10 +120,13 @@ Values apply(Function function, DType dtype, const Values& a, const Values& b) {
 
 // Operands on which `function` is defined, whatever its arity.
 std::vector<Tensor> operands_for(Function function, DType dtype, std::int64_t count) {
-  const int arity = function < F::add ? 1 : function < F::clip ? 2 : 3;
+  const bool is_unary = function < F::add || (function >= detail::first_special && function < F::polygamma);
+  const int arity = is_unary ? 1 : function == F::clip || function == F::where ? 3 : 2;
   std::vector<Tensor> operands(arity);
   for (int i = 0; i < arity; ++i) operands[i] = random_tensor({count}, dtype, i, is_floating(dtype) ? 0.1 : 1, 9);
   if (function == F::where) operands[0] = mapped(F::less, {operands[1], operands[2]}, DType::boolean);
+  // Their second operand is the order of a derivative.
+  if (function >= F::polygamma && function <= F::sinc) operands[1] = mapped(F::floor, {operands[1]}, dtype);
   return operands;
 }
 

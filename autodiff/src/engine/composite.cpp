@@ -16,7 +16,9 @@ Composite::~Composite() { thread_context.inside_op = is_inner_; }
 void Composite::judge(std::initializer_list<Argument> operands, Argument result) const {
   if (!thread_context.detects_non_finite || is_inner_ || thread_context.recording != nullptr) return;
   VarList sources;
-  for (const Argument& operand : operands) sources.push_back(valid_entries(operand));
+  for (const Argument& operand : operands) {
+    if (operand.number == nullptr) sources.push_back(valid_entries(operand));
+  }
   require_nothing_made(name_, Inputs(sources), valid_entries(result));
 }
 

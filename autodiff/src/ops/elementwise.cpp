@@ -10,7 +10,9 @@
 #include "autodiff/src/ops/table.hpp"
 #include "core/src/shape_rules.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
+#include "lacuna/autodiff/special.hpp"
 #include "ops/src/elementwise/map.hpp"
+#include "ops/src/elementwise/special_formulas.hpp"
 
 namespace lacuna::detail {
 namespace {
@@ -60,8 +62,8 @@ template <Function Kind, class Rule> constexpr Op unary(std::string_view name, S
   Op op = definition<Kind>(name, 1);
   op.saves = saves;
   op.gradient = [](Backward& rule) {
-    rule.give(0, rule.op().saves == Saves::outputs ? Rule()(rule.upstream(), rule.output())
-                                                   : Rule()(rule.upstream(), rule.input()));
+    const Var output = rule.op().saves == Saves::outputs ? rule.output() : Var();
+    rule.give(0, Rule()(rule.upstream(), output.has_value() ? output : rule.input()));
   };
   return op;
 }
@@ -135,6 +137,44 @@ void where_gradient(Backward& rule) {
   if (rule.needs(1)) rule.give(1, where(rule.input(0), rule.upstream(), 0));
   if (rule.needs(2)) rule.give(2, where(rule.input(0), 0, rule.upstream()));
 }
+
+// Its inputs are x and the order of a derivative. Formulas in lower orders would cancel, so its kernel knows them all.
+template <Function Kind> constexpr Op of_any_order(std::string_view name) {
+  return with_rule(definition<Kind>(name, 2), Saves::inputs, [](Backward& rule) {
+    rule.give(0, chain(rule.upstream(), map(*rule.op().function, rule.input(0), rule.input(1) + 1)));
+  });
+}
+
+// A function that is symmetric in its inputs, and whose derivative by the first is `slope`.
+void symmetric_gradient(Backward& rule, Function slope) {
+  for (int i = 0; i < 2; ++i) {
+    if (rule.needs(i)) rule.give(i, chain(rule.upstream(), map(slope, rule.input(i), rule.input(1 - i))));
+  }
+}
+
+void logaddexp_slope_gradient(Backward& rule) {
+  const Var gradient = chain(rule.upstream(), rule.output() * map(F::logaddexp_slope, rule.input(1), rule.input(0)));
+  rule.give(0, gradient);
+  if (rule.needs(1)) rule.give(1, opposite(gradient));
+}
+
+// The quotient rule on a / hypot(a, b) would cancel where b is small.
+void hypot_slope_gradient(Backward& rule) {
+  const Var other = map(F::hypot_slope, rule.input(1), rule.input(0));
+  const Var turning = other / hypot(rule.input(0), rule.input(1));
+  if (rule.needs(0)) rule.give(0, chain(rule.upstream(), chain(other, turning)));
+  if (rule.needs(1)) rule.give(1, chain(rule.upstream(), chain(-rule.output(), turning)));
+}
+
+// The product keeps the digits of 1 - x^2 near 1, but loses those of its derivative near 0. The root makes it NaN
+// outside the domain.
+Var atanh_slope(In x) {
+  const Var squared = square(x);
+  return square(rsqrt(where(less(squared, 0.5), 1 - squared, (1 - x) * (1 + x))));
+}
+
+// x / y, but 0 for 0 / 0.
+Var xlogy_slope(In x, In y) { return where(equal(y, 0), chain(x, reciprocal(y)), x / y); }
 
 constexpr Op cast_definition() {
   Op op = definition<F::cast>("cast", 1);
@@ -225,6 +265,32 @@ constexpr std::array<Op, function_count> definitions{
 
     with_rule(definition<F::clip>("clip", 3), Saves::inputs, clip_gradient),
     with_rule(definition<F::where>("where", 3), Saves::selectors, where_gradient),
+
+    unary<F::sinh>("sinh", Saves::inputs, [](In g, In x) { return chain(g, cosh(x)); }),
+    unary<F::cosh>("cosh", Saves::inputs, [](In g, In x) { return chain(g, sinh(x)); }),
+    unary<F::asinh>("asinh", Saves::inputs, [](In g, In x) { return chain(g, reciprocal(hypot(x, 1))); }),
+    unary<F::acosh>("acosh", Saves::inputs, [](In g, In x) { return chain(g, rsqrt(x - 1) * rsqrt(x + 1)); }),
+    unary<F::atanh>("atanh", Saves::inputs, [](In g, In x) { return chain(g, atanh_slope(x)); }),
+    unary<F::erfc>("erfc", Saves::inputs,
+                   [](In g, In x) { return chain(g, -2 * std::numbers::inv_sqrtpi * map(F::gaussian, x)); }),
+    unary<F::gaussian>("gaussian", Saves::inputs,
+                       [](In g, In x) { return chain(g, chain(-2 * x, map(F::gaussian, x))); }),
+    unary<F::erfinv>("erfinv", Saves::outputs,
+                     [](In g, In y) { return chain(g, 0.5 / std::numbers::inv_sqrtpi * exp(square(y))); }),
+    unary<F::lgamma>("lgamma", Saves::inputs, [](In g, In x) { return chain(g, digamma(x)); }),
+    of_any_order<F::polygamma>("polygamma"),
+    of_any_order<F::log_ndtr>("log_ndtr"),
+    of_any_order<F::sinc>("sinc"),
+    binary<F::xlogy>(
+        "xlogy", Saves::inputs, [](In g, In, In y) { return chain(g, log(y)); },
+        [](In g, In x, In y) { return chain(g, xlogy_slope(x, y)); }),
+    with_rule(definition<F::logaddexp>("logaddexp", 2), Saves::inputs,
+              [](Backward& rule) { symmetric_gradient(rule, F::logaddexp_slope); }),
+    with_rule(definition<F::logaddexp_slope>("logaddexp_slope", 2), Saves::inputs | Saves::outputs,
+              logaddexp_slope_gradient),
+    with_rule(definition<F::hypot>("hypot", 2), Saves::inputs,
+              [](Backward& rule) { symmetric_gradient(rule, F::hypot_slope); }),
+    with_rule(definition<F::hypot_slope>("hypot_slope", 2), Saves::inputs | Saves::outputs, hypot_slope_gradient),
 };
 
 static_assert(std::ranges::all_of(definitions,
@@ -233,6 +299,14 @@ static_assert(std::ranges::all_of(definitions,
 }  // namespace
 
 const Op& elementwise_op(Function function) { return definitions[static_cast<int>(function)]; }
+
+int polygamma_order(int n) {
+  // This leaves the kernel room for the result's own derivatives.
+  constexpr int most = 100;
+  static_assert(most < kernels::special::highest_order);
+  if (n < 0 || n > most) fail("polygamma: the order must be from 0 to {}, not {}", most, n);
+  return n;
+}
 
 OpList elementwise_ops() {
   OpList ops;

@@ -8,10 +8,6 @@ using enum Role;
 
 Var softsign(const Node& node) { return node.floating(0) / (1 + abs(node[0])); }
 
-// exp(x) - 1 keeps the digits of a small x.
-Var sinh(const Node& node) { return (expm1(node.floating(0)) - expm1(-node[0])) / 2; }
-Var cosh(const Node& node) { return (exp(node.floating(0)) + exp(-node[0])) / 2; }
-
 Var tiled(const Node& node) {
   const Entries repeats = node.entries(1);
   require_length(std::ssize(repeats), node[0].rank(), "the repeats");
@@ -21,12 +17,15 @@ Var tiled(const Node& node) {
 constexpr Converter common_table[] = {
     {"Abs", unary<Function::abs>, {term}},
     {"Acos", floating_unary<Function::acos>, {term}},
+    {"Acosh", floating_unary<Function::acosh>, {term}},
     {"Add", binary<Function::add>, {addend, addend}},
     {"Asin", floating_unary<Function::asin>, {term}},
+    {"Asinh", floating_unary<Function::asinh>, {term}},
     {"Atan", floating_unary<Function::atan>, {term}},
+    {"Atanh", floating_unary<Function::atanh>, {term}},
     {"Ceil", unary<Function::ceil>, {setting}},
     {"Cos", floating_unary<Function::cos>, {term}},
-    {"Cosh", cosh, {term}},
+    {"Cosh", floating_unary<Function::cosh>, {term}},
     {"Div", binary<Function::div>, {term, divisor}},
     {"Einsum",
      [](const Node& node) { return einsum(node.text("equation"), node.inputs()); },
@@ -48,7 +47,7 @@ constexpr Converter common_table[] = {
     {"Sigmoid", floating_unary<Function::sigmoid>, {term}},
     {"Sign", unary<Function::sign>, {setting}},
     {"Sin", floating_unary<Function::sin>, {term}},
-    {"Sinh", sinh, {term}},
+    {"Sinh", floating_unary<Function::sinh>, {term}},
     {"Softplus", floating_unary<Function::softplus>, {term}},
     {"Softsign", softsign, {term}},
     {"Sqrt", floating_unary<Function::sqrt>, {radicand}},

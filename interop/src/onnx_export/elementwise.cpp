@@ -70,6 +70,28 @@ Var angle_of_point(S step) {
   return where(has_sign_bit(x), where(has_sign_bit(y), angle - std::numbers::pi, angle + std::numbers::pi), angle);
 }
 
+// 1 - erf(x) has no digits left in the tail, so Laplace's continued fraction takes over there.
+Var complementary_erf(S step) {
+  constexpr double tail_start = 2;
+  const Var& x = step[0];
+  Var fraction = x;
+  for (int depth = x.dtype() == DType::f64 ? 50 : 14; depth > 0; --depth) fraction = x + depth / 2.0 / fraction;
+  return where(greater(x, tail_start), std::numbers::inv_sqrtpi * exp(-square(x)) / fraction, 1 - erf(x));
+}
+
+Var longer_side(S step) { return maximum(abs(step[0]), abs(step[1])); }
+
+// A side in units of the longer one, which may be 0 or infinite.
+Var scaled_side(S step, int side) {
+  const Var longer = longer_side(step);
+  return where(equal(abs(step[side]), longer), sign(step[side]), step[side] / longer);
+}
+
+Var scaled_hypotenuse(S step) { return sqrt(square(scaled_side(step, 0)) + square(scaled_side(step, 1))); }
+
+// Equal infinities have none.
+Var gap(S step) { return where(equal(step[0], step[1]), 0, step[0] - step[1]); }
+
 }  // namespace
 
 Converters elementwise_converters() {
@@ -139,6 +161,19 @@ Converters elementwise_converters() {
        [](S s) {
          return s.wide_node("Where", {s[0], wide(s[1]), wide(s[2])});
        }},
+
+      {"sinh", arithmetic("Sinh")},
+      {"cosh", arithmetic("Cosh")},
+      {"asinh", arithmetic("Asinh")},
+      {"acosh", arithmetic("Acosh")},
+      {"atanh", arithmetic("Atanh")},
+      {"erfc", complementary_erf},
+      {"gaussian", [](S s) { return exp(-square(s[0])); }},
+      {"xlogy", [](S s) { return s[0] * log(where(logical_or(not_equal(s[0], 0), is_nan(s[1])), s[1], 1)); }},
+      {"logaddexp", [](S s) { return maximum(s[0], s[1]) + log1p(exp(-abs(gap(s)))); }},
+      {"logaddexp_slope", [](S s) { return sigmoid(gap(s)); }},
+      {"hypot", [](S s) { return longer_side(s) * scaled_hypotenuse(s); }},
+      {"hypot_slope", [](S s) { return scaled_side(s, 0) / maximum(scaled_hypotenuse(s), 1); }},
   };
 }
 

@@ -13,9 +13,6 @@ Var divided_or_zero(const Node& node) {
   return where(is_zero, 0, node[0] / where(is_zero, 1, node[1]));
 }
 
-// In f64, since the difference loses the digits of a small result.
-Var complementary_erf(const Node& node) { return cast(1 - erf(cast(node.floating(0), DType::f64)), node[0].dtype()); }
-
 // A list of conditions picks whole rows.
 Var selected_rows(const Node& node) {
   const bool picks_rows = node[0].rank() == 1 && node[1].rank() > 1;
@@ -57,7 +54,7 @@ constexpr Converter arithmetic_converters[] = {
     {"Cumsum", running_sum, {term, setting}, "exclusive reverse"},
     {"DivNoNan", divided_or_zero, {term, divisor}},
     {"Equal", binary<Function::equal>, {setting, setting}, "incompatible_shape_error"},
-    {"Erfc", complementary_erf, {term}},
+    {"Erfc", floating_unary<Function::erfc>, {term}},
     {"Expm1", floating_unary<Function::expm1>, {term}},
     {"FloorDiv", binary<Function::floor_div>, {setting, setting}},
     {"FloorMod", binary<Function::mod>, {term, setting}},

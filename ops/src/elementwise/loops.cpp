@@ -116,6 +116,7 @@ namespace lacuna::kernels {
 HWY_EXPORT(plain_kernel);
 
 Kernel find_kernel(Function function, DType dtype, DType result) {
+  if (function >= detail::first_special) return find_special_kernel(function, dtype);
   if (is_floating(dtype) && function != Function::cast) return find_floating_kernel(function, dtype);
   return HWY_DYNAMIC_DISPATCH(plain_kernel)(function, dtype, result);
 }

@@ -26,15 +26,16 @@ struct Kernel {
 /// Only `cast` looks at `result`.
 Kernel find_kernel(Function function, DType dtype, DType result);
 
-/// The kernels of one dtype, by function.
+/// The kernels of one dtype, by function, but for the special functions.
 struct KernelTable {
-  std::array<Kernel, detail::function_count> entries{};
+  std::array<Kernel, static_cast<int>(detail::first_special)> entries{};
 
   constexpr Kernel& operator[](Function function) { return entries[static_cast<int>(function)]; }
   constexpr const Kernel& operator[](Function function) const { return entries[static_cast<int>(function)]; }
 };
 
 Kernel find_floating_kernel(Function function, DType dtype);
+Kernel find_special_kernel(Function function, DType dtype);
 
 /// The constants of GELU's tanh form, x * sigmoid(x * (linear + cubic * x^2)).
 inline constexpr double gelu_tanh_linear = 1.5957691216057308;  // 2 * sqrt(2 / pi)

@@ -100,6 +100,12 @@ std::vector<ExportCase> edge_cases() {
            [](const Var& x) {
              return Vars{log1p(x) / x, expm1(x) / x};
            }),
+      edge("the tail of erfc", {list({-3, 0, 1.9, 2.1, 5, 9})}, [](const Var& x) { return Vars{log(erfc(x))}; }),
+      edge("special functions of extremes", {list({-HUGE_VAL, -3e30, 0, 1e-30, 4e30, HUGE_VAL})},
+           [](const Var& x) {
+             const Var y = unsqueeze(x, 1);
+             return Vars{log(hypot(x, y)), asinh(logaddexp(x, y)), xlogy(0, x), xlogy(x, 0)};
+           }),
       edge("bytes wrap around", {list({0, 3, 200, 255}, DType::u8)},
            [](const Var& x) {
              return Vars{x + 100, -x, x * x, sum(x), cumsum(x, 0), min(x(Slice{0, 0})), sort(x, 0, {true})};

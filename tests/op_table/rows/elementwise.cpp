@@ -1,5 +1,6 @@
 #include "lacuna/autodiff/elementwise.hpp"
 
+#include "lacuna/autodiff/special.hpp"
 #include "tests/op_table/row.hpp"
 
 namespace lacuna::op_table {
@@ -89,6 +90,24 @@ const Rows binary_rows({
     binary("mod, integers", integers({3, 7}, -9, 9), integers({3, 7}, 1, 4), mod, mod),
     binary("fmod, integers", integers({3, 7}, -9, 9), integers({3, 7}, 1, 4), fmod, fmod),
     binary("pow, integers", integers({3, 7}, -3, 3), integers({3, 7}, 0, 4), pow, pow),
+});
+
+const Rows special_rows({
+    unary("sinh", values(), sinh, sinh),
+    unary("cosh", values(), cosh, cosh),
+    unary("asinh", values(), asinh, asinh),
+    unary("acosh", values(1.2, 4), acosh, acosh),
+    unary("atanh", values(-0.9, 0.9), atanh, atanh),
+    unary("erfc", values(-2, 4), erfc, erfc),
+    unary("erfinv", values(-0.9, 0.9), erfinv, erfinv),
+    unary("log_ndtr", values(-5, 3), log_ndtr, log_ndtr),
+    unary("lgamma", positive(), lgamma, lgamma),
+    unary("digamma, negative", values(-2.8, -2.2), digamma, digamma),
+    unary("sinc", values(), sinc, sinc),
+    {"polygamma", {values(1, 20)}, both([](const auto& x) { return polygamma(2, x[0]); })},
+    binary("xlogy", values(), row(0.3, 3), xlogy, xlogy),
+    binary("logaddexp", values(), row(), logaddexp, logaddexp),
+    binary("hypot", values(), row(), hypot, hypot),
 });
 
 const Rows other_rows({

@@ -15,9 +15,13 @@ enum class Function : std::uint8_t {
   equal, not_equal, less, less_equal, greater, greater_equal, logical_and, logical_or, logical_xor,
   square_gradient, tanh_gradient, sigmoid_gradient, relu_gradient, gelu_gradient, gelu_tanh_gradient,
   clip, where,
+  // The special functions, which have one scalar loop for all processors.
+  sinh, cosh, asinh, acosh, atanh, erfc, gaussian, erfinv, lgamma,
+  polygamma, log_ndtr, sinc, xlogy, logaddexp, logaddexp_slope, hypot, hypot_slope,
   // clang-format on
 };
 
-inline constexpr int function_count = static_cast<int>(Function::where) + 1;
+inline constexpr Function first_special = Function::sinh;
+inline constexpr int function_count = static_cast<int>(Function::hypot_slope) + 1;
 
 }  // namespace lacuna::detail

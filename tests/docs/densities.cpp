@@ -1,0 +1,12 @@
+#include <doctest/doctest.h>
+
+#include <lacuna/lacuna.hpp>
+
+TEST_CASE("the code of docs/densities.md fits censored readings and scores pairs with gaps") {
+#include "densities.inc"
+
+  // From SciPy's norm.fit on CensoredData.
+  CHECK(fitted(0).item() == doctest::Approx(0.9807209));
+  CHECK(exp(fitted(1)).item() == doctest::Approx(0.8208515));
+  CHECK(fmt::format("{}", round(scores, 3)) == "[-3.299 -2.112     --]");
+}
