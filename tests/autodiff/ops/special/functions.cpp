@@ -8,7 +8,7 @@
 
 namespace users_code {
 using namespace lacuna;
-inline double of_numbers() { return lgamma(2.0) + hypot(3.0, 4.0) + sinh(0) + erfc(0.0F) - cosh(0.0); }
+inline double of_numbers() { return lgamma(2.0) + hypot(3.0, 4.0) + sinh(0) + erfc(0.0) - cosh(0.0); }
 }  // namespace users_code
 
 namespace lacuna::test {
