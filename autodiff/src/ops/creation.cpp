@@ -97,6 +97,10 @@ constexpr Op range_size_op{
     },
 };
 
+[[noreturn]] void fail_as_bound(DType dtype, const Var& bound) {
+  fail("needs scalars of {}, not {}", dtype, describe(bound));
+}
+
 DType dtype_of_range(std::initializer_list<const Operand*> operands) {
   bool floating = false;
   for (const Operand* operand : operands) {
@@ -104,6 +108,23 @@ DType dtype_of_range(std::initializer_list<const Operand*> operands) {
     floating = floating || operand->is_floating_number();
   }
   return floating ? DType::f32 : DType::i64;
+}
+
+Var range_in(DType dtype, const Operand& start, const Operand& stop, const Operand& step) {
+  // Counted in the wider type, so that numbers such as 0.1 are not rounded first.
+  const DType wide = is_floating(dtype) ? DType::f64 : DType::i64;
+  const auto widen = [&](const Operand& operand) {
+    const Var value = operand.as(wide);
+    if (value.rank() != 0 || (is_floating(value.dtype()) && !is_floating(dtype))) fail_as_bound(dtype, value);
+    return cast(value, wide);
+  };
+  const Var first = widen(start);
+  const Var stride = widen(step);
+  if (!is_symbolic(stride) && stride.item() == 0) fail("the step cannot be 0");
+  const Var size = apply(range_size_op, {first, widen(stop), stride});
+  // The results lie between the bounds, so the dtype holds them if it can hold those.
+  for (const Operand* bound : {&start, &stop}) static_cast<void>(bound->as(dtype));
+  return cast(first + stride * cast(apply(iota_op, {}, Iota{size}), wide), dtype);
 }
 
 }  // namespace
@@ -134,23 +155,16 @@ Var full_like(const Masked& x, Scalar value) { return full_like(detail::raw_valu
 Var arange(const Operand& start, const Operand& stop, const Operand& step) {
   return detail::with_context("arange", [&] {
     const DType dtype = detail::dtype_of_range({&start, &stop, &step});
-    // Counted in the wider type, so that numbers such as 0.1 are not rounded first.
-    const DType wide = is_floating(dtype) ? DType::f64 : DType::i64;
-    const auto widen = [&](const Operand& operand) {
-      const Var value = operand.as(wide);
-      if (value.rank() != 0 || (!operand.is_number() && value.dtype() != dtype)) {
-        detail::fail("needs scalars of {}, not {}", dtype, detail::describe(value));
-      }
-      return cast(value, wide);
-    };
-    const Var first = widen(start);
-    const Var stride = widen(step);
-    if (!detail::is_symbolic(stride) && stride.item() == 0) detail::fail("the step cannot be 0");
-    const Var size = detail::apply(detail::range_size_op, {first, widen(stop), stride});
-    // The results lie between the bounds, so the dtype holds them if it can hold those.
-    for (const Operand* bound : {&start, &stop}) static_cast<void>(bound->as(dtype));
-    return cast(first + stride * cast(detail::apply(detail::iota_op, {}, detail::Iota{size}), wide), dtype);
+    for (const Operand* operand : {&start, &stop, &step}) {
+      if (operand->is_number()) continue;
+      if (const Var value = operand->as(dtype); value.dtype() != dtype) detail::fail_as_bound(dtype, value);
+    }
+    return detail::range_in(dtype, start, stop, step);
   });
+}
+
+Var arange(const Operand& start, const Operand& stop, const Operand& step, DType dtype) {
+  return detail::with_context("arange", [&] { return detail::range_in(dtype, start, stop, step); });
 }
 
 }  // namespace lacuna

@@ -18,6 +18,7 @@ OpList control_ops();
 OpList convolution_ops();
 OpList creation_ops();
 OpList custom_ops();
+OpList decomposition_ops();
 OpList einsum_ops();
 OpList elementwise_ops();
 OpList gather_ops();

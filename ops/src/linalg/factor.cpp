@@ -1,9 +1,8 @@
 #include "ops/src/linalg/factor.hpp"
 
-// A program may use Eigen too, compiled for another instruction set. Under one name the linker would mix the two.
-#define Eigen lacuna_eigen  // NOLINT(readability-identifier-naming)
-#define EIGEN_DONT_PARALLELIZE
+#include "ops/src/linalg/own_eigen.hpp"
 
+// Only after own_eigen.hpp.
 #include <Eigen/Cholesky>
 #include <Eigen/LU>
 

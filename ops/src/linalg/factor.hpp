@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-// All of the library's use of Eigen. It works in f64 on column-major memory, whatever the tensors' dtype and strides,
-// so that each algorithm is compiled once.
+// Eigen's solvers. They work in f64 on column-major memory, whatever the tensors' dtype and strides, so that each
+// algorithm is compiled once.
 namespace lacuna::kernels {
 
 /// Overwrites a [n, n] with its LU factors, for which row i was swapped with row `swaps[i]`, in order.

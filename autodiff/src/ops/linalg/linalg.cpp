@@ -1,9 +1,8 @@
 #include "lacuna/autodiff/linalg.hpp"
 
 #include "autodiff/src/engine/rule.hpp"
+#include "autodiff/src/ops/linalg/matrix_shapes.hpp"
 #include "autodiff/src/ops/table.hpp"
-#include "core/src/dispatch.hpp"
-#include "core/src/shape_rules.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "lacuna/autodiff/indexing.hpp"
 #include "lacuna/autodiff/products.hpp"
@@ -14,33 +13,9 @@ namespace lacuna {
 namespace detail {
 namespace {
 
-Shape batch_of(const TensorView& x) { return Shape(extents(x.shape(), 0, x.rank() - 2)); }
-
-// The n of floating-point matrices [..., n, n].
-std::int64_t order_of(const TensorView& a) {
-  require_floating(a.dtype());
-  const Dims& sizes = a.shape().dims();
-  if (a.rank() < 2 || !extents_agree(sizes[a.rank() - 2], sizes.back())) {
-    fail("needs square matrices, not the shape {}", a.shape());
-  }
-  return sizes.back();
-}
-
-void infer_square(const Call& call, Specs& results) {
-  order_of(call[0]);
-  results.push_back({call[0].dtype(), call[0].shape()});
-}
-
 void infer_solution(const Call& call, Specs& results) {
   const std::int64_t n = order_of(call[0]);
-  const TensorView& b = call[1];
-  require_same_dtype(call[0].dtype(), b.dtype());
-  if (b.rank() < 2 || !extents_agree(b.shape().dims()[b.rank() - 2], n)) {
-    fail("the right side needs one row for each row of the matrix");
-  }
-  Dims result = broadcast_shapes(batch_of(call[0]), batch_of(b)).dims();
-  result.append(extents(b.shape(), b.rank() - 2, b.rank()));
-  results.push_back({b.dtype(), std::move(result)});
+  results.push_back(solution_spec(call[0], call[1], n, n));
 }
 
 constexpr Op solve_op{
@@ -131,12 +106,6 @@ constexpr Op log_determinant_op{
           rule.give(0, chain(unsqueeze(rule.upstream(), {-2, -1}), transpose(inverse(rule.input()))));
         },
 };
-
-// A vector on the right is one column.
-Var solution(const Op& op, const Var& a, const Var& b, const Attributes& attributes) {
-  if (b.rank() != 1) return apply(op, {a, b}, attributes);
-  return squeeze(apply(op, {a, unsqueeze(b, -1)}, attributes), -1);
-}
 
 }  // namespace
 
