@@ -146,9 +146,12 @@ void factor_qr(const Dense& a, double noise, const Dense& q, const Dense& r) {
   const detail::Scratch<Reflection> reflections(k);
   const detail::Scratch<std::int64_t> rows(k);
   std::int64_t rank = 0;
-  for (std::int64_t column = 0, last_free = k; column < k; ++column) {
+  for (std::int64_t column = 0, last_free = k; column < a.columns(); ++column) {
     Vector rest = column_of(a, column, rank);
-    if (rest.norm() <= noise * column_of(a, column).norm()) {
+    const bool depends = rest.norm() <= noise * column_of(a, column).norm();
+    if (depends) rest.setZero();
+    if (column >= k) continue;
+    if (depends) {
       rows[column] = --last_free;
       continue;
     }

@@ -119,18 +119,18 @@ Var turns_of(const ScaledBasis& left, const ScaledBasis& right, const Loads& loa
   const Var resolution = by_row(tie_level(s) * largest(detach(s)));
   Var gap_ties = less_equal(abs(gap), resolution);
   Var total_ties = less_equal(total, resolution);
-  Var doubt = zeros({}, s.dtype());
+  Var trust = ones({}, s.dtype());
   if (loads.value_upstream.has_value()) {
     // Tiny values that differ beside each other can be divided by, if the torque is as tiny.
     const Var divides = logical_and(gap_ties, greater(abs(gap), std::sqrt(epsilon_of(s)) * total));
     const Var is_unscaled = logical_not(logical_and(left.is_read_scaled(), right.is_read_scaled()));
-    doubt = nan_where(logical_and(divides, either_of_pair(is_unscaled)), s);
+    trust = nan_where(logical_and(divides, either_of_pair(is_unscaled)), s, 1);
     for (Var* ties : {&gap_ties, &total_ties}) *ties = logical_and(*ties, logical_not(divides));
     for (Var* divisor : {&gap, &total}) *divisor += unknown_slope(*divisor, divides);
   }
   const Var of_u = skew(matmul(transpose(left.vectors), left.upstream));
   const Var of_v = skew(matmul(transpose(right.vectors), right.upstream));
-  return (over_gaps(of_u + of_v, gap, gap_ties, loads) + over_gaps(of_u - of_v, total, total_ties, loads)) / 2 + doubt;
+  return (over_gaps(of_u + of_v, gap, gap_ties, loads) + over_gaps(of_u - of_v, total, total_ties, loads)) / 2 * trust;
 }
 
 // Whether x(i, j) - x(j, i) is more than noise, where `terms` gives the size of what was added up to make x.
@@ -199,14 +199,14 @@ void qr_gradient(Backward& rule) {
   const Var of_r = where(is_free, whole, triu(whole));
 
   const Var pull = column_lengths(of_q);
-  const Var row_pull = column_lengths(transpose(of_r));
-  const Var row_lengths = column_lengths(transpose(r));
+  const Var size_of_r = abs(detach(r));
+  const Var pull_on_r = abs(detach(of_r));
   const Var turn = matmul(transpose(q), of_q) - matmul(of_r, transpose(r));
-  const Var is_turned = has_torque(turn, by_column(pull) + outer(row_pull, row_lengths));
+  const Var is_turned = has_torque(turn, by_column(pull) + matmul(pull_on_r, transpose(size_of_r)));
   const Var torque = skew(turn);
   Var undivided = matmul(q, tril(where(by_column(lost), torque * nan_where(is_turned, turn), torque), -1));
 
-  const Var scale = maximum(largest(row_pull), largest(pull) / one_for_zero(largest(row_lengths)));
+  const Var scale = maximum(largest(max(pull_on_r, -1)), largest(pull) / one_for_zero(largest(max(size_of_r, -1))));
   const ScaledBasis basis{q, of_q, diagonal(r), diagonal(of_r), lost, scale};
   if (basis.may_be_incomplete()) undivided += basis.outside();
   const Var square = matmul(r, transpose(leading));

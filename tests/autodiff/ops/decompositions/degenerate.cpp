@@ -1,4 +1,7 @@
 // Gradients where values repeat or rank is lost.
+#include "lacuna/autodiff/checks.hpp"
+#include "lacuna/autodiff/compile.hpp"
+#include "lacuna/autodiff/indexing.hpp"
 #include "tests/autodiff/ops/decompositions/samples.hpp"
 
 namespace lacuna::test {
@@ -119,6 +122,32 @@ TEST_CASE("a gradient that does not exist, or that the factors cannot give, is N
     return weighted(matmul(parts.u * log(1 + parts.s), parts.vt));
   };
   CHECK(is_all_nan(gradient_at(of_rank(2, 5, 3), rounded_away)));
+  const auto clipped = [](const Var& a) {
+    const Qr parts = qr(a);
+    return weighted(matmul(parts.q, triu(parts.r)));
+  };
+  for (const Var& a : {of_rank(2, 6, 4), of_rank(2, 4, 6)}) CHECK(any(is_nan(gradient_at(a, clipped))).item<bool>());
+}
+
+TEST_CASE("values and a projector have their gradient from two calls, compiled too") {
+  const auto loss = [](const Var& a) {
+    return sum(square(eigh(a).values)) + weighted(projector(eigh(a).vectors(ellipsis, Slice{0, 2})));
+  };
+  const Var a = with_eigenvalues({1, 1, 3});
+  CHECK_NOTHROW(check_gradients(loss, a));
+  auto compiled = compile([&](const Var& x) { return gradient_at(x, loss); });
+  check_close(compiled(a), gradient_at(a, loss));
+}
+
+TEST_CASE("the NaN of a gradient survives compiling, and DetectNonFinite names its op") {
+  const auto gradient = [](const Var& a) {
+    return gradient_at(a, [](const Var& x) { return weighted(eigh(x).vectors); });
+  };
+  auto compiled = compile(gradient);
+  CHECK(is_all_nan(compiled(unit_matrix(3))));
+  const DetectNonFinite detect;
+  CHECK_FAILS("the gradient of eigh", gradient(unit_matrix(3)));
+  CHECK_NOTHROW(gradient_at(of_rank(1, 4, 3), [](const Var& x) { return weighted(through_svd(x) + through_qr(x)); }));
 }
 
 TEST_CASE("a degenerate matrix whose results are not used has gradient 0") {

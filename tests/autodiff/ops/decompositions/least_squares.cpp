@@ -34,6 +34,12 @@ TEST_CASE("lstsq fits each column to its own valid rows, whatever the others hol
   CHECK(listed(found[0](1)) == List{0, 0});
 }
 
+TEST_CASE("a mask can leave out the rows in which the matrix has a gap") {
+  const Masked a = mask_nan(reals({1, 0, 1, nan, 1, 2}, {3, 2}));
+  const Masked b(reals({1, 100, 5}));
+  check_close(lstsq(a.zero_filled(), mask(b, all(a.valid(), -1))), reals({1, 2}));
+}
+
 TEST_CASE("a valid NaN spoils only its own column of lstsq") {
   const Var x = lstsq(unit_matrix(2), reals({1, nan, inf, 2, 3, 4}, {2, 3}));
   CHECK(listed(mask_nan(x)) == List{1, gap, gap, 2, gap, gap});
