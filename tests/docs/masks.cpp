@@ -11,4 +11,5 @@ TEST_CASE("the code of docs/masks.md skips hidden entries and reduces an axis by
 
   CHECK(loss.fill(0).item() == doctest::Approx((0.25 + 4 + 16) / 3));
   CHECK(centre.shape() == Shape{5, 2});
+  CHECK(fmt::format("{} {}", lines, inputs.shape()) == "[-- 1. 2. 4. 7. --] [4, 6]");
 }
