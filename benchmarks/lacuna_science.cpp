@@ -12,8 +12,38 @@ using namespace lacuna::protocol;
 using Vars = std::vector<Var>;
 using Pair = std::pair<Var, Var>;
 
-// Each takes the data, and the point at which its gradient is wanted.
-using Objective = Var (*)(const NamedVars&, const NamedVars&);
+// Each takes the data, and the point at which its derivatives are wanted.
+using Workload = Vars (*)(const NamedVars&, const NamedVars&);
+
+template <class Named> Vars values_of(const Named& named) {
+  Vars values;
+  for (const auto& entry : named) values.emplace_back(entry.second);
+  return values;
+}
+
+template <class Named> NamedVars named_as(const Named& like, const Vars& values) {
+  NamedVars named;
+  for (const auto& entry : like) named.emplace(entry.first, values[named.size()]);
+  return named;
+}
+
+Vars value_first(const Differentiated<Vars>& found) {
+  Vars results{found.value};
+  results.insert(results.end(), found.derivative.begin(), found.derivative.end());
+  return results;
+}
+
+template <Var (*Objective)(const NamedVars&, const NamedVars&)>
+Vars with_gradient(const NamedVars& d, const NamedVars& p) {
+  return value_first(value_and_grad([&](const Vars& at) { return Objective(d, named_as(p, at)); }, values_of(p)));
+}
+
+Var network(const NamedVars& p, const Var& x) {
+  const auto layer = [&](const std::string& name, const Var& in) {
+    return linear(in, p.at(name + ".weight"), p.at(name + ".bias"));
+  };
+  return layer("fc3", tanh(layer("fc2", tanh(layer("fc1", x)))));
+}
 
 Var ode(const NamedVars& d, const NamedVars& p) {
   const double dt = 2 / static_cast<double>(d.at("y").shape()[0]);
@@ -52,7 +82,7 @@ Var lstm_sequence(const NamedVars& d, const NamedVars& p) {
 
 Var kalman(const NamedVars& d, const NamedVars& p) {
   const Var& f = p.at("f");
-  const Var identity = one_hot(arange(4), 4, DType::f64);
+  const Var identity = eye(4, DType::f64);
   const Var q = exp(p.at("q")) * identity;
   const Var r = exp(p.at("r"));
   const auto step = [&](const Pair& belief, const Masked& reading) {
@@ -67,13 +97,62 @@ Var kalman(const NamedVars& d, const NamedVars& p) {
       const Var s = variances.emplace_back(matmul(h, ch) + r(sensor));
       const Var gain = where(e.valid(), ch / s, 0);
       m += gain * e.fill(0);
-      c -= gain(Slice{}, new_axis) * ch;
+      c -= outer(gain, ch);
     }
     return std::tuple{Pair{m, c}, std::pair{stack(errors), stack(variances)}};
   };
   const auto [belief, innovations] = scan(step, Pair{zeros({4}, DType::f64), identity}, mask_nan(d.at("y")));
   const auto& [e, s] = innovations;
   return -sum(log(2 * std::numbers::pi * s) + square(e) / s).fill(0) / 2;
+}
+
+Vars ba(const NamedVars& d, const NamedVars& p) {
+  const auto blocks = [](const Vars& unknowns, const Var& seen) {
+    const auto residual = [&](const Vars& at) {
+      const Var &camera = at[0], &point = at[1], &w = at[2];
+      const Var angle = sqrt(sum(square(camera(Slice{0, 3}))));
+      const Var axis = camera(Slice{0, 3}) / angle;
+      const Var x = point - camera(Slice{3, 6});
+      const Var turned = x * cos(angle) + cross(axis, x) * sin(angle) + axis * sum(axis * x) * (1 - cos(angle));
+      const Var u = turned(Slice{0, 2}) / turned(2);
+      const Var r2 = sum(square(u));
+      return w * (u * (1 + r2 * (camera(9) + r2 * camera(10))) * camera(6) + camera(Slice{7, 9}) - seen);
+    };
+    return value_and_jacobian(residual, unknowns);
+  };
+  const Vars unknowns{take(p.at("cameras"), d.at("camera_of")), take(p.at("points"), d.at("point_of")), p.at("w")};
+  return value_first(vmap(blocks)(unknowns, d.at("seen")));
+}
+
+Var pinn(const NamedVars& d, const NamedVars& p) {
+  const auto u = [&](const Var& x) { return network(p, x)(0); };
+  const auto curvature = [&](const Var& x, const Var& along) {
+    return jvp([&](const Var& y) { return jvp(u, y, along).derivative; }, x, along).derivative;
+  };
+  const Var axes = eye(2, DType::f64);
+  const auto residual = [&](const Var& x, const Var& f) {
+    return curvature(x, axes(0)) + curvature(x, axes(1)) - u(x) + f;
+  };
+  return mean(square(vmap(residual)(d.at("x"), d.at("f"))));
+}
+
+Vars per_sample(const NamedVars& d, const NamedVars& p) {
+  const auto gradient_norm = [&](const Var& x, const Var& y) {
+    const auto loss = [&](const Vars& at) { return -take(log_softmax(network(named_as(p, at), x)), y); };
+    Var total = zeros({}, DType::f64);
+    for (const Var& gradient : value_and_grad(loss, values_of(p)).derivative) total += sum(square(gradient));
+    return sqrt(total);
+  };
+  return {vmap(gradient_norm)(d.at("x"), d.at("y"))};
+}
+
+Vars tall_jacobian(const NamedVars& d, const NamedVars& p) {
+  const Var& t = d.at("t");
+  const auto residuals = [&](const Var& theta) {
+    return theta(0) * exp(-theta(1) * t) * cos(theta(2) * t) - d.at("y");
+  };
+  const auto [errors, slopes] = value_and_jacobian(residuals, p.at("theta"));
+  return {errors, slopes};
 }
 
 // The norm, and the length along a fixed direction plus twice the norm, which keeps it away from zero.
@@ -84,31 +163,14 @@ std::array<double, 2> checksums(const Var& result) {
   return {norm, 2 * norm + (sum(values * direction) / norm2(direction)).item()};
 }
 
-Vars values_of(const NamedTensors& named) {
-  Vars values;
-  for (const auto& entry : named) values.emplace_back(entry.second);
-  return values;
-}
-
-NamedVars named_as(const NamedTensors& like, const Vars& values) {
-  NamedVars named;
-  for (const auto& entry : like) named.emplace(entry.first, values[named.size()]);
-  return named;
-}
-
 // The data are arguments too, so that no work on them is folded away.
-void run(Objective objective, const Fixture& fixture) {
+void run(Workload workload, const Fixture& fixture) {
   auto compiled = compile([&](const Vars& d, const Vars& point) {
-    const auto at = [&](const Vars& p) {
-      return objective(named_as(fixture.parameters, d), named_as(fixture.batches[0], p));
-    };
-    auto [value, results] = value_and_grad(at, point);
-    results.insert(results.begin(), value);
-    return results;
+    return workload(named_as(fixture.parameters, d), named_as(fixture.batches[0], point));
   });
   const Vars data = values_of(fixture.parameters);
   std::array<Vars, batch_count> points;
-  std::ranges::transform(fixture.batches, points.begin(), values_of);
+  std::ranges::transform(fixture.batches, points.begin(), values_of<NamedTensors>);
   const auto call = [&](int batch) { return compiled(data, points[batch]); };
 
   std::vector<double> checks;
@@ -127,7 +189,15 @@ void run(Objective objective, const Fixture& fixture) {
 
 int main(int argc, char** argv) try {
   if (argc != 3) throw Error("usage: lacuna_science WORKLOAD FIXTURE");
-  run(choose<Objective>({{"ode", ode}, {"lstm", lstm_sequence}, {"kalman", kalman}}, argv[1]), load_fixture(argv[2]));
+  run(choose<Workload>({{"ode", with_gradient<ode>},
+                        {"lstm", with_gradient<lstm_sequence>},
+                        {"kalman", with_gradient<kalman>},
+                        {"ba", ba},
+                        {"pinn", with_gradient<pinn>},
+                        {"per_sample", per_sample},
+                        {"tall_jacobian", tall_jacobian}},
+                       argv[1]),
+      load_fixture(argv[2]));
   return 0;
 } catch (const std::exception& error) {
   fmt::print(stderr, "lacuna_science: {}\n", error.what());

@@ -9,6 +9,10 @@ namespace lacuna::op_table {
 
 /// First and second derivatives in f64 agree with central differences.
 void check_derivatives(const Row& row);
+/// So does `jvp`.
+void check_forward_mode(const Row& row);
+/// Under `vmap`, whichever inputs have rows, results and derivatives are those of a loop.
+void check_vmap(const Row& row);
 /// Results and derivatives in f32 agree with those in f64.
 void check_precisions(const Row& row);
 /// Strided, offset, reversed, transposed and broadcast inputs give what their copies do.

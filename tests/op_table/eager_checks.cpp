@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "autodiff/src/engine/observer.hpp"
+#include "lacuna/autodiff/transforms.hpp"
 #include "tests/harness/comparison.hpp"
 #include "tests/harness/layouts.hpp"
 #include "tests/op_table/checks.hpp"
@@ -154,6 +155,33 @@ void check_derivatives(const Row& row) {
   for_each_hiding(row, Masks::every_pattern, [&](const Hiding& hiding) {
     const Trial trial(row, {hiding});
     require_close(outcome(trial), second_derivatives_by_differences(trial), difference_tolerance);
+  });
+}
+
+void check_forward_mode(const Row& row) {
+  if (row.options.derivatives == 0) return;
+  for_each_hiding(row, Masks::one_pattern, [&](const Hiding& hiding) {
+    const Trial trial(row, {hiding});
+    if (trial.variables.empty()) return;
+    const NamedTensors feeds = poisoned(trial.feeds, NAN);
+    NamedTensors directions;
+    std::vector<Var> point;
+    std::vector<Var> tangents;
+    for (const std::string& name : trial.variables) {
+      point.emplace_back(feeds.at(name));
+      tangents.emplace_back(directions[name] = feeds.at(name + "_direction"));
+    }
+    const NamedTensors expected = slopes(trial, 0, directions);
+    for (const std::string& result : trial.weighted_results) {
+      const auto f = [&](const std::vector<Var>& at) {
+        NamedVars values(feeds.begin(), feeds.end());
+        for (std::size_t i = 0; i < at.size(); ++i) values[trial.variables[i]] = at[i];
+        return trial.computation(0)(values).at(result);
+      };
+      with_context(result, [&] {
+        require_close(jvp(f, point, tangents).derivative.value(), expected.at(result), difference_tolerance);
+      });
+    }
   });
 }
 

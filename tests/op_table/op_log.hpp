@@ -13,11 +13,13 @@ class OpLog : public detail::Observer {
            std::span<const Var> /*results*/) override {
     names.insert(op.name);
     if (has(op.traits, detail::Traits::shape_depends_on_data)) can_be_compiled = false;
+    if (has(op.traits, detail::Traits::draws)) draws = true;
     if (attributes.has_code()) can_be_saved = false;
   }
 
   std::set<std::string_view> names;
   bool can_be_compiled = true;
+  bool draws = false;
   bool can_be_saved = true;
 };
 

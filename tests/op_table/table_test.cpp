@@ -12,6 +12,8 @@ namespace lacuna::op_table {
 namespace {
 
 TEST_CASE("derivatives agree with central differences") { check_each(all_rows(), check_derivatives); }
+TEST_CASE("forward mode agrees with central differences") { check_each(all_rows(), check_forward_mode); }
+TEST_CASE("vmap gives what a loop over the rows does") { check_each(all_rows(), check_vmap); }
 TEST_CASE("f32 agrees with f64") { check_each(all_rows(), check_precisions); }
 TEST_CASE("a view gives what its copy does") { check_each(all_rows(), check_views); }
 TEST_CASE("an empty batch goes forward and backward") { check_each(all_rows(), check_empty_batch); }

@@ -41,6 +41,11 @@ class Trace {
   /// Its results, and then the next values of the `assigned` cells. Those start from `carried`, unless it is empty.
   VarList operator()(std::span<const Var> arguments, std::span<const Var> carried = {}) const;
 
+  /// For a caller that replays it in a way of its own. The placeholders are the arguments and then the captures.
+  const GraphData& graph() const { return graph_; }
+  const VarList& captures() const { return captures_; }
+  const VarList& cell_values() const { return cell_values_; }
+
  private:
   VarList record(std::span<const Var> examples, const ListFunction& function);
 

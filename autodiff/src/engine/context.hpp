@@ -17,6 +17,8 @@ struct Context {
   bool detects_non_finite = false;
   /// How often code has looked at the tape: a backward pass, or a compiled function that refuses tracked arguments.
   unsigned tape_looks = 0;
+  /// How often a user's gradient rule has run.
+  unsigned user_rules = 0;
   Recording* recording = nullptr;
   Observer* observer = nullptr;
   Journal* journal = nullptr;

@@ -11,9 +11,10 @@ template <int Input> void pass_on_to(Backward& rule) { rule.give(Input, rule.ups
 
 }  // namespace
 
-constexpr Op identity_op{.name = "identity", .view = same_layout, .gradient = pass_on_to<0>};
-constexpr Op detach_op{.name = "detach", .view = same_layout};
-constexpr Op read_as_op{.name = "read_as", .inputs = {2}, .view = same_layout, .gradient = pass_on_to<1>};
+constexpr Op identity_op{.name = "identity", .view = same_layout, .signature = "(...)", .gradient = pass_on_to<0>};
+constexpr Op detach_op{.name = "detach", .view = same_layout, .signature = "(...)"};
+constexpr Op read_as_op{
+    .name = "read_as", .inputs = {2}, .view = same_layout, .signature = "(...)", .gradient = pass_on_to<1>};
 
 Var read_as(const Var& value, const Var& anchor) {
   // A recording may be run where the parameter has been thawed.

@@ -9,6 +9,7 @@
 namespace lacuna::detail {
 
 class Backward;
+struct BatchedCall;
 
 using VarList = SmallVector<Var, 3>;
 
@@ -80,6 +81,9 @@ enum class Traits : std::uint16_t {
   bilinear = 128,
   /// It makes random numbers from a generator's state.
   draws = 256,
+  /// It treats alike all axes but those that its attributes number, which are called "axis", "axes", "first", "last"
+  /// and "second". Its inputs line up with input 0 from their last axes.
+  numbers_axes = 512,
 };
 
 template <class Flags>
@@ -120,6 +124,14 @@ struct Op {
   /// A bit for each input whose row i alone, along the first axis, makes row i of the results, with all of the other
   /// inputs. The kernel can then be given a few rows at a time. It is 0 if this call does not work so.
   unsigned (*row_inputs)(const Call&) = nullptr;
+
+  /// The axes of its inputs, as in "(..., n, n), (..., n, k)", where the last entry stands for any further inputs. The
+  /// op treats alike the leading axes that the dots stand for, and its results start with them. `vmap` follows from
+  /// this or from `numbers_axes`; failing those from `composed`, and else it is a loop.
+  std::string_view signature = {};
+  /// How it takes one more leading axis, where no signature says so. It gives no results for a call that it leaves to
+  /// the ways above.
+  VarList (*batched)(BatchedCall&) = nullptr;
 
   /// The gradient rule, written in Var ops. With neither this nor `composed`, the results are constants.
   void (*gradient)(Backward&) = nullptr;

@@ -9,7 +9,8 @@ bool passes_gradients(const Instruction& instruction) {
   return instruction.tracking && (instruction.op->gradient != nullptr || instruction.op->composed != nullptr);
 }
 
-// Gives whether that added a mark.
+}  // namespace
+
 bool carry_marks(std::span<const ValueId> from, std::span<const ValueId> to, int states, Marks& marks) {
   bool added = false;
   for (int i = 0; i < states; ++i) {
@@ -17,8 +18,6 @@ bool carry_marks(std::span<const ValueId> from, std::span<const ValueId> to, int
   }
   return added;
 }
-
-}  // namespace
 
 void mark_sources(const GraphData& body, int states, Along along, Marks& marks) {
   const auto follows = [&](ValueId value) {

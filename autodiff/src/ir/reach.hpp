@@ -12,6 +12,9 @@ using Marks = std::vector<bool>;
 
 enum class Along : std::uint8_t { any_use, gradients };
 
+/// Marks each of the first `states` of `to` whose partner in `from` is marked, and gives whether that added a mark.
+bool carry_marks(std::span<const ValueId> from, std::span<const ValueId> to, int states, Marks& marks);
+
 /// Marks all that the marked values are computed from, in this step or an earlier one.
 void mark_sources(const GraphData& body, int states, Along along, Marks& marks);
 

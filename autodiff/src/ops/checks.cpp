@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "autodiff/src/engine/batched_call.hpp"
 #include "autodiff/src/engine/rule.hpp"
 #include "autodiff/src/ops/checks.hpp"
 #include "autodiff/src/ops/table.hpp"
@@ -31,11 +32,14 @@ constexpr Op require_finite_op{
           results.push_back({DType::i64, {}});
         },
     .kernel = require_finite_kernel,
+    .batched = [](BatchedCall& call) { return VarList{repeated(call.apply_with({})[0], call.rows)}; },
 };
 
-constexpr std::array<std::string_view, 2> complaints{
+constexpr std::array<std::string_view, 4> complaints{
     "the times run backwards, from {} to {}; sort the steps by time",
     "the id {} is not that of one of {} segments; hide the id of a row that belongs to none",
+    "no root was found: after {} steps the equations are still off by {}; try another guess, or more steps",
+    "it got to the time {} on its way to {}; the system may be stiff or blow up there, or need more steps",
 };
 
 struct Check {
@@ -68,6 +72,7 @@ constexpr Op checked_op{
           results.push_back({call[0].dtype(), call[0].shape()});
         },
     .kernel = checked_kernel,
+    .signature = "(...)",
     .gradient = [](Backward& rule) { rule.give(0, rule.upstream()); },
     .composed = [](std::span<const Var> inputs, const Attributes&) -> VarList { return {inputs[0]}; },
 };

@@ -55,7 +55,7 @@ void concat_gradient(Backward& rule) {
 constexpr Op concat_op{.name = "concat",
                        .inputs = {1, Arity::unlimited},
                        .attributes = defaults<OneAxis>,
-                       .traits = Traits::linear,
+                       .traits = Traits::numbers_axes | Traits::linear,
                        .infer = infer_concat,
                        .kernel = concat_kernel,
                        .gradient = concat_gradient};

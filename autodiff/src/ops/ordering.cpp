@@ -34,6 +34,7 @@ constexpr Op argsort_op{
     .name = "argsort",
     .inputs = {1, 2},
     .attributes = defaults<SortOrder>,
+    .traits = Traits::numbers_axes,
     .infer = infer_argsort,
     .kernel =
         [](const Call& call, Outputs out) {

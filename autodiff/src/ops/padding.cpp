@@ -59,6 +59,7 @@ constexpr Op pad_op{
         [](const Call& call, Outputs out) {
           kernels::pad(call[0], call[1], numbers_in(call.attributes.as<PadWidths>().before), *out[0]);
         },
+    .signature = "(...), ()",
     .gradient = pad_gradient,
 };
 

@@ -1,5 +1,6 @@
 #include "lacuna/autodiff/products.hpp"
 
+#include "autodiff/src/engine/batched_call.hpp"
 #include "autodiff/src/engine/rule.hpp"
 #include "autodiff/src/ops/table.hpp"
 #include "core/src/dispatch.hpp"
@@ -58,12 +59,34 @@ void matmul_gradient(Backward& rule) {
   rule.give(1, b_rank == 1 ? squeeze(gradient, -1) : gradient);
 }
 
+VarList batched_matmul(BatchedCall& call) {
+  const Var& a = call.inputs[0];
+  const Var& b = call.inputs[1];
+  // With one matrix for all rows it is one large product.
+  if (!call.varies[1] && b.rank() <= 2) return {matmul(a, b)};
+  if (!call.varies[0] && a.rank() <= 2) {
+    const Var turned = a.rank() == 2 ? transpose(a) : a;
+    if (call.rank(1) == 1) return {matmul(b, turned)};
+    const Var product = matmul(transpose(b), turned);
+    return {a.rank() == 2 ? transpose(product) : product};
+  }
+  Dims of_vectors;
+  if (call.rank(0) == 1) of_vectors.push_back(-2), call.inputs[0] = unsqueeze(a, -2);
+  if (call.rank(1) == 1) of_vectors.push_back(-1), call.inputs[1] = unsqueeze(b, -1);
+  const int rank = std::max(call.rank(0), call.rank(1));
+  const Var left = call.lined_up(0, rank);
+  const Var right = call.lined_up(1, rank);
+  // An outer product, as each sample's gradient of a weight is, can then fuse with what reads it.
+  return {squeeze(a.shape().dims().back() == 1 ? left * right : matmul(left, right), of_vectors)};
+}
+
 constexpr Op matmul_op{.name = "matmul",
                        .inputs = {2},
                        .traits = Traits::bilinear,
                        .saves = Saves::partners,
                        .infer = infer_matmul,
                        .kernel = matmul_kernel,
+                       .batched = batched_matmul,
                        .gradient = matmul_gradient};
 
 void infer_linear(const Call& call, Specs& results) {
@@ -94,6 +117,7 @@ constexpr Op linear_op{
     .infer = infer_linear,
     .kernel = [](const Call& call,
                  Outputs out) { kernels::linear(call[0], call[1], call.count() > 2 ? &call[2] : nullptr, *out[0]); },
+    .signature = "(..., k), (n, k), (n)",
     .gradient = linear_gradient,
     .composed =
         [](std::span<const Var> inputs, const Attributes&) {

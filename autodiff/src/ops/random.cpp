@@ -13,6 +13,7 @@
 #include "autodiff/src/ops/table.hpp"
 #include "core/src/dispatch.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
+#include "lacuna/autodiff/indexing.hpp"
 #include "lacuna/autodiff/ordering.hpp"
 #include "lacuna/autodiff/reductions.hpp"
 #include "ops/src/random/draw.hpp"
@@ -77,8 +78,7 @@ constexpr Op normal_op{
 };
 
 // Calls `make(state)`, and counts the draw unless that throws.
-template <class Make> Var draw(Rng& rng, const Make& make) {
-  State cell = rng.state();
+template <class Make> Var draw(State cell, const Make& make) {
   const Var state = cell;
   Var values = make(state);
   cell.assign(state + state_of(0, 1));
@@ -86,7 +86,7 @@ template <class Make> Var draw(Rng& rng, const Make& make) {
 }
 
 Var draw_between(Rng& rng, const Integers& shape, const Var& low, const Var& high) {
-  return draw(rng, [&](const Var& state) { return apply(uniform_op, {state, low, high}, ResultShape{shape}); });
+  return draw(rng.state(), [&](const Var& state) { return apply(uniform_op, {state, low, high}, ResultShape{shape}); });
 }
 
 Var integer_bound(const Operand& bound) {
@@ -114,6 +114,14 @@ template <class X> X draw_class(Rng& rng, const X& logits) {
 }
 
 }  // namespace
+
+Var split_generator(State generator, const Var& rows) {
+  const Var seeds = draw(std::move(generator), [&](const Var& state) {
+    return apply(uniform_op, {state, integer_bound(lowest_of(DType::i64)), integer_bound(highest_of(DType::i64))},
+                 ResultShape{{rows, 1}});
+  });
+  return pad(seeds, {{0, 1}});
+}
 
 OpList random_ops() { return {&uniform_op, &normal_op}; }
 
@@ -150,7 +158,7 @@ Var normal(Rng& rng, const Integers& shape, NormalOptions options) {
     detail::fail("normal: needs a finite mean and a finite stddev of at least 0, not {} and {}", options.mean,
                  options.stddev);
   }
-  Var values = detail::draw(rng, [&](const Var& state) {
+  Var values = detail::draw(rng.state(), [&](const Var& state) {
     return detail::apply(detail::normal_op, {state}, detail::NormalDraw{shape, options.dtype});
   });
   if (options.stddev != 1) values *= options.stddev;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "autodiff/src/ir/attributes.hpp"
+#include "lacuna/autodiff/state.hpp"
 
 namespace lacuna::detail {
 
@@ -10,5 +11,8 @@ struct NormalDraw {
   DType dtype = DType::f32;
   Fields fields() { return {{"shape", &shape}, {"dtype", &dtype}}; }
 };
+
+/// From one draw of a generator's cell, the states [rows, 2] of that many independent ones.
+Var split_generator(State generator, const Var& rows);
 
 }  // namespace lacuna::detail

@@ -1,7 +1,9 @@
 // The reductions that have kernels. The others are composed from these.
 #include "autodiff/src/ops/reducing.hpp"
 
+#include "autodiff/src/engine/batched_call.hpp"
 #include "autodiff/src/engine/rule.hpp"
+#include "autodiff/src/ops/integer_lists.hpp"
 #include "autodiff/src/ops/masks.hpp"
 #include "autodiff/src/ops/table.hpp"
 #include "core/src/views.hpp"
@@ -50,7 +52,7 @@ template <Fold Kind, void (*Require)(DType)>
 constexpr Op folding(std::string_view name, Saves saves, void (*gradient)(Backward&)) {
   return {.name = name,
           .attributes = defaults<Reduction>,
-          .traits = Kind == Fold::sum ? Traits::linear : Traits::none,
+          .traits = Traits::numbers_axes | (Kind == Fold::sum ? Traits::linear : Traits::none),
           .saves = saves,
           .view = view_if_single_terms<Require>,
           .infer =
@@ -105,6 +107,7 @@ constexpr Op recurrence_op{
     .name = "recurrence",
     .inputs = {2},
     .attributes = defaults<LinearRecurrence>,
+    .traits = Traits::numbers_axes,
     .saves = Saves::inputs | Saves::outputs,
     .infer =
         [](const Call& call, Specs& results) {
@@ -185,11 +188,18 @@ constexpr Op count_valid_op{
           results.push_back({DType::i64, shape_after(numbers_in(count.shape), count.axes, count.keep_dims)});
         },
     .kernel = count_valid_kernel,
+    .batched =
+        [](BatchedCall& call) {
+          const auto& count = call.attributes.as<ValidCount>();
+          return VarList{count_valid(call.lined_up(0, count.shape.size()), led_by(call.rows, count.shape),
+                                     behind_rows(count.axes), count.keep_dims)};
+        },
 };
 
 template <Fold Kind> constexpr Op finding(std::string_view name) {
   return {.name = name,
           .attributes = defaults<ArgReduction>,
+          .traits = Traits::numbers_axes,
           .infer =
               [](const Call& call, Specs& results) {
                 const auto& [axis, keep_dims] = call.attributes.as<ArgReduction>();
@@ -211,6 +221,7 @@ constexpr Op argmin_op = finding<Fold::min>("argmin");
 template <auto Kernel> constexpr Op cumulating(std::string_view name) {
   return {.name = name,
           .attributes = defaults<Cumulation>,
+          .traits = Traits::numbers_axes,
           .infer =
               [](const Call& call, Specs& results) {
                 require_numbers(call[0].dtype());
@@ -226,7 +237,7 @@ template <auto Kernel> constexpr Op cumulating(std::string_view name) {
 
 constexpr Op cumsum_op = [] {
   Op op = cumulating<kernels::cumulative_sum>("cumsum");
-  op.traits = Traits::linear;
+  op.traits = op.traits | Traits::linear;
   op.gradient = [](Backward& rule) {
     const auto& [axis, reverse] = rule.attributes().as<Cumulation>();
     rule.give(0, cumsum(rule.upstream(), axis, {.reverse = !reverse}));
@@ -254,6 +265,7 @@ constexpr Op cumprod_op = [] {
 template <Fold Kind> constexpr Op finding_so_far(std::string_view name) {
   return {.name = name,
           .attributes = defaults<Cumulation>,
+          .traits = Traits::numbers_axes,
           .infer =
               [](const Call& call, Specs& results) {
                 require_axis(call.attributes.as<Cumulation>().axis, call[0]);
@@ -310,6 +322,12 @@ constexpr Op sum_to_op{
             if (axis < added || out[0]->shape()[axis - added] == 1) axes |= AxisSet{1} << axis;
           }
           kernels::reduce(Fold::sum, call[0], axes, *out[0]);
+        },
+    .batched =
+        [](BatchedCall& call) {
+          const Integers& shape = call.attributes.as<ResultShape>().shape;
+          return VarList{
+              sum_to(call.inputs[0], led_by(call.rows, joined(Dims(call.rank(0) - shape.size(), 1), shape)))};
         },
     .gradient = [](Backward& rule) { rule.give(0, broadcast_to(rule.upstream(), rule.sizes())); },
 };

@@ -1,6 +1,9 @@
 #include "autodiff/src/ops/slicing.hpp"
 
+#include <algorithm>
+#include "autodiff/src/engine/batched_call.hpp"
 #include "autodiff/src/engine/rule.hpp"
+#include "autodiff/src/ops/integer_lists.hpp"
 #include "autodiff/src/ops/table.hpp"
 #include "core/src/views.hpp"
 #include "core/src/walk.hpp"
@@ -58,10 +61,24 @@ unsigned update_row_inputs(const Call& call) {
   return spans_rows(call[1].shape(), layout_of(call.attributes, call[0].layout()).shape()) ? 0b11 : 0b01;
 }
 
+// The same region of every row.
+VarList in_each_row(BatchedCall& call) {
+  const auto& region = call.attributes.as<Region>();
+  if (call.inputs.size() > 1 && call.varies[1]) {
+    const Dims& kinds = numbers_in(region.kinds);
+    const auto gained = std::ranges::count(kinds, inserted) - std::ranges::count(kinds, position);
+    call.inputs[1] = call.lined_up(1, call.rank(0) + static_cast<int>(gained));
+  }
+  if (!call.varies[0]) call.inputs[0] = call.for_each_row(0);
+  return call.apply_with(Region{joined(open_start + open_stop, region.kinds), joined(0, region.starts),
+                                joined(0, region.stops), joined(1, region.steps)});
+}
+
 constexpr Op slice_op{
     .name = "slice",
     .attributes = defaults<Region>,
     .view = [](const Call& call) -> std::optional<Layout> { return layout_of(call.attributes, call[0].layout()); },
+    .batched = in_each_row,
     .gradient = [](Backward& rule) { rule.give(0, slice_add(rule.take_total(0), rule.attributes(), rule.upstream())); },
 };
 
@@ -77,6 +94,7 @@ constexpr Op slice_add_op{
           kernels::map(Function::add, part, call[1], part);
         },
     .row_inputs = update_row_inputs,
+    .batched = in_each_row,
     .gradient =
         [](Backward& rule) {
           rule.give(0, rule.upstream());
@@ -92,6 +110,7 @@ constexpr Op slice_set_op{
     .infer = infer_update,
     .kernel = [](const Call& call, Outputs out) { copy_elements(call[1], part_of(*out[0], call.attributes)); },
     .row_inputs = update_row_inputs,
+    .batched = in_each_row,
     .gradient =
         [](Backward& rule) {
           if (rule.needs(0))

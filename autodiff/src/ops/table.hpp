@@ -33,6 +33,7 @@ OpList product_ops();
 OpList random_ops();
 OpList recurrence_ops();
 OpList reduction_ops();
+OpList root_ops();
 OpList selection_ops();
 OpList slicing_ops();
 OpList softmax_ops();

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "autodiff/src/engine/batched_call.hpp"
 #include "autodiff/src/engine/rule.hpp"
 #include "autodiff/src/ops/table.hpp"
 #include "core/src/views.hpp"
@@ -37,6 +38,12 @@ template <Shape (*NewShape)(const Call&)> constexpr Op reshaping(std::string_vie
               },
           .kernel = [](const Call& call,
                        Outputs out) { copy_elements(call[0], out[0]->with_layout(Layout(call[0].shape()))); },
+          .batched =
+              [](BatchedCall& call) {
+                // Only one row's own extents can say what a -1 stands for, when there are no rows.
+                const Var row = apply(call.op, {like_a_row(call.inputs[0])}, call.attributes);
+                return VarList{reshape(call.inputs[0], led_by(call.rows, sizes_of(row)))};
+              },
           .gradient = [](Backward& rule) { rule.give(0, reshape(rule.upstream(), rule.sizes())); }};
 }
 
@@ -62,6 +69,11 @@ constexpr Op broadcast_op{
     .name = "broadcast_to",
     .attributes = defaults<ResultShape>,
     .view = [](const Call& call) -> View { return broadcast(call[0].layout(), given_shape(call)); },
+    .batched =
+        [](BatchedCall& call) {
+          const Integers& shape = call.attributes.as<ResultShape>().shape;
+          return VarList{broadcast_to(call.lined_up(0, shape.size()), led_by(call.rows, shape))};
+        },
     .gradient = pass_on,
 };
 
@@ -78,12 +90,18 @@ constexpr Op permute_op{
     .name = "permute",
     .attributes = defaults<AxisList>,
     .view = [](const Call& call) -> View { return permuted(call[0].layout(), given_axes(call)); },
+    .batched =
+        [](BatchedCall& call) {
+          return VarList{permute(
+              call.inputs[0], led_by(Tensor::zeros({}, DType::i64), behind_rows(call.attributes.as<AxisList>().axes)))};
+        },
     .gradient = [](Backward& rule) { rule.give(0, permute(rule.upstream(), inverse_order(given_axes(rule)))); },
 };
 
 constexpr Op squeeze_op{
     .name = "squeeze",
     .attributes = defaults<AxisList>,
+    .traits = Traits::numbers_axes,
     .view = [](const Call& call) -> View {
       const Dims& axes = given_axes(call);
       if (has_unknown(axes) && axes.size() <= call[0].rank()) return open_layout(call[0].rank() - axes.size());
@@ -95,6 +113,7 @@ constexpr Op squeeze_op{
 constexpr Op unsqueeze_op{
     .name = "unsqueeze",
     .attributes = defaults<AxisList>,
+    .traits = Traits::numbers_axes,
     .view = [](const Call& call) -> View {
       const Dims& axes = given_axes(call);
       const int rank = call[0].rank() + axes.size();
@@ -106,6 +125,7 @@ constexpr Op unsqueeze_op{
 constexpr Op flip_op{
     .name = "flip",
     .attributes = defaults<AxisList>,
+    .traits = Traits::numbers_axes,
     .view = [](const Call& call) -> View {
       const Dims& axes = given_axes(call);
       return has_unknown(axes) ? call[0].layout() : flipped(call[0].layout(), resolve_axes(axes, call[0].rank()));
@@ -184,6 +204,14 @@ Var fitted_to(const Var& part, const Var& whole) {
     sizes.push_back(given[axis] == 1 ? extent(part, axis) : extent(whole, added + axis));
   }
   return broadcast_to(part, integers_from(sizes));
+}
+
+Var with_axis_moved(const Var& x, int from, int to) {
+  if (from == to) return x;
+  Dims order = axis_range(x.rank());
+  from < to ? std::rotate(&order[from], &order[from] + 1, &order[to] + 1)
+            : std::rotate(&order[to], &order[from], &order[from] + 1);
+  return permute(x, order);
 }
 
 Dims swapped_axes(int rank, int first, int second) {

@@ -25,6 +25,9 @@ Dims unit_axes(const Shape& shape);
 /// repeated along those axes, so that a Graph checks it on each run.
 Var fitted_to(const Var& part, const Var& whole);
 
+/// x with one axis, counted from the front, in another place.
+Var with_axis_moved(const Var& x, int from, int to);
+
 /// The order of axes that swaps two.
 Dims swapped_axes(int rank, int first, int second);
 

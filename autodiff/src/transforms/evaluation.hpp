@@ -3,7 +3,7 @@
 #include <span>
 #include <string_view>
 
-#include "autodiff/src/ir/op.hpp"
+#include "autodiff/src/engine/closure.hpp"
 #include "lacuna/autodiff/transforms.hpp"
 
 namespace lacuna::detail {
@@ -27,10 +27,20 @@ class Evaluation {
   /// The value's rate of change, when each argument changes at the rate of its tangent.
   Var push(const std::vector<Var>& tangents) const;
 
+  /// For each argument, the value's axes and then its own.
+  std::vector<Var> jacobians() const;
+
   /// Throws unless there is one of `directions` for each argument, with its dtype and shape.
   void require_directions(std::string_view role, const std::vector<Var>& directions) const;
 
  private:
+  /// The transpose of `pull`, from its derivative at that cotangent.
+  Var transposed_at(const Var& cotangent, std::span<const Var> tangents) const;
+  /// Nothing if that needs a user's gradient rule.
+  std::optional<Trace> trace_push(std::span<const Var> examples, const ListFunction& tangents_from) const;
+  std::optional<std::vector<Var>> jacobians_by_columns(std::int64_t columns) const;
+  std::vector<Var> jacobians_by_rows() const;
+
   void require_like(std::string_view role, const Var& given, const Var& model) const;
   /// `pull_back`, with results that are tracked only if something of the caller's is.
   VarList pull_for_caller(std::span<const Var> outputs, std::span<const Var> seeds, std::span<const Var> targets) const;

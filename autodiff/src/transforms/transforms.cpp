@@ -16,24 +16,6 @@ Differentiated<Var> only(const Differentiated<std::vector<Var>>& result) {
   return {result.value, result.derivative[0]};
 }
 
-Var jacobian_for(std::string_view caller, const VarsFunction& f, const Var& x) {
-  const Evaluation evaluation(caller, f, {x});
-  const Var value = evaluation.value();
-  if (!value.shape().is_fixed()) {
-    detail::fail("{}: takes a pass for each element of {}, so it cannot be recorded for any size", caller,
-                 detail::describe(value));
-  }
-  const Var shape = concat({shape_of(value), shape_of(x)});
-  if (value.size() == 0) return zeros(shape, x.dtype());
-  const Var positions = reshape(arange(value.size()), value.shape());
-  std::vector<Var> rows;
-  rows.reserve(value.size());
-  for (std::int64_t i = 0; i < value.size(); ++i) {
-    rows.push_back(evaluation.pull(cast(equal(positions, i), value.dtype()))[0]);
-  }
-  return reshape(stack(rows), shape);
-}
-
 }  // namespace
 
 Differentiated<std::vector<Var>> value_and_grad(const VarsFunction& f, const std::vector<Var>& xs) {
@@ -63,17 +45,27 @@ Differentiated<Var> jvp(const VarFunction& f, const Var& x, const Var& tangent) 
   return jvp(on_list(f), std::vector{x}, std::vector{tangent});
 }
 
-Var jacobian(const VarFunction& f, const Var& x) { return jacobian_for("jacobian", on_list(f), x); }
+Differentiated<std::vector<Var>> value_and_jacobian(const VarsFunction& f, const std::vector<Var>& xs) {
+  const Evaluation evaluation("value_and_jacobian", f, xs);
+  return {evaluation.value(), evaluation.jacobians()};
+}
+
+Differentiated<Var> value_and_jacobian(const VarFunction& f, const Var& x) {
+  return only(value_and_jacobian(on_list(f), std::vector{x}));
+}
+
+Var jacobian(const VarFunction& f, const Var& x) { return Evaluation("jacobian", on_list(f), {x}).jacobians()[0]; }
 
 Var hessian(const VarFunction& f, const Var& x) {
   const auto gradient = [&](const std::vector<Var>& at) {
     const Evaluation evaluation("hessian", on_list(f), at);
     return evaluation.pull(evaluation.unit_cotangent())[0];
   };
-  return jacobian_for("hessian", gradient, x);
+  return Evaluation("hessian", gradient, {x}).jacobians()[0];
 }
 
-// The gradient of f's slope along the directions.
+// The gradient of f's slope along the directions. The Hessian is symmetric, so that is forward mode on the gradient,
+// with no transposition to record.
 std::vector<Var> hvp(const VarsFunction& f, const std::vector<Var>& xs, const std::vector<Var>& directions) {
   const auto slope = [&](const std::vector<Var>& at) {
     const Evaluation evaluation("hvp", f, at);

@@ -112,7 +112,7 @@ void for_each_export_case(const Visit& visit) {
 bool save_if_expressible(const std::filesystem::path& path, const Graph& graph) {
   static const std::regex known(
       ".*ops: ((solve|solve_triangular|inverse|cholesky|log_determinant|custom_op|recurrence|"
-      "running_argmax|running_argmin|"
+      "root|running_argmax|running_argmin|"
       "erfinv|lgamma|polygamma|log_ndtr|sinc|"
       "eigh|svd|qr|det|cofactors|slogdet|lstsq|expm|"
       "permute with an order found at run time|(scan|cond|while_loop) with steps that are decided at run time)(; "

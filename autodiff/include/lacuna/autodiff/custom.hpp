@@ -65,4 +65,23 @@ struct OpDefinition {
 
 CustomFunction custom_op(OpDefinition definition);
 
+/// What the gradient rule of an op with several results is told.
+struct MultiGradientCall {
+  std::vector<Var> inputs;
+  std::vector<Var> outputs;
+  /// The gradient of each output. It is zeros for one that was not used, or is not floating-point.
+  std::vector<Var> upstreams;
+};
+
+/// As an OpDefinition, for an op with one result or more.
+struct MultiOpDefinition {
+  std::string name;
+  std::function<std::vector<TensorType>(std::span<const TensorType> inputs)> results;
+  std::function<void(std::span<const TensorView> inputs, std::span<const TensorRef> outs)> kernel;
+  std::function<std::vector<Var>(const MultiGradientCall&)> gradient = {};
+};
+
+/// The op, as a function from a list of inputs to a list of results.
+std::function<std::vector<Var>(const std::vector<Var>&)> custom_multi_op(MultiOpDefinition definition);
+
 }  // namespace lacuna

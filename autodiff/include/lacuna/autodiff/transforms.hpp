@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "lacuna/autodiff/var.hpp"
+#include "lacuna/autodiff/detail/leaves.hpp"
 
 // Derivatives of functions. Each works on untracked values and inside NoGrad. A result is tracked if an op's would be,
 // that is, if the arguments or anything that the function captures is tracked; so they nest to any depth. A function
@@ -19,6 +19,16 @@ template <class Derivative> struct Differentiated {
   Derivative derivative;
 };
 
+template <class Derivative> struct detail::Nested<Differentiated<Derivative>> {
+  static void put(const Differentiated<Derivative>& pair, Leaves& leaves) {
+    Nested<Var>::put(pair.value, leaves);
+    Nested<Derivative>::put(pair.derivative, leaves);
+  }
+  static Differentiated<Derivative> take(LeafReader& reader) {
+    return {Nested<Var>::take(reader), Nested<Derivative>::take(reader)};
+  }
+};
+
 /// f(x), which has one element, and its gradient, in the shape of x.
 Differentiated<Var> value_and_grad(const VarFunction& f, const Var& x);
 Differentiated<std::vector<Var>> value_and_grad(const VarsFunction& f, const std::vector<Var>& xs);
@@ -27,12 +37,16 @@ Differentiated<std::vector<Var>> value_and_grad(const VarsFunction& f, const std
 Differentiated<Var> vjp(const VarFunction& f, const Var& x, const Var& cotangent);
 Differentiated<std::vector<Var>> vjp(const VarsFunction& f, const std::vector<Var>& xs, const Var& cotangent);
 
-/// f(x), and its rate of change along `tangent`, which has the dtype and shape of x. It takes two backward passes.
+/// f(x), and its rate of change along `tangent`, which has the dtype and shape of x.
 Differentiated<Var> jvp(const VarFunction& f, const Var& x, const Var& tangent);
 Differentiated<Var> jvp(const VarsFunction& f, const std::vector<Var>& xs, const std::vector<Var>& tangents);
 
-/// Every first derivative: the axes of f(x), then those of x. It takes one backward pass for each element of f(x).
+/// Every first derivative: the axes of f(x), then those of x. Its cost grows with the smaller of their sizes.
 Var jacobian(const VarFunction& f, const Var& x);
+
+/// f(x) and its Jacobian, or one for each of `xs`.
+Differentiated<Var> value_and_jacobian(const VarFunction& f, const Var& x);
+Differentiated<std::vector<Var>> value_and_jacobian(const VarsFunction& f, const std::vector<Var>& xs);
 
 /// Every second derivative of an f(x) that has one element: the axes of x, twice.
 Var hessian(const VarFunction& f, const Var& x);

@@ -2,6 +2,8 @@
 #include "autodiff/src/engine/journal.hpp"
 #include "autodiff/src/engine/origin.hpp"
 #include "autodiff/src/ops/control/bodies.hpp"
+#include "autodiff/src/ops/control/nesting.hpp"
+#include "autodiff/src/ops/views.hpp"
 #include "core/src/shape_rules.hpp"
 #include "lacuna/autodiff/creation.hpp"
 #include "lacuna/autodiff/detail/control.hpp"
@@ -9,26 +11,6 @@
 
 namespace lacuna::detail {
 namespace {
-
-Leaves nested_as(const Nesting& nesting, std::span<const Var> values) {
-  return {decltype(Leaves::vars)(values), nesting};
-}
-
-// The first of an op's results, as the user's function gave them.
-Leaves results_of(const Op& op, const Trace& trace, const Nesting& nesting, std::span<const Var> values) {
-  Leaves results = nested_as(nesting, values);
-  if (!trace.gives_losses()) return results;
-  for (Var& result : results.vars) result = not_linear_in_losses(std::move(result), op);
-  return results;
-}
-
-// The tape takes all of an op's results, but one that no branch tracks, such as a loss's weight, is a constant.
-void untrack_constants(std::span<const Trace> branches, VarList& results) {
-  for (int i = 0; i < branches[0].result_count(); ++i) {
-    const auto tracks = [&](const Trace& trace) { return trace.tracks(i); };
-    if (std::ranges::none_of(branches, tracks)) results[i] = Var(VarAccess::tensor(results[i]));
-  }
-}
 
 bool have_same_names(const Nesting& a, const Nesting& b) {
   return std::ranges::equal(a.axis_names, b.axis_names,
@@ -76,29 +58,6 @@ VarList carry_cells(const Trace& trace, std::span<const Var> first, const ApplyL
   const std::span<const Var> all(results);
   assign_all(trace.assigned(), all.subspan(states, cells));
   return joined_lists(all.first(states), all.subspan(states + cells, ys));
-}
-
-Var with_axis_moved(const Var& x, int from, int to) {
-  if (from == to) return x;
-  Dims order = axis_range(x.rank());
-  from < to ? std::rotate(&order[from], &order[from] + 1, &order[to] + 1)
-            : std::rotate(&order[to], &order[from], &order[from] + 1);
-  return permute(x, order);
-}
-
-template <class Change> void change_names(Nesting& nesting, const Change& change) {
-  for (auto& names : nesting.axis_names) {
-    if (!names) continue;
-    std::vector<std::string> changed = *names;
-    change(changed, static_cast<int>(changed.size()));
-    names = std::make_shared<const std::vector<std::string>>(std::move(changed));
-  }
-}
-
-// Something with the type of one row, which is tracked if the sequence is.
-Var example_row(const Var& sequence) {
-  const Tensor row = TensorAccess::symbolic(sequence.dtype(), Dims(extents(sequence.shape(), 1, sequence.rank())), 1);
-  return VarAccess::make(row, VarAccess::node(sequence), VarAccess::output(sequence));
 }
 
 }  // namespace

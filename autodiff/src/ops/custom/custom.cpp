@@ -12,20 +12,28 @@ namespace lacuna {
 namespace detail {
 namespace {
 
-// Both ops carry an OpDefinition. That of `custom_gradient` has only a name and a gradient.
+// As a MultiOpDefinition, but that the shape rule needs nothing from the heap.
+struct Definition {
+  std::string name;
+  std::function<void(std::span<const TensorType>, Specs&)> results;
+  decltype(MultiOpDefinition::kernel) kernel;
+  decltype(MultiOpDefinition::gradient) gradient;
+};
+
+// Both ops carry a Definition. That of `custom_gradient` has only a name and a gradient.
 struct UserCode {
   Code definition;
   Fields fields() { return {{"definition", &definition}}; }
 };
 
-const OpDefinition& definition_of(const Attributes& attributes) {
+const Definition& definition_of(const Attributes& attributes) {
   const Code& definition = attributes.as<UserCode>().definition;
   if (!definition) fail("a custom op is code, which a file cannot hold");
-  return *static_cast<const OpDefinition*>(definition.get());
+  return *static_cast<const Definition*>(definition.get());
 }
 
 // Runs the user's code, and puts the op's name in front of any Error.
-template <class Body> decltype(auto) on_behalf_of(const OpDefinition& definition, const Body& body) {
+template <class Body> decltype(auto) on_behalf_of(const Definition& definition, const Body& body) {
   try {
     return body();
   } catch (const Error&) {
@@ -36,21 +44,24 @@ template <class Body> decltype(auto) on_behalf_of(const OpDefinition& definition
 Var barrier(const std::string& name, DType dtype, const VarList& sources);
 
 // The Vars on which a rule's gradients may depend in ways that the tape does not show.
-VarList unseen_sources(Reads reads, const GradientCall& call) {
+VarList unseen_sources(Reads reads, const MultiGradientCall& call) {
   if (reads.any && reads.cut_tape) {
-    for (const Var& input : call.inputs) reads.tracked.push_back(input);
-    reads.tracked.push_back(call.output);
-    reads.tracked.push_back(call.upstream);
+    for (const auto* list : {&call.inputs, &call.outputs, &call.upstreams}) reads.tracked.append(*list);
   }
   return std::move(reads.tracked);
 }
 
 // The user's inputs are those of the op from `First` on.
 template <int First> void run_gradient_rule(Backward& rule) {
-  const OpDefinition& definition = definition_of(rule.attributes());
+  const Definition& definition = definition_of(rule.attributes());
+  ++thread_context.user_rules;
   on_behalf_of(definition, [&] {
     if (!definition.gradient) fail("it has no gradient rule; give it one, or detach its inputs");
-    GradientCall call{.inputs = {}, .output = rule.output(), .upstream = rule.upstream()};
+    MultiGradientCall call;
+    for (int i = 0; i < rule.output_count(); ++i) {
+      call.outputs.push_back(rule.output(i));
+      call.upstreams.push_back(rule.upstream_or_zeros(i));
+    }
     for (int i = First; i < rule.input_count(); ++i) call.inputs.push_back(rule.input(i));
     Reads reads;
     std::vector<Var> gradients = [&] {
@@ -88,7 +99,7 @@ constexpr Op custom_gradient_op{
 // A zero that throws when it is differentiated by anything that `sources` depend on. Until then the gradient that it
 // is added to is right, so a first derivative does not fail for being differentiable.
 Var barrier(const std::string& name, DType dtype, const VarList& sources) {
-  const auto refuse = [](const GradientCall&) -> std::vector<Var> {
+  const auto refuse = [](const MultiGradientCall&) -> std::vector<Var> {
     fail(
         "its gradient rule reads numbers, by value() or item(), so it cannot be differentiated, as jvp and second "
         "derivatives need; write it in Var ops");
@@ -96,8 +107,7 @@ Var barrier(const std::string& name, DType dtype, const VarList& sources) {
   const Var zero = zeros({}, dtype);
   Inputs inputs{zero};
   for (const Var& source : sources) inputs.push_back(source);
-  return apply(custom_gradient_op, inputs,
-               UserCode{std::make_shared<OpDefinition>(OpDefinition{name, {}, {}, refuse})});
+  return apply(custom_gradient_op, inputs, UserCode{std::make_shared<Definition>(Definition{name, {}, {}, refuse})});
 }
 
 constexpr Op custom_kernel_op{
@@ -107,27 +117,49 @@ constexpr Op custom_kernel_op{
     .saves = Saves::inputs | Saves::outputs,
     .infer =
         [](const Call& call, Specs& specs) {
-          const OpDefinition& definition = definition_of(call.attributes);
+          const Definition& definition = definition_of(call.attributes);
           SmallVector<TensorType, 4> inputs;
           for (const TensorView* input : call.inputs) inputs.push_back({input->dtype(), input->shape()});
           on_behalf_of(definition, [&] {
-            const TensorType result = definition.result(inputs);
-            if (call.has_elements && !result.shape.is_fixed()) fail("its shape rule left {} open", result.shape);
-            specs.push_back({result.dtype, result.shape});
+            definition.results(inputs, specs);
+            if (specs.empty()) fail("its shape rule gave no result");
+            for (const Spec& spec : specs) {
+              if (call.has_elements && !spec.shape.is_fixed()) fail("its shape rule left {} open", spec.shape);
+            }
           });
         },
     .kernel =
         [](const Call& call, Outputs out) {
-          const OpDefinition& definition = definition_of(call.attributes);
+          const Definition& definition = definition_of(call.attributes);
           SmallVector<kernels::Packed, 4> copies;
           SmallVector<TensorView, 4> inputs;
           for (const TensorView* input : call.inputs) {
             inputs.emplace_back(copies.emplace_back(*input).bytes(), input->dtype(), input->shape());
           }
-          on_behalf_of(definition, [&] { definition.kernel(inputs, *out[0]); });
+          SmallVector<TensorRef, 4> results;
+          for (const TensorRef* result : out) results.push_back(*result);
+          on_behalf_of(definition, [&] { definition.kernel(inputs, results); });
         },
     .gradient = run_gradient_rule<0>,
 };
+
+decltype(Definition::gradient) for_one_result(GradientRule rule) {
+  if (!rule) return {};
+  return [rule = std::move(rule)](const MultiGradientCall& call) {
+    return rule({call.inputs, call.outputs[0], call.upstreams[0]});
+  };
+}
+
+void require_parts(std::string_view maker, const std::string& name, bool has_functions) {
+  if (name.empty() || !has_functions) fail("{} \"{}\": needs a name, a shape rule and a kernel", maker, name);
+}
+
+auto caller_of(Definition definition) {
+  return [shared = std::make_shared<const Definition>(std::move(definition))](const std::vector<Var>& inputs) {
+    if (inputs.empty()) fail("{}: needs at least one input", shared->name);
+    return apply_all(custom_kernel_op, Inputs(inputs), UserCode{shared});
+  };
+}
 
 }  // namespace
 
@@ -139,7 +171,8 @@ CustomFunction custom_gradient(std::string name, VarsFunction function, Gradient
   if (name.empty() || !function || !gradient) {
     detail::fail("custom_gradient \"{}\": needs a name, a function and a gradient rule", name);
   }
-  auto definition = std::make_shared<const OpDefinition>(OpDefinition{std::move(name), {}, {}, std::move(gradient)});
+  auto definition = std::make_shared<const detail::Definition>(
+      detail::Definition{std::move(name), {}, {}, detail::for_one_result(std::move(gradient))});
   return CustomFunction(
       [definition = std::move(definition), function = std::move(function)](const std::vector<Var>& inputs) {
         const Var value = detail::on_behalf_of(*definition, [&] {
@@ -155,14 +188,28 @@ CustomFunction custom_gradient(std::string name, VarsFunction function, Gradient
 }
 
 CustomFunction custom_op(OpDefinition definition) {
-  if (definition.name.empty() || !definition.result || !definition.kernel) {
-    detail::fail("custom_op \"{}\": needs a name, a shape rule and a kernel", definition.name);
-  }
-  return CustomFunction(
-      [shared = std::make_shared<const OpDefinition>(std::move(definition))](const std::vector<Var>& inputs) {
-        if (inputs.empty()) detail::fail("{}: needs at least one input", shared->name);
-        return detail::apply(detail::custom_kernel_op, detail::Inputs(inputs), detail::UserCode{shared});
-      });
+  detail::require_parts("custom_op", definition.name, definition.result && definition.kernel);
+  const auto results = [rule = std::move(definition.result)](std::span<const TensorType> inputs, detail::Specs& specs) {
+    const TensorType result = rule(inputs);
+    specs.push_back({result.dtype, result.shape});
+  };
+  const auto kernel = [run = std::move(definition.kernel)](std::span<const TensorView> inputs,
+                                                           std::span<const TensorRef> outs) { run(inputs, outs[0]); };
+  const auto call = detail::caller_of({definition.name, results, kernel, detail::for_one_result(definition.gradient)});
+  return CustomFunction([call](const std::vector<Var>& inputs) { return call(inputs)[0]; });
+}
+
+std::function<std::vector<Var>(const std::vector<Var>&)> custom_multi_op(MultiOpDefinition definition) {
+  detail::require_parts("custom_multi_op", definition.name, definition.results && definition.kernel);
+  const auto results = [rule = std::move(definition.results)](std::span<const TensorType> inputs,
+                                                              detail::Specs& specs) {
+    for (const TensorType& result : rule(inputs)) specs.push_back({result.dtype, result.shape});
+  };
+  return [call = detail::caller_of({definition.name, results, definition.kernel, definition.gradient})](
+             const std::vector<Var>& inputs) {
+    const detail::VarList outputs = call(inputs);
+    return std::vector<Var>(outputs.begin(), outputs.end());
+  };
 }
 
 }  // namespace lacuna

@@ -47,6 +47,7 @@ constexpr Op eigh_op{
           results = {a.numbers({a.n}), a.numbers({a.n, a.n})};
         },
     .kernel = [](const Call& call, Outputs out) { kernels::eigh(call[0], *out[0], *out[1]); },
+    .signature = "(..., n, n)",
     .gradient = eigh_gradient,
 };
 
@@ -59,6 +60,7 @@ constexpr Op svd_op{
           results = {a.numbers({a.m, a.k}), a.numbers({a.k}), a.numbers({a.n, a.k}), a.flags({a.k})};
         },
     .kernel = [](const Call& call, Outputs out) { kernels::svd(call[0], *out[0], *out[1], *out[2], *out[3]); },
+    .signature = "(..., m, n)",
     .gradient = svd_gradient,
 };
 
@@ -71,6 +73,7 @@ constexpr Op qr_op{
           results = {a.numbers({a.m, a.k}), a.numbers({a.k, a.n}), a.flags({a.k})};
         },
     .kernel = [](const Call& call, Outputs out) { kernels::qr(call[0], *out[0], *out[1], *out[2]); },
+    .signature = "(..., m, n)",
     .gradient = qr_gradient,
 };
 
@@ -104,6 +107,7 @@ constexpr Op cofactors_op{
     .saves = Saves::inputs,
     .infer = infer_cofactors,
     .kernel = [](const Call& call, Outputs out) { kernels::cofactors(call[0], call.inputs.subspan(1), *out[0]); },
+    .signature = "(..., n, n)",
     .gradient = cofactors_gradient,
 };
 
@@ -114,6 +118,7 @@ constexpr Op det_op{
     .saves = Saves::inputs,
     .infer = [](const Call& call, Specs& results) { results.push_back(squares_of(call[0]).numbers({})); },
     .kernel = [](const Call& call, Outputs out) { kernels::det(call[0], *out[0]); },
+    .signature = "(..., n, n)",
     .gradient =
         [](Backward& rule) { rule.give(0, chain(over_matrix(rule.upstream()), apply(cofactors_op, {rule.input()}))); },
 };
@@ -137,6 +142,7 @@ constexpr Op slogdet_op{
           results = {a.numbers({}), a.numbers({}), a.flags({})};
         },
     .kernel = [](const Call& call, Outputs out) { kernels::slogdet(call[0], *out[0], *out[1], *out[2]); },
+    .signature = "(..., n, n)",
     .gradient = slogdet_gradient,
 };
 
@@ -187,6 +193,7 @@ constexpr Op lstsq_op{
         [](const Call& call, Outputs out) {
           kernels::lstsq(call[0], call[1], call.attributes.as<LeastSquares>().transposed, *out[0]);
         },
+    .signature = "(..., m, n), (..., m, k)",
     .gradient = lstsq_gradient,
 };
 
@@ -205,6 +212,7 @@ constexpr Op expm_op{
     .saves = Saves::inputs,
     .infer = infer_square,
     .kernel = [](const Call& call, Outputs out) { kernels::expm(call[0], *out[0]); },
+    .signature = "(..., n, n)",
     .gradient = expm_gradient,
 };
 

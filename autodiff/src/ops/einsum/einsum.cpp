@@ -57,6 +57,7 @@ void diagonal_gradient(Backward& rule) {
 constexpr Op diagonal_op{
     .name = "diagonal",
     .attributes = defaults<Diagonal>,
+    .traits = Traits::numbers_axes,
     .view = diagonal_layout,
     .gradient = diagonal_gradient,
 };

@@ -1,9 +1,11 @@
 #include "autodiff/src/ops/indexing/places.hpp"
 
+#include "autodiff/src/engine/batched_call.hpp"
 #include "autodiff/src/engine/rule.hpp"
 #include "autodiff/src/ops/mask_input.hpp"
 #include "autodiff/src/ops/masks.hpp"
 #include "autodiff/src/ops/table.hpp"
+#include "autodiff/src/ops/views.hpp"
 #include "core/src/shape_rules.hpp"
 #include "ops/src/elementwise/map.hpp"
 #include "ops/src/gather/rows.hpp"
@@ -90,6 +92,38 @@ unsigned scatter_row_inputs(IndexForm form, const Call& call) {
   return spans_rows(call[2].shape(), listed_shape(form, call, scatter_mask)) ? 0b101 : 0b001;
 }
 
+// The rank of what a gather gives and a scatter takes, for one row.
+int listed_rank(const BatchedCall& call, const Addressing& at) {
+  if (at.form == IndexForm::elements) return call.rank(0);
+  const int addressed = at.form == IndexForm::slices ? 1 : static_cast<int>(call.inputs[1].shape().dims().back()) + 1;
+  return call.rank(0) + call.rank(1) - at.batch_dims - addressed;
+}
+
+VarList batched_places(BatchedCall& call) {
+  Indexing indexing = call.attributes.as<Indexing>();
+  const Addressing at = indexing.addressing();
+  const int mask = indexing.is_scatter ? scatter_mask : gather_mask;
+  const bool mask_varies = call.inputs.size() > mask && call.varies[mask];
+  const bool places_vary = call.varies[1] || mask_varies;
+  const int axis = at.form == IndexForm::points ? 0 : resolve_axis(at.axis, call.rank(0));
+  const bool is_plain = at.form != IndexForm::elements && at.batch_dims == 0;
+  // Where only the table or only the indices vary, the other need not be repeated.
+  const bool shares_table = is_plain && !indexing.is_scatter && !call.varies[0];
+  const bool shares_places = is_plain && at.form == IndexForm::slices && !places_vary;
+
+  VarList inputs = call.inputs;
+  if (!shares_table)
+    inputs[0] = at.form == IndexForm::elements && !indexing.is_scatter ? call.lined_up(0, 0) : call.for_each_row(0);
+  if (!shares_places) inputs[1] = call.for_each_row(1);
+  if (indexing.is_scatter && call.varies[2]) inputs[2] = call.lined_up(2, listed_rank(call, at));
+  if (mask_varies) inputs[mask] = call.lined_up(mask, call.rank(1));
+  call.inputs = std::move(inputs);
+  if (shares_table) return {with_axis_moved(call.apply_with(indexing)[0], axis, 0)};
+  indexing.axis = axis + 1;
+  if (!shares_places && at.form != IndexForm::elements) ++indexing.batch_dims;
+  return call.apply_with(indexing);
+}
+
 template <IndexForm Form, bool IsScatter> Attributes indexing_defaults() { return Indexing{Form, IsScatter}; }
 
 template <IndexForm Form> constexpr Op gather_op(std::string_view name) {
@@ -104,6 +138,7 @@ template <IndexForm Form> constexpr Op gather_op(std::string_view name) {
           },
       .kernel = [](const Call& call, Outputs out) { run_gather(Form, call, *out[0]); },
       .row_inputs = [](const Call& call) { return gather_row_inputs(Form, call); },
+      .batched = batched_places,
       .gradient =
           [](Backward& rule) {
             rule.give(0, places_of(rule, gather_mask).write(rule.take_total(0), rule.upstream(), Combine::add));
@@ -121,6 +156,7 @@ template <IndexForm Form> constexpr Op scatter_op(std::string_view name, Saves s
       .infer = [](const Call& call, Specs& specs) { infer_scatter(Form, call, specs); },
       .kernel = [](const Call& call, Outputs out) { run_scatter(Form, call, *out[0]); },
       .row_inputs = [](const Call& call) { return scatter_row_inputs(Form, call); },
+      .batched = batched_places,
       .gradient =
           [](Backward& rule) {
             scatter_gradient(rule, places_of(rule, scatter_mask), rule.attributes().as<Indexing>().combine);

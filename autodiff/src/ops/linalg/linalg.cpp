@@ -24,6 +24,7 @@ constexpr Op solve_op{
     .saves = Saves::inputs | Saves::outputs,
     .infer = infer_solution,
     .kernel = [](const Call& call, Outputs out) { kernels::solve(call[0], call[1], *out[0]); },
+    .signature = "(..., n, n), (..., n, k)",
     .gradient =
         [](Backward& rule) {
           const Var of_b = solve(transpose(rule.input(0)), rule.upstream());
@@ -60,6 +61,7 @@ constexpr Op triangular_op{
           const auto [upper, unit_diagonal] = call.attributes.as<TriangularSystem>();
           kernels::solve_triangular(call[0], call[1], upper, unit_diagonal, *out[0]);
         },
+    .signature = "(..., n, n), (..., n, k)",
     .gradient = triangular_gradient,
 };
 
@@ -68,6 +70,7 @@ constexpr Op inverse_op{
     .saves = Saves::outputs,
     .infer = infer_square,
     .kernel = [](const Call& call, Outputs out) { kernels::invert(call[0], *out[0]); },
+    .signature = "(..., n, n)",
     .gradient =
         [](Backward& rule) {
           const Var turned = transpose(rule.output());
@@ -89,6 +92,7 @@ constexpr Op cholesky_op{
     .saves = Saves::outputs,
     .infer = infer_square,
     .kernel = [](const Call& call, Outputs out) { kernels::cholesky(call[0], *out[0]); },
+    .signature = "(..., n, n)",
     .gradient = cholesky_gradient,
 };
 
@@ -101,6 +105,7 @@ constexpr Op log_determinant_op{
           results.push_back({call[0].dtype(), batch_of(call[0])});
         },
     .kernel = [](const Call& call, Outputs out) { kernels::log_determinant(call[0], *out[0]); },
+    .signature = "(..., n, n)",
     .gradient =
         [](Backward& rule) {
           rule.give(0, chain(unsqueeze(rule.upstream(), {-2, -1}), transpose(inverse(rule.input()))));

@@ -83,6 +83,7 @@ constexpr Op attention_op{
           require_spec("the scale", job.scale, job.query.dtype(), {});
         },
     .kernel = [](const Call& call, Outputs out) { kernels::attention(attention_job(call), *out[0]); },
+    .signature = "(..., q, d), (..., k, d), (..., k, v), (), (..., q, k)",
     .gradient = gradient_by<attention_backward_op, attention_tie>,
     .composed = [](std::span<const Var> inputs, const Attributes& attributes) -> VarList {
       const Var& query = inputs[query_input];
@@ -94,10 +95,13 @@ constexpr Op attention_op{
     },
 };
 
-constexpr Op attention_backward_op = backward_op<attention_op, attention_tie>("attention_backward", [](const Call& call,
-                                                                                                       Outputs out) {
-  kernels::attention_backward(attention_job(forward_call(call, attention_tie)), call[0], {*out[0], *out[1], *out[2]});
-});
+constexpr Op attention_backward_op = backward_op<attention_op, attention_tie>(
+    "attention_backward",
+    [](const Call& call, Outputs out) {
+      kernels::attention_backward(attention_job(forward_call(call, attention_tie)), call[0],
+                                  {*out[0], *out[1], *out[2]});
+    },
+    "(..., q, v), (..., q, d), (..., k, d), (..., k, v), (), (..., q, k)");
 
 // The ops that prepare the masks would otherwise be the ones to complain.
 void check_operands(std::string_view name, const Var& query, const Var& key, const Var& value, const Var& mask) {

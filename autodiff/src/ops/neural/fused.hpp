@@ -41,7 +41,7 @@ void apply_backward(const Op& backward, Tie tie, Backward& rule);
 
 /// The backward op of `Forward`, which saves its inputs, and its outputs too if it has traces.
 template <const Op& Forward, const Tie& How>
-constexpr Op backward_op(std::string_view name, void (*kernel)(const Call&, Outputs)) {
+constexpr Op backward_op(std::string_view name, void (*kernel)(const Call&, Outputs), std::string_view signature = {}) {
   return {
       .name = name,
       .inputs = {Forward.inputs.least + How.outputs(), Forward.inputs.most + How.outputs()},
@@ -49,6 +49,7 @@ constexpr Op backward_op(std::string_view name, void (*kernel)(const Call&, Outp
       .saves = Saves::inputs,
       .infer = [](const Call& call, Specs& specs) { infer_backward(Forward, How, call, specs); },
       .kernel = kernel,
+      .signature = signature,
       .composed = [](std::span<const Var> inputs,
                      const Attributes& attributes) { return compose_backward(Forward, How, inputs, attributes); },
   };

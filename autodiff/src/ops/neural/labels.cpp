@@ -33,6 +33,7 @@ constexpr Op checked_labels_op{
             kernels::require_label(label, classes);
           }
         },
+    .signature = "(...)",
 };
 
 }  // namespace

@@ -46,6 +46,7 @@ template <bool Centered> constexpr Op norm_op(std::string_view name, void (*grad
       .saves = Saves::inputs,
       .infer = infer_norm,
       .kernel = [](const Call& call, Outputs out) { kernels::norm(norm_job(Centered, call), *out[0]); },
+      .signature = "(..., n), (n), (n), (), (..., n)",
       .gradient = gradient,
       .composed = [](std::span<const Var> inputs, const Attributes&) -> VarList {
         Masked x = MaskedAccess::make(inputs[x_input], mask_at(inputs, mask_input));

@@ -39,6 +39,7 @@ constexpr Op softmax_backward_op{
         },
     .kernel = [](const Call& call,
                  Outputs out) { kernels::softmax_backward(Form, call[0], call[1], mask_at(call, 2), *out[0]); },
+    .signature = "(..., n)",
     .composed = [](std::span<const Var> inputs, const Attributes&) -> VarList {
       const Masked upstream = MaskedAccess::make(inputs[0], mask_at(inputs, 2));
       const Var& result = inputs[1];
@@ -63,6 +64,7 @@ constexpr Op softmax_op{
           specs.push_back({call[0].dtype(), call[0].shape()});
         },
     .kernel = [](const Call& call, Outputs out) { kernels::softmax(Form, call[0], mask_at(call, 1), *out[0]); },
+    .signature = "(..., n)",
     .gradient =
         [](Backward& rule) {
           const Var valid = rule.input_count() > 1 ? rule.input(1) : Var();
@@ -116,6 +118,7 @@ constexpr Op cross_entropy_op{
         [](const Call& call, Outputs out) {
           kernels::cross_entropy({call[0], call[1], mask_at(call, 2)}, *out[0]);
         },
+    .signature = "(..., n), (...), (..., n)",
     .gradient = gradient_by<cross_entropy_backward_op, cross_entropy_tie>,
     .composed = [](std::span<const Var> inputs, const Attributes&) -> VarList {
       const Var log_shares = log_softmax(MaskedAccess::make(inputs[0], mask_at(inputs, 2))).zero_filled();
@@ -124,9 +127,11 @@ constexpr Op cross_entropy_op{
 };
 
 constexpr Op cross_entropy_backward_op = backward_op<cross_entropy_op, cross_entropy_tie>(
-    "softmax_cross_entropy_backward", [](const Call& call, Outputs out) {
+    "softmax_cross_entropy_backward",
+    [](const Call& call, Outputs out) {
       kernels::cross_entropy_backward({call[1], call[2], mask_at(call, 3)}, call[0], *out[0]);
-    });
+    },
+    "(...), (..., n), (...), (..., n)");
 
 }  // namespace
 

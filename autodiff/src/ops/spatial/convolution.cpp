@@ -106,6 +106,7 @@ constexpr Op convolution_op{
     .kernel = [](const Call& call,
                  Outputs out) { kernels::convolve(forward_form(call), call[0], call[1], bias_of(call), *out[0]); },
     .row_inputs = image_by_image,
+    .signature = "(..., c, h, w), (o, i, p, q), (b)",
     .gradient = convolution_gradient,
 };
 
@@ -138,6 +139,7 @@ constexpr Op transposed_op{
           kernels::convolve_transposed(transposed_form(call), call[0], call[1], bias_of(call), *out[0]);
         },
     .row_inputs = image_by_image,
+    .signature = "(..., c, h, w), (o, i, p, q), (b)",
     .gradient = transposed_gradient,
 };
 

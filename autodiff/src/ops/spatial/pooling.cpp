@@ -40,6 +40,7 @@ constexpr Op read_positions_op{
     .infer = [](const Call& call,
                 Specs& results) { results.push_back(spec_by_positions(call, plane_extents(call[1]))); },
     .kernel = [](const Call& call, Outputs out) { kernels::read_positions(call[0], call[1], *out[0]); },
+    .signature = "(..., h, w)",
     .gradient =
         [](Backward& rule) { rule.give(0, add_at_positions(rule.upstream(), rule.input(1), plane_of(rule.sizes()))); },
 };
@@ -63,6 +64,7 @@ constexpr Op sum_pool_op{
     .infer = infer_pool,
     .kernel = [](const Call& call, Outputs out) { kernels::sum_pool(pool_windows(call), call[0], *out[0]); },
     .row_inputs = plane_by_plane,
+    .signature = "(..., h, w)",
     .gradient =
         [](Backward& rule) {
           const auto& pool = rule.attributes().as<PoolSettings>();
@@ -80,6 +82,7 @@ constexpr Op sum_unpool_op{
         },
     .kernel = [](const Call& call, Outputs out) { kernels::sum_unpool(unpool_windows(call), call[0], *out[0]); },
     .row_inputs = plane_by_plane,
+    .signature = "(..., h, w)",
     .gradient = [](Backward& rule) { rule.give(0, sum_pool(rule.upstream(), rule.attributes().as<UnpoolSettings>())); },
 };
 
@@ -202,6 +205,7 @@ const Op add_at_positions_op{
         },
     .kernel = [](const Call& call, Outputs out) { kernels::add_at_positions(call[0], call[1], *out[0]); },
     .row_inputs = [](const Call& call) { return call[0].rank() > 2 ? 0b11U : 0U; },
+    .signature = "(..., h, w)",
     .gradient = [](Backward& rule) { rule.give(0, read_positions(rule.upstream(), rule.input(1))); },
 };
 
@@ -221,6 +225,7 @@ const Op max_pool_op{
         },
     .kernel = [](const Call& call, Outputs out) { kernels::max_pool(pool_windows(call), call[0], *out[0], *out[1]); },
     .row_inputs = plane_by_plane,
+    .signature = "(..., h, w)",
     .gradient =
         [](Backward& rule) { rule.give(0, add_at_positions(rule.upstream(), rule.output(1), plane_of(rule.sizes()))); },
 };

@@ -18,6 +18,7 @@ constexpr Op window_centres_op{
           results.push_back({DType::boolean, shape_of_windows(call[0], pool_windows(call))});
         },
     .kernel = [](const Call& call, Outputs out) { kernels::window_centres(pool_windows(call), call[0], *out[0]); },
+    .signature = "(..., h, w)",
 };
 
 constexpr Op nearest_windows_op{
@@ -29,6 +30,7 @@ constexpr Op nearest_windows_op{
           results.push_back({DType::boolean, shape_of_cells(call[0], unpool_windows(call))});
         },
     .kernel = [](const Call& call, Outputs out) { kernels::nearest_windows(unpool_windows(call), call[0], *out[0]); },
+    .signature = "(..., h, w)",
 };
 
 Var any_in_window(const Var& flags, const WindowShape& windows) {

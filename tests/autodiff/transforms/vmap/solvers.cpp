@@ -1,0 +1,95 @@
+#include <lacuna/lacuna.hpp>
+
+#include "tests/autodiff/ops/literals.hpp"
+
+namespace lacuna::test {
+namespace {
+
+doctest::Approx nearly(double value, double tolerance) { return doctest::Approx(value).epsilon(tolerance).scale(0); }
+
+TEST_CASE("a root has derivatives of every order") {
+  const Var a = track(reals({8}, {}));
+  Var derivative = find_root([&](const Var& x) { return x * x * x - a; }, reals({1}, {}));
+  double expected = 2;
+  for (int order = 0; order < 4; ++order) {
+    CHECK(derivative.item() == nearly(expected, 1e-13));
+    derivative = grad(derivative, a, {.differentiable = true});
+    expected *= (1.0 / 3 - order) / 8;
+  }
+}
+
+TEST_CASE("a root is found from afar, at zero, in mixed units and for each row") {
+  CHECK(std::abs(find_root([](const Var& x) { return atan(x); }, reals({30})).item()) < 1e-15);
+  CHECK(find_root([](const Var& x) { return log(x); }, reals({50})).item() == nearly(1, 1e-14));
+  const Var mixed = find_root(
+      [](const Var& x) {
+        return stack({1e12 * (square(x(0)) - 4e-18), 1e-9 * (x(1) - 1e18 * x(0))});
+      },
+      reals({1, 1}));
+  CHECK(mixed(0).item() == nearly(2e-9, 1e-12));
+  CHECK(mixed(1).item() == nearly(2e9, 1e-12));
+  auto roots = compile([](const Var& a) {
+    return vmap([](const Var& square_of) {
+      return find_root([&](const Var& x) { return square(x) - square_of; }, ones({}));
+    })(a);
+  });
+  CHECK(max(abs(roots(cast(reals({1, 9, 1e6}), DType::f32)) - cast(reals({1, 3, 1e3}), DType::f32))).item() < 1e-4);
+}
+
+TEST_CASE("where there is no root, the error says how far the search got") {
+  CHECK_FAILS("the equations are still off by 1.0", find_root([](const Var& x) { return square(x) + 1; }, reals({0})));
+  CHECK_FAILS("no root was found", find_root([](const Var& x) { return square(x) + 1e-3; }, reals({3})));
+  CHECK_FAILS("after 5 steps", find_root([](const Var& x) { return exp(x); }, reals({0}), {.max_steps = 5}));
+  CHECK_FAILS("one equation for each unknown", find_root([](const Var& x) { return sum(x); }, reals({0, 1})));
+}
+
+TEST_CASE("odeint follows an oscillator both ways, with derivatives by its rate and its times") {
+  const Var rate = track(reals({2}, {}));
+  const Var times = track(reals({0, 1, 1, 0.5}));
+  const auto swing = [&](const Var& y, const Var& /*t*/) { return rate * stack({y(1), -y(0)}); };
+  const Var path = odeint(swing, reals({0, 1}), times);
+  CHECK(max(abs(path(ellipsis, 0) - sin(2 * times))).item() < 1e-7);
+  const Gradients gradients = backward(path(2, 0) + path(3, 0));
+  CHECK(gradients[rate].item() == nearly(std::cos(2) + 0.5 * std::cos(1), 1e-6));
+  CHECK(gradients[times](2).item() == nearly(2 * std::cos(2), 1e-6));
+}
+
+TEST_CASE("a state at rest still has the right derivatives") {
+  const auto level = [](const Var& inflow) {
+    return odeint([&](const Var& y, const Var& /*t*/) { return inflow - 3 * y; }, reals({0}, {}), reals({0, 10}))(1);
+  };
+  CHECK(jvp(level, reals({0}, {}), reals({1}, {})).derivative.item() == nearly(1.0 / 3, 1e-4));
+}
+
+TEST_CASE("a solution that blows up is an error that says when") {
+  const auto squared = [](const Var& y, const Var& /*t*/) { return square(y); };
+  CHECK_FAILS("on its way to 2.0", odeint(squared, reals({1}), reals({0, 2}), {.relative_tolerance = 1e-3}));
+  CHECK_FAILS("the times must be", odeint(squared, reals({1}), indices({0, 2})));
+}
+
+TEST_CASE("Levenberg-Marquardt gives a line's parameters and covariance, without the gaps") {
+  const Var x = reals({0, 1, 2, 3, 4});
+  const Masked y = mask_nan(reals({1, 2, nan, 6, 7}));
+  const LeastSquaresFit fit = levenberg_marquardt([&](const Var& p) { return p(0) + p(1) * x - y; }, reals({0, 0}));
+  // By hand: the sum of squares about x's mean of 2 is 10, the slope 1.6, and the residuals' variance 0.4 / 2.
+  CHECK(max(abs(fit.parameters - reals({0.8, 1.6}))).item() < 1e-8);
+  CHECK(max(abs(fit.covariance - 0.2 * reals({0.65, -0.2, -0.2, 0.1}, {2, 2}))).item() < 1e-12);
+  CHECK(fit.residuals == 4);
+
+  const LeastSquaresFit loose =
+      levenberg_marquardt([&](const Var& p) { return p(0) + p(1) * p(2) * x - y; }, reals({1, 1, 1}));
+  CHECK(listed(diagonal(loose.covariance).valid()) == List{1, 0, 0});
+}
+
+TEST_CASE("Levenberg-Marquardt fits exact data in f32, hides nothing, and says when it cannot") {
+  const Var t = linspace(0, 2, 20);
+  const auto misses = [&](const Var& p) { return p(0) * exp(-p(1) * t) - 3 * exp(-1.7 * t); };
+  CHECK(levenberg_marquardt(misses, ones({2})).parameters(1).item() == nearly(1.7, 1e-5));
+  CHECK_FAILS("has not converged after 1 steps", levenberg_marquardt(misses, ones({2}), {.max_steps = 1}));
+  CHECK_FAILS("mask_nan", levenberg_marquardt([](const Var& p) { return p - reals({1, nan}); }, reals({0})));
+  const auto vanishing = [](const Var& p) { return mask_nan(sqrt(p) - reals({0.1, 0.3})); };
+  CHECK(levenberg_marquardt(vanishing, reals({9})).parameters.item() == nearly(0.04, 1e-6));
+}
+
+}  // namespace
+}  // namespace lacuna::test
