@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <lacuna/interop/schema.hpp>
 #include <lacuna/lacuna.hpp>
+#include <numbers>
 
 #include <unistd.h>
 #include "examples/pictures/fills.hpp"
@@ -25,6 +26,7 @@ struct Settings {
   std::string model;
   std::string like;
   std::string group;
+  bool has_dtype = false;
   interop::CsvOptions csv;
   nn::ImputerOptions fit;
   nn::ImputeOptions fill;
@@ -47,6 +49,54 @@ void write_sample_table(const std::string& path) {
     file.print("day {},{}\n", day + 1, fmt::join(cells(day).to_vector<float>(), ","));
 }
 
+bool has_text(const interop::Schema& schema, const std::string& name) {
+  return std::ranges::count(schema.text_columns(), name, &interop::Schema::Text::name) > 0;
+}
+
+// The groups of a later file are new, so their labels must not come from a schema.
+interop::Schema without_text(const interop::Schema& schema, const std::string& name) {
+  Table outline{{}, schema.columns(), {}};
+  for (const auto& text : schema.text_columns()) {
+    if (text.name != name) outline.text_columns.push_back({text.name, text.labels, {}});
+  }
+  return {outline, schema.options()};
+}
+
+interop::CsvOptions reading_options(const Settings& settings) {
+  interop::CsvOptions csv = settings.csv;
+  csv.categories = true;
+  if (!settings.group.empty()) csv.text_columns.push_back(settings.group);
+  command::apply_like(settings.model.empty() ? settings.like : settings.model, csv);
+  if (csv.like && !settings.group.empty() && has_text(*csv.like, settings.group)) {
+    if (!settings.model.empty()) throw Error("the model learnt " + settings.group + " as a category, not as a --group");
+    csv.like = without_text(*csv.like, settings.group);
+  }
+  return csv;
+}
+
+// Whether each number is an f32, or has at most the seven digits that an f32 keeps.
+bool fits_f32(const Masked& column) {
+  const Masked size = abs(column);
+  const Masked rounding = abs(cast(cast(size, DType::f32), DType::f64) - size);
+  const Masked digits = size * pow(10.0, 6 - floor(log(size) / std::numbers::ln10));
+  const Masked is_short = size < 1e7 && size > 1e-30 && abs(digits - round(digits)) < 1e-6;
+  return all(is_short || !(rounding > 1e-12 * size)).fill(true).item<bool>();
+}
+
+// Fills in f32 would lose the last digits of a meter's reading, and those in f64 have more than most files want.
+Table load_with_enough_digits(const Settings& settings, interop::CsvOptions& csv) {
+  if (settings.has_dtype || (csv.like && csv.like->options().dtype == DType::f64))
+    return interop::load_csv(settings.input, csv);
+  csv.dtype = DType::f64;
+  Table table = interop::load_csv(settings.input, csv);
+  for (std::size_t i = 0; i < table.columns.size(); ++i) {
+    if (!fits_f32(table.values(ellipsis, i))) return table;
+  }
+  csv.dtype = DType::f32;
+  table.values = cast(table.values, DType::f32);
+  return table;
+}
+
 // Names, notes and dates are text too, but no model could guess them.
 bool is_category(const TextColumn& column) {
   const auto labels = std::ssize(column.labels);
@@ -55,16 +105,14 @@ bool is_category(const TextColumn& column) {
 }
 
 // Leaves in the table only the text columns that are to be filled.
-nn::ImputerRows take_rows(Table& table, const Settings& settings) {
+nn::ImputerRows take_rows(Table& table, const Settings& settings, const std::optional<interop::Schema>& like) {
   nn::ImputerRows rows{.numbers = table.values};
   if (table.time_columns.size() > 1) throw Error("the rows can be ordered by one --time only");
   if (!table.time_columns.empty()) rows.times = table.time_columns[0].microseconds;
   if (!settings.group.empty()) rows.groups = table.column(settings.group);
 
   const auto is_wanted = [&](const TextColumn& column) {
-    if (!settings.model.empty()) {
-      return std::ranges::count(settings.csv.like->text_columns(), column.name, &interop::Schema::Text::name) > 0;
-    }
+    if (like && !settings.model.empty()) return has_text(*like, column.name);
     const bool is_left = !settings.csv.categories && std::ranges::count(settings.csv.text_columns, column.name) > 0;
     return !is_left && is_category(column);
   };
@@ -76,6 +124,8 @@ nn::ImputerRows take_rows(Table& table, const Settings& settings) {
   std::vector<Masked> codes;
   for (const TextColumn& column : table.text_columns) codes.push_back(column.codes);
   if (!codes.empty()) rows.categories = stack(codes, 1);
+  if (codes.empty() && table.columns.empty())
+    throw Error("there is nothing to fill: no column holds numbers, or a few labels that repeat");
   return rows;
 }
 
@@ -119,11 +169,10 @@ void print_report(const nn::ImputerReport& report, const std::vector<std::string
 }
 
 void impute(const Settings& settings) {
-  interop::CsvOptions csv = settings.csv;
-  csv.categories = true;
-  if (!settings.group.empty()) csv.text_columns.push_back(settings.group);
-  Table table = interop::load_csv(settings.input, csv);
-  const nn::ImputerRows rows = take_rows(table, settings);
+  const auto saved = settings.model.empty() ? std::nullopt : std::optional(nn::Imputer::load(settings.model));
+  interop::CsvOptions csv = reading_options(settings);
+  Table table = load_with_enough_digits(settings, csv);
+  const nn::ImputerRows rows = take_rows(table, settings, csv.like);
   const std::vector<std::string> names = column_names(table);
   fmt::print("{} rows, {} numeric columns, {} missing cells\n", table.values.shape()[0], table.columns.size(),
              count_nonzero(!table.values.valid()));
@@ -133,8 +182,7 @@ void impute(const Settings& settings) {
   }
   std::fflush(stdout);
 
-  const nn::Imputer imputer =
-      settings.model.empty() ? nn::Imputer::fit(rows, settings.fit) : nn::Imputer::load(settings.model);
+  const nn::Imputer imputer = saved ? *saved : nn::Imputer::fit(rows, settings.fit);
   if (!settings.save.empty()) {
     imputer.save(settings.save);
     interop::save_schema(settings.save, interop::Schema(table, csv));
@@ -153,7 +201,7 @@ void impute(const Settings& settings) {
     if (all(filled.numbers.valid()(ellipsis, i)).item<bool>()) continue;
     fmt::print("left empty, as it had no values to learn from: {:?}\n", table.columns[i]);
   }
-  print_report(imputer.report(), names, !settings.model.empty());
+  print_report(imputer.report(), names, saved.has_value());
 }
 
 // Only the filled table may take the input's place.
@@ -193,6 +241,7 @@ void add_flags(CLI::App& app, Settings& settings) {
   command::add_table_flags(app, settings.csv, settings.like);
   model->excludes(save, steps, app.get_option("--like"));
   app.get_option("--time")->description("The rows are a series, at the dates, times or seconds in this column");
+  app.get_option("--dtype")->description("The type of the numbers; by default f32, unless they have more digits");
   app.get_option("--categories")
       ->description("Fill the --text-columns as categories too; by default they are left alone");
 }
@@ -213,7 +262,7 @@ int main(int argc, char** argv) {
     if (settings.picture.empty()) settings.picture = settings.output + ".svg";
     if (!has_input) write_sample_table(settings.input = settings.output);
     require_own_files(settings);
-    command::apply_like(settings.model.empty() ? settings.like : settings.model, settings.csv);
+    settings.has_dtype = app.count("--dtype") > 0;
 
     constexpr double day = 86'400e6;
     settings.fit.periods = {day, 7 * day, 365.2425 * day};

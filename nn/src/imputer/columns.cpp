@@ -13,7 +13,6 @@
 namespace lacuna::detail::imputer {
 namespace {
 
-constexpr int most_decimals = 6;
 // Fewer values may be whole or positive by chance.
 constexpr std::int64_t values_for_a_habit = 20;
 
@@ -21,6 +20,19 @@ Var always(const Masked& holds) { return all(holds, 0).fill(true); }
 
 Masked is_rounded(const Masked& cells, const Var& per_unit) {
   return cast(round(cast(cells, DType::f64) * per_unit) / per_unit, cells.dtype()) == cells;
+}
+
+// Of one column. Its body is all but the least and the largest hundredth of its values, and at least one of each.
+Var is_wild(const Masked& values) {
+  constexpr double widths_of_the_body = 10;
+  const auto known = count(values).item<std::int64_t>();
+  if (known < values_for_a_habit) return zeros(values.shape(), DType::boolean);
+  const Var sorted = sort(values, 0).zero_filled();
+  const std::int64_t tail = std::max<std::int64_t>(known / 100, 1);
+  const Var least = sorted(tail);
+  const Var most = sorted(known - 1 - tail);
+  const Var margin = widths_of_the_body * (most - least);
+  return margin > 0 && (values < least - margin || values > most + margin).zero_filled();
 }
 
 Tensor channel_list(std::int64_t numbers, const std::vector<std::int64_t>& labels, bool of_labels) {
@@ -46,7 +58,7 @@ Tensor channel_list(std::int64_t numbers, const std::vector<std::int64_t>& label
 Habits Habits::of(const Masked& cells) {
   const Var is_shown = count(cells, 0) >= values_for_a_habit;
   Var per_unit = zeros(cells.shape()[1], DType::f64);
-  for (int decimals = most_decimals; decimals >= 0; --decimals) {
+  for (int decimals = cells.dtype() == DType::f64 ? 9 : 6; decimals >= 0; --decimals) {
     const Var finer = full_like(per_unit, std::pow(10, decimals));
     per_unit = where(is_shown && always(is_rounded(cells, finer)), finer, per_unit);
   }
@@ -82,7 +94,8 @@ Columns::Columns(const nn::Scope& scope, std::int64_t numbers, std::vector<std::
       low_(scope.buffer("low", per_unit_.value())),
       high_(scope.buffer("high", per_unit_.value())) {}
 
-void Columns::adapt(const Masked& cells) {
+Masked Columns::adapt(const Masked& cells) {
+  std::vector<Var> tame;
   std::vector<Var> centres;
   std::vector<Var> scales;
   std::vector<Habits> habits;
@@ -90,7 +103,8 @@ void Columns::adapt(const Masked& cells) {
   for (std::int64_t column = 0; column < count(); ++column) {
     const Masked own = cells(Slice{}, Slice{column, column + 1});
     habits.push_back(Habits::of(own));
-    const Masked values = cast(own, DType::f64);
+    tame.push_back(column < numbers_ ? !is_wild(own) : own.valid());
+    const Masked values = cast(mask(own, tame.back()), DType::f64);
     if (column < numbers_) {
       const Var spread = stddev(values, 0).zero_filled();
       centres.push_back(median(values, 0).zero_filled());
@@ -108,6 +122,7 @@ void Columns::adapt(const Masked& cells) {
   per_unit_.assign(joined(habits, &Habits::per_unit));
   low_.assign(joined(habits, &Habits::low));
   high_.assign(joined(habits, &Habits::high));
+  return mask(cells, concat(tame, 1));
 }
 
 Masked Columns::familiar(const Masked& cells) const {

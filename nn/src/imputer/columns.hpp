@@ -28,7 +28,8 @@ class Columns {
  public:
   Columns(const nn::Scope& scope, std::int64_t numbers, std::vector<std::int64_t> labels);
 
-  void adapt(const Masked& cells);
+  /// Gives the cells to learn from. They lack wild numbers, one of which would leave the rest of its column no spread.
+  Masked adapt(const Masked& cells);
 
   std::int64_t numbers() const { return numbers_; }
   /// How many each category has.

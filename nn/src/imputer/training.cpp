@@ -94,12 +94,12 @@ std::shared_ptr<const ImputerModel> fit_imputer(const imputer::Given& given, con
   using namespace imputer;
   if (given.rows() == 0) fail("the table has no rows");
   const TrackingScope tracked(true);
-  const Sheet sheet = sheet_of(given, order_in_time(given));
+  Sheet sheet = sheet_of(given, order_in_time(given));
   const auto valid_cells = count(sheet.cells).item<std::int64_t>();
   const Var step = Features::usual_step(sheet);
   const std::vector<double> periods = visible_periods(given, step.item(), options.periods);
   auto model = std::make_shared<ImputerModel>(outline_of(given, valid_cells, std::ssize(periods)), options.seed);
-  model->columns.adapt(sheet.cells);
+  sheet.cells = model->columns.adapt(sheet.cells);
   const Sheet sample = sample_of(sheet, std::max<std::int64_t>(1'000'000 / model->columns.channels(), 1000), 100);
   model->features.adapt(model->columns.encode(sample.cells), sample, step, periods);
 

@@ -49,6 +49,34 @@ class ImputeCsv(CommandCase):
         self.assertIn('no values to learn from: "spare"', report)
         self.assertIn("1,2024-01-09,9,\n3,2024-01-09,27,\n", (self.folder / "sites.filled.csv").read_text())
 
+    def test_fills_have_as_many_digits_as_the_file(self) -> None:
+        rows = [f"{i},{12_345_678 + i / 4:.2f},{51.5 + i / 1e7:.7f},123456789012\n" for i in range(1, 60)]
+        whole = "second,meter,latitude,serial\n" + "".join(rows)
+        self.write("meter.csv", whole.replace(rows[32], "33,,,\n"))
+        self.impute("meter.csv --time second --steps 8 --save model")
+        self.assertEqual((self.folder / "meter.filled.csv").read_text(), whole)
+        self.write("later.csv", "second,meter,latitude,serial\n1,1,1,\n")
+        self.impute("later.csv --model model")
+        self.assertIn(",123456789012\n", (self.folder / "later.filled.csv").read_text())
+
+        self.write("short.csv", "a,b\n0.1,1\n0.2,1\n,1\n")
+        self.impute("short.csv --steps 1")
+        self.assertRegex((self.folder / "short.filled.csv").read_text(), r"\n0\.\d{1,9},1\n$")
+
+    def test_groups_are_new_in_a_file_that_is_read_like_another(self) -> None:
+        for name, sites in (("first.csv", "ab"), ("second.csv", "cd")):
+            rows = [f"{site},{'' if i == 9 else i + 100 * k}\n" for k, site in enumerate(sites) for i in range(40)]
+            self.write(name, "site,count\n" + "".join(rows))
+        self.impute("second.csv --like first.csv --group site --steps 8")
+        self.assertIn("d,108\nd,109\n", (self.folder / "second.filled.csv").read_text())
+
+        self.impute("first.csv --save model --steps 1")
+        self.assertIn("site as a category", self.impute("second.csv --model model --group site", status=1))
+
+    def test_a_table_of_names_has_nothing_to_fill(self) -> None:
+        self.write("names.csv", "name,town\nAda,Bath\nBo,York\nCy,\nDi,Ely\n")
+        self.assertIn("nothing to fill", self.impute("names.csv", status=1))
+
     def test_no_other_file_may_take_the_place_of_the_input(self) -> None:
         self.write_soils()
         self.assertIn("named for two things", self.impute("train.csv --save ./train.csv", status=1))

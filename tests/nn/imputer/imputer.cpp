@@ -71,6 +71,16 @@ TEST_CASE("intervals hold nine in ten values, also of later rows that are noisie
   }
 }
 
+TEST_CASE("one wild value is kept, and spoils neither its column nor the others") {
+  const Var truth = readings(400, 1)(ellipsis, Slice{0, 2});
+  const Var is_wild = reshape(arange(800), {400, 2}) == 20;
+  const Masked given = where(is_wild, Masked(full_like(truth, 999'999)), damaged(truth));
+  const nn::Imputation filled = Imputer::fit({.numbers = given}, {.steps = 40})({.numbers = given});
+  CHECK(filled.numbers(10, 0).item() == 999'999);
+  CHECK(max(median(mask(abs(filled.numbers - truth), !given.valid()), 0)).item() < 0.1);
+  CHECK(max(median(filled.high - filled.low, 0)).item() < 3);
+}
+
 TEST_CASE("categories are filled from numbers, and a label that is new is kept") {
   const Var numbers = readings(300, 1)(ellipsis, Slice{0, 1});
   const Var labels = cast(numbers > 0, DType::i64) * 2;

@@ -51,6 +51,13 @@ Var elapsed(const Var& from, const Var& to, const Var& wanted, DType dtype) {
   return cast(checked(span, Requirement::times_in_order, span >= 0, from, to), dtype);
 }
 
+// A cast would wrap a long time, or cut its fraction, in silence.
+void require_room_for_times(DType result, DType times) {
+  if (is_floating(result)) return;
+  if (is_floating(times) || size_of(result) < std::max(size_of(times), size_of(DType::i32)))
+    fail("the result would be {}, which cannot hold these times; cast x", result);
+}
+
 Masked fill_from(Side side, const Masked& x, const Axes& given_axis, FillOptions options) {
   const int axis = one_fixed_axis(given_axis, x);
   if (options.limit.value_or(0) < 0) fail("the limit must not be negative, and is {}", *options.limit);
@@ -115,7 +122,7 @@ Masked interpolate(const Masked& x, const Axes& axis, const InterpolateOptions& 
 Masked time_since_valid(const Masked& x, const Axes& axis, const TimeSinceOptions& options) {
   return composite("time_since_valid", x, [&] {
     using namespace detail;
-    if (x.dtype() == DType::boolean) fail("a time cannot be a bool; use cast");
+    require_room_for_times(x.dtype(), options.times ? options.times->value.dtype() : DType::i32);
     const int along = one_fixed_axis(axis, x);
     const Masked times = times_of(options.times, x, along);
     const Masked readings = where_timed(x, times);

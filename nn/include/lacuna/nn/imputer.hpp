@@ -86,7 +86,7 @@ struct Imputation {
 /// are cheap, and threads may share one.
 class Imputer {
  public:
-  /// Learns from the valid, finite cells.
+  /// Learns from the valid, finite cells, but for a few that lie very far from the rest of their column.
   static Imputer fit(const ImputerRows& rows, const ImputerOptions& options = {});
   /// Reads what `save` wrote.
   static Imputer load(const std::filesystem::path& path);

@@ -65,6 +65,16 @@ TEST_CASE("times that repeat give a mean, and times that run backwards an error,
   CHECK_FAILS("not a number for each step", interpolate(x, 0, {.times = reals({1, 2})}));
 }
 
+TEST_CASE("a time since a valid entry is never wrapped or cut to fit the dtype") {
+  const Masked codes = with_gaps(indices({1, gap}));
+  const Var day = indices({0, 86'400'000'000});
+  CHECK(listed(time_since_valid(codes, 0, {.times = day})) == List{0, 86'400'000'000});
+  CHECK(listed(time_since_valid(cast(codes, DType::i32), 0)) == List{0, 1});
+  CHECK_FAILS("i32, which cannot hold these times", time_since_valid(cast(codes, DType::i32), 0, {.times = day}));
+  CHECK_FAILS("i64, which cannot hold these times", time_since_valid(codes, 0, {.times = reals({0, 0.5})}));
+  CHECK_FAILS("u8, which cannot hold these times", time_since_valid(cast(codes, DType::u8), 0));
+}
+
 TEST_CASE("lines and quantiles keep infinities, and a valid NaN shows") {
   CHECK(listed(interpolate(gappy({inf, gap, inf, 1, gap, 1}), 0)) == List{inf, inf, inf, 1, 1, 1});
   CHECK(listed(interpolate(gappy({-1e308, gap, 1e308}), 0)) == List{-1e308, 0, 1e308});
