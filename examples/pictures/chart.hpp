@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/os.h>
 
+#include <algorithm>
+#include <cmath>
 #include <lacuna/lacuna.hpp>
 #include <string>
 #include <vector>
@@ -73,7 +75,9 @@ inline std::string drawn(const Panel& panel, double top) {
   const auto up = [&](const Masked& values) {
     return top + height * (y.second - cast(values, DType::f64)) / (y.second - y.first);
   };
-  const auto figure = [](double value) { return fmt::format("{:.5g}", value); };
+  // With enough digits to tell the two ends of a meter's readings apart.
+  const double digits = std::clamp(3 + std::log10(std::abs(y.first) / (y.second - y.first)), 5.0, 17.0);
+  const auto figure = [&](double value) { return fmt::format("{:.{}g}", value, static_cast<int>(digits)); };
 
   std::string svg = fmt::format("<rect x='{}' y='{}' width='{}' height='{}' fill='#f6f7f9'/>\n", left - 4, top - 4,
                                 width + 8, height + 8);

@@ -1,6 +1,7 @@
 #include "nn/src/imputer/regression.hpp"
 
 #include <Eigen/Cholesky>
+#include <map>
 
 #include "lacuna/autodiff/creation.hpp"
 #include "lacuna/autodiff/linalg.hpp"
@@ -49,11 +50,27 @@ struct Completion {
   Tensor covariance;  // The sum of the gaps', [channels, channels].
 };
 
-// With the precision matrix, a row's cost is the cube of its gaps and not of its values.
+// For each set of channels that some rows lack, where those rows start.
+std::map<std::vector<Eigen::Index>, std::vector<std::int64_t>> rows_by_gaps(const Masked& rows) {
+  const std::int64_t width = rows.shape()[1];
+  const Tensor valid = rows.valid().value().contiguous();
+  std::map<std::vector<Eigen::Index>, std::vector<std::int64_t>> starts;
+  std::vector<Eigen::Index> gaps;
+  for (std::int64_t first = 0; first < rows.size(); first += width) {
+    gaps.clear();
+    for (std::int64_t channel = 0; channel < width; ++channel) {
+      if (!valid.data<bool>()[first + channel]) gaps.push_back(channel);
+    }
+    if (!gaps.empty()) starts[gaps].push_back(first);
+  }
+  return starts;
+}
+
+// With the precision matrix, the cost is the cube of a row's gaps and not of its values. Rows with the same gaps share
+// it, as they often can where a missing label is a hundred gaps.
 Completion completed(const Masked& centred, const Var& precision) {
   const std::int64_t width = centred.shape()[1];
   const Tensor pulls = matmul(centred.zero_filled(), precision).value().contiguous();
-  const Tensor valid = centred.valid().value().contiguous();
   const Tensor packed = precision.value().contiguous();
   const Eigen::Map<const Matrix> all(packed.data<double>(), width, width);
   Completion result{centred.zero_filled().value(), Tensor::zeros(centred.shape(), DType::f64),
@@ -62,19 +79,15 @@ Completion completed(const Masked& centred, const Var& precision) {
   auto* variances = result.variances.mutable_ref().data<double>();
   Eigen::Map<Matrix> total(result.covariance.mutable_ref().data<double>(), width, width);
 
-  std::vector<Eigen::Index> gaps;
-  for (std::int64_t first = 0; first < centred.size(); first += width) {
-    gaps.clear();
-    for (std::int64_t channel = 0; channel < width; ++channel) {
-      if (!valid.data<bool>()[first + channel]) gaps.push_back(channel);
-    }
-    if (gaps.empty()) continue;
+  for (const auto& [gaps, starts] : rows_by_gaps(centred)) {
     const Matrix covariance =
         Eigen::LLT<Matrix>(all(gaps, gaps)).solve(Matrix::Identity(std::ssize(gaps), std::ssize(gaps)));
-    const Eigen::VectorXd pull = Eigen::VectorXd::Map(pulls.data<double>() + first, width)(gaps);
-    Eigen::VectorXd::Map(cells + first, width)(gaps) = -covariance.lazyProduct(pull);
-    Eigen::VectorXd::Map(variances + first, width)(gaps) = covariance.diagonal();
-    total(gaps, gaps) += covariance;
+    for (const std::int64_t first : starts) {
+      const Eigen::VectorXd pull = Eigen::VectorXd::Map(pulls.data<double>() + first, width)(gaps);
+      Eigen::VectorXd::Map(cells + first, width)(gaps) = -covariance.lazyProduct(pull);
+      Eigen::VectorXd::Map(variances + first, width)(gaps) = covariance.diagonal();
+    }
+    total(gaps, gaps) += static_cast<double>(starts.size()) * covariance;
   }
   return result;
 }

@@ -55,6 +55,7 @@ class ImputeCsv(CommandCase):
         self.write("meter.csv", whole.replace(rows[32], "33,,,\n"))
         self.impute("meter.csv --time second --steps 8 --save model")
         self.assertEqual((self.folder / "meter.filled.csv").read_text(), whole)
+        self.assertIn(">12345693<", (self.folder / "meter.filled.csv.svg").read_text())
         self.write("later.csv", "second,meter,latitude,serial\n1,1,1,\n")
         self.impute("later.csv --model model")
         self.assertIn(",123456789012\n", (self.folder / "later.filled.csv").read_text())

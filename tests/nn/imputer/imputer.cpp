@@ -127,13 +127,16 @@ TEST_CASE("a saved imputer fills with the same bits, and a damaged one is refuse
   CHECK_FAILS("its outline is damaged", Imputer::load(scratch / "model"));
 }
 
-// These two files are never written again.
+// These two files are never written again. The model is cut to two networks, and set to use every method that reads
+// rows.
 TEST_CASE("an imputer of format 1 fills as it did") {
   const NamedTensors known = load_safetensors("tests/nn/imputer/format_1_rows.safetensors").tensors;
   const nn::Imputation filled = Imputer::load("tests/nn/imputer/format_1.safetensors")(
       {.numbers = mask_nan(known.at("numbers")),
        .categories = Masked(known.at("codes"), known.at("codes") >= 0),
        .times = known.at("times")});
+  CHECK(all(filled.numbers.valid() && filled.categories.valid()).item<bool>());
+  CHECK(all(filled.high.valid() == is_nan(Var(known.at("numbers")))).item<bool>());
   CHECK(max(abs(filled.numbers - known.at("filled"))).item() < 1e-3);
   CHECK(max(abs(filled.high - known.at("high"))).item() < 1e-3);
   CHECK(all(filled.categories == known.at("labels")).item<bool>());
