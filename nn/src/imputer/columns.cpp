@@ -131,7 +131,7 @@ Masked Columns::familiar(const Masked& cells) const {
 }
 
 Masked Columns::spread_over_channels(const Masked& cells) const {
-  const Masked repeated = cast(take(cells, column_of_channel_, 1), DType::f64);
+  Masked repeated = cast(take(cells, column_of_channel_, 1), DType::f64);
   if (labels_.empty()) return repeated;
   return where(label_of_channel_ < 0, repeated, cast(repeated == cast(label_of_channel_, DType::f64), DType::f64));
 }

@@ -35,7 +35,7 @@ struct Estimates {
 
 /// All that an Imputer has learnt is in the store.
 struct ImputerModel {
-  ImputerModel(imputer::Outline outline, std::uint64_t seed);
+  ImputerModel(imputer::Outline given, std::uint64_t seed);
 
   /// Calls `visit` on pieces of the sheet in turn, with the mean of `voters` as the network. Where the pieces end
   /// changes no estimate.

@@ -41,6 +41,7 @@ Sheet sample_of(const Sheet& sheet, std::int64_t rows, std::int64_t run);
 /// One member of each part, end to end.
 template <class Part> Var joined(const std::vector<Part>& parts, Var Part::*member) {
   std::vector<Var> members;
+  members.reserve(parts.size());
   for (const Part& part : parts) members.push_back(part.*member);
   return concat(members);
 }

@@ -42,7 +42,9 @@ class ImputeCsv(CommandCase):
 
     def test_series_may_run_backwards_and_an_empty_column_is_named(self) -> None:
         rows = [
-            f"{site},2024-01-{day:02},{'' if day == 9 else day * site},\n" for day in range(31, 0, -1) for site in (1, 3)
+            f"{site},2024-01-{day:02},{'' if day == 9 else day * site},\n"
+            for day in range(31, 0, -1)
+            for site in (1, 3)
         ]
         self.write("sites.csv", "site,day,count,spare\n" + "".join(rows))
         report = self.impute("sites.csv --time day --group site --steps 8")
