@@ -1,4 +1,4 @@
-"""The workloads with loops, in JAX: their reference definition. Each call is one jit of a value and its gradients.
+"""The scientific workloads in JAX: their reference definition. Each call is one jit of a value and its derivatives.
 
 Usage: science_jax.py WORKLOAD FIXTURE
 """
@@ -72,6 +72,61 @@ def kalman(d: Named, p: Named) -> Array:
     return -jnp.where(seen, jnp.log(2 * jnp.pi * s) + e * e / s, 0).sum() / 2
 
 
+def network(p: Named, x: Array) -> Array:
+    def layer(name: str, x: Array) -> Array:
+        return x @ p[f"{name}.weight"].T + p[f"{name}.bias"]
+
+    return layer("fc3", jnp.tanh(layer("fc2", jnp.tanh(layer("fc1", x)))))
+
+
+def ba(d: Named, p: Named) -> list[Array]:
+    def residual(camera: Array, point: Array, w: Array, seen: Array) -> tuple[Array, Array]:
+        angle = jnp.linalg.norm(camera[:3])
+        axis, x = camera[:3] / angle, point - camera[3:6]
+        cos = jnp.cos(angle)
+        turned = x * cos + jnp.cross(axis, x) * jnp.sin(angle) + axis * (axis * x).sum() * (1 - cos)
+        u = turned[:2] / turned[2]
+        r2 = jnp.square(u).sum()
+        error = w * (u * (1 + r2 * (camera[9] + r2 * camera[10])) * camera[6] + camera[7:9] - seen)
+        return error, error
+
+    jacobians = jax.vmap(jax.jacrev(residual, (0, 1, 2), has_aux=True))
+    blocks, errors = jacobians(p["cameras"][d["camera_of"]], p["points"][d["point_of"]], p["w"], d["seen"])
+    return [errors, *blocks]
+
+
+def pinn(d: Named, p: Named) -> Array:
+    def u(x: Array) -> Array:
+        return network(p, x)[0]
+
+    def curvature(x: Array, along: Array) -> Array:
+        return jax.jvp(lambda x: jax.jvp(u, (x,), (along,))[1], (x,), (along,))[1]
+
+    def residual(x: Array, f: Array) -> Array:
+        return sum(curvature(x, along) for along in jnp.eye(2)) - u(x) + f
+
+    return jnp.square(jax.vmap(residual)(d["x"], d["f"])).mean()
+
+
+def per_sample(d: Named, p: Named) -> list[Array]:
+    def loss(p: Named, x: Array, y: Array) -> Array:
+        return -jax.nn.log_softmax(network(p, x))[y]
+
+    def gradient_norm(x: Array, y: Array) -> Array:
+        return jnp.sqrt(sum(jnp.square(g).sum() for g in jax.grad(loss)(p, x, y).values()))
+
+    return [jax.vmap(gradient_norm)(d["x"], d["y"])]
+
+
+def tall_jacobian(d: Named, p: Named) -> list[Array]:
+    def residuals(theta: Array) -> tuple[Array, Array]:
+        errors = theta[0] * jnp.exp(-theta[1] * d["t"]) * jnp.cos(theta[2] * d["t"]) - d["y"]
+        return errors, errors
+
+    jacobian, errors = jax.jacfwd(residuals, has_aux=True)(p["theta"])
+    return [errors, jacobian]
+
+
 def checksums(result: Array) -> list[float]:
     """The norm, and the length along a fixed direction plus twice the norm, which keeps it away from zero."""
     values = np.asarray(result, np.float64).ravel()
@@ -84,8 +139,11 @@ def main(workload: str, fixture: str) -> None:
     jax.config.update("jax_enable_x64", True)
     jax.config.update("jax_cpu_enable_async_dispatch", False)
     data, points = jax.tree.map(jnp.asarray, protocol.load(Path(fixture)))
-    objective = {"ode": ode, "lstm": lstm, "kalman": kalman}[workload]
-    derivative = jax.jit(lambda d, p: jax.tree.leaves(jax.value_and_grad(objective, 1)(d, p)))
+    objectives = {"ode": ode, "lstm": lstm, "kalman": kalman, "pinn": pinn}
+    if workload in objectives:
+        derivative = jax.jit(lambda d, p: jax.tree.leaves(jax.value_and_grad(objectives[workload], 1)(d, p)))
+    else:
+        derivative = jax.jit({"ba": ba, "per_sample": per_sample, "tall_jacobian": tall_jacobian}[workload])
 
     started = time.perf_counter()
     np.asarray(derivative(data, points[0])[0])

@@ -14,4 +14,5 @@ lacuna_add_tests(lacuna::lacuna $<TARGET_NAME_IF_EXISTS:lacuna::interop> $<TARGE
 target_include_directories(docs_tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 lacuna_test_example(masked_gradient "0\\. +0\\. +.\n .-0\\.75 +0\\. +..")
+lacuna_test_example(fit_ode "from the truth: [0-2]\\.[0-9] standard errors" --output ${CMAKE_CURRENT_BINARY_DIR}/fit_ode.svg)
 lacuna_test_example(graph_roundtrip "from the saved graph: -?0\\.000[0-9] \\(true: 0\\)")

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include "lacuna/autodiff/detail/control.hpp"
 #include "lacuna/autodiff/transforms.hpp"
 
@@ -17,23 +18,52 @@ template <class A, class B> struct Stacked<std::pair<A, B>> {
 
 Leaves vmap_leaves(const std::function<Leaves(Leaves)>& function, Leaves arguments);
 
+template <class Function, class... Arguments> auto map_rows(Function& function, const Arguments&... arguments) {
+  using All = std::tuple<Arguments...>;
+  using Given = typename Stacked<std::decay_t<std::invoke_result_t<Function&, Arguments...>>>::Type;
+  const auto call = [&](Leaves row) {
+    return flatten_as<Given>(std::apply(function, unflatten<All>(std::move(row))), MaskForm::small);
+  };
+  return unflatten<Given>(vmap_leaves(call, flatten_as<All>(All(arguments...), MaskForm::whole_if_any)));
+}
+
+/// With the function's own parameters, which `compile` and the other transforms can then read.
+template <class Held, class Return, class... Parameters>
+auto mapped_as(Held held, std::function<Return(Parameters...)>* /*signature*/) {
+  return [held](const Carried<Parameters>&... arguments) { return map_rows(*held, arguments...); };
+}
+
+/// A function that cannot be copied, as a compiled one cannot, is moved or else borrowed.
+template <class Function> auto hold(Function&& function) {
+  if constexpr (std::constructible_from<std::decay_t<Function>, Function>) {
+    return std::make_shared<std::decay_t<Function>>(std::forward<Function>(function));
+  } else {
+    return &function;
+  }
+}
+
+/// Stands for a function that has one call operator, and can be copied even if that cannot.
+template <class Function> struct Copyable : Function { Copyable(const Copyable&); };
+
+template <class Function>
+using SignatureOf = decltype(std::function{
+    std::declval<std::conditional_t<std::copy_constructible<std::decay_t<Function>>, std::decay_t<Function>,
+                                    Copyable<std::decay_t<Function>>>>()});
+
 }  // namespace detail
 
 /// `function`, in a form that takes each row of its arguments, along their first axis, and stacks the results. It takes
 /// and gives Vars, Maskeds, and tuples and vectors of them. What it captures is shared, and gets gradients. Like a
 /// loop's body it is only recorded, so it cannot read values. Each row has random draws of its own.
-template <class Function> auto vmap(Function function) {
-  return [body = std::move(function)]<class... Passed>(const Passed&... passed) {
-    using Arguments = std::tuple<detail::Carried<Passed>...>;
-    using Given =
-        typename detail::Stacked<std::decay_t<std::invoke_result_t<const Function&, detail::Carried<Passed>...>>>::Type;
-    const auto call = [&](detail::Leaves row) {
-      return detail::flatten_as<Given>(std::apply(body, detail::unflatten<Arguments>(std::move(row))),
-                                       detail::MaskForm::small);
+template <class Function> auto vmap(Function&& function) {
+  auto held = detail::hold(std::forward<Function>(function));
+  if constexpr (requires { typename detail::SignatureOf<Function>; }) {
+    return detail::mapped_as(held, static_cast<detail::SignatureOf<Function>*>(nullptr));
+  } else {
+    return [held]<class... Passed>(const Passed&... passed) {
+      return detail::map_rows(*held, detail::Carried<Passed>(passed)...);
     };
-    return detail::unflatten<Given>(
-        detail::vmap_leaves(call, detail::flatten_as<Arguments>(Arguments(passed...), detail::MaskForm::whole_if_any)));
-  };
+  }
 }
 
 }  // namespace lacuna

@@ -16,6 +16,17 @@ TEST_CASE("vmap gives each sample's gradient of a parameter, and a loss as a Var
   CHECK(listed(backward(sum(losses))[weight]) == List{4, 28});
 }
 
+TEST_CASE("vmap takes and gives what compile and the transforms do") {
+  const auto length = [](const Var& row) { return norm2(row); };
+  const Var x = reals({3, 4, 0, 2}, {2, 2});
+  auto compiled = compile(length);
+  CHECK(listed(compile(vmap(length))(x)) == List{5, 2});
+  CHECK(listed(vmap(compiled)(x)) == List{5, 2});
+  CHECK(listed(compile(vmap(compile(length)))(x.value())) == List{5, 2});
+  CHECK(listed(vmap([](const auto& row) { return max(row); })(x.value())) == List{4, 2});
+  CHECK(listed(jvp(vmap(length), x, reals({0, 0, 0, 1}, {2, 2})).derivative) == List{0, 1});
+}
+
 TEST_CASE("masks and axis names go along, and a mask may be one for all rows") {
   const Masked x = Masked(grid({3, 2}), flags({1, 0})).rename({"sample", "feature"});
   const Masked sums = vmap([](const Masked& row) { return sum(row, "feature"); })(x);
@@ -38,7 +49,7 @@ TEST_CASE("draws differ from row to row and from call to call, in loops and nest
 
 TEST_CASE("a gradient inside vmap meets the draws that its value did") {
   Rng rng(2);
-  const auto scaled = recompute([&](const Var& x) { return x * uniform(rng, {}, {.dtype = DType::f64}); });
+  const VarFunction scaled = recompute([&](const Var& x) { return x * uniform(rng, {}, {.dtype = DType::f64}); });
   const auto pairs = vmap([&](const Var& x) { return value_and_grad(scaled, x); })(reals({1, 1, 1}));
   CHECK(listed(pairs.value) == listed(pairs.derivative));
   const auto [value, slopes] = value_and_jacobian(scaled, reals({1, 1}));
@@ -77,8 +88,8 @@ TEST_CASE("a Graph maps any number of rows") {
     const auto slope = [](const Var& row) { return jacobian([](const Var& v) { return v(0) * v; }, row); };
     recorder.output("slopes", vmap(slope)(x));
   });
-  CHECK(listed(graph.run({{"x", reals({3, 5}, {1, 2}).value()}}).at("slopes")) == List{6, 0, 5, 3});
-  CHECK(graph.run({{"x", grid({0, 2}).value()}}).at("slopes").shape() == Shape{0, 2, 2});
+  CHECK(listed(graph.run({{"x", reals({3, 5}, {1, 2}).value()}}, {"slopes"}).at("slopes")) == List{6, 0, 5, 3});
+  CHECK(graph.run({{"x", grid({0, 2}).value()}}, {"slopes"}).at("slopes").shape() == Shape{0, 2, 2});
 }
 
 TEST_CASE("vmap says what is wrong with its arguments or its assignments") {
