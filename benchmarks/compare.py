@@ -1,7 +1,7 @@
 """Times Lacuna's eager and compiled steps. Run it through scripts/benchmark.
 
 `peers` compares them with other frameworks. `scaling` compares them with themselves: on two cores, at ten times the
-batch, in float64 and without masks. `science` compares gradients through loops with JAX's, at two lengths. A contestant
+batch, in float64 and without masks. `science` compares scientific derivatives with JAX's, at two sizes. A contestant
 whose first ten values differ from the reference's gets no figures.
 """
 
@@ -108,7 +108,7 @@ def compare_with_itself(options: argparse.Namespace) -> Table:
     return table
 
 
-def compare_loops(options: argparse.Namespace) -> Table:
+def compare_science(options: argparse.Namespace) -> Table:
     commands = {
         "jax": [peer_command("jax")[0], str(HERE / "science_jax.py")],
         "compiled": [str(Path(LACUNA).with_name("lacuna_science"))],
@@ -127,7 +127,7 @@ def compare_loops(options: argparse.Namespace) -> Table:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
-    comparisons = {"peers": compare_with_peers, "scaling": compare_with_itself, "science": compare_loops}
+    comparisons = {"peers": compare_with_peers, "scaling": compare_with_itself, "science": compare_science}
     parser.add_argument("comparison", choices=comparisons)
     parser.add_argument("--only", nargs="+", metavar="WORKLOAD", help="the workloads to run")
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS, help="libtorch always runs")

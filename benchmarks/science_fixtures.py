@@ -1,10 +1,10 @@
-"""The data of the float64 workloads with loops.
+"""The data of the float64 scientific workloads.
 
-`param.NAME` is the data, and `batchK.NAME` is the point at which call K takes the gradient.
+`param.NAME` is the data, and `batchK.NAME` is the point at which call K takes the derivatives.
 """
 
 import numpy as np
-from fixtures import Rng, Workload
+from fixtures import Arrays, Rng, Workload, layer
 
 
 def ode(rng: Rng, scale: int) -> Workload:
@@ -32,4 +32,41 @@ def kalman(rng: Rng, scale: int) -> Workload:
     }
 
 
-WORKLOADS = {make.__name__: make for make in (ode, lstm, kalman)}
+def ba(rng: Rng, scale: int) -> Workload:
+    sightings = 10_000 * scale
+    data: Arrays = {
+        "camera_of": rng.integers(0, 50, sightings),
+        "point_of": rng.integers(0, 2000, sightings),
+        "seen": rng.normal(0, 50, (sightings, 2)),
+    }
+    # Rotation, centre, focal length, principal point and distortion. Every point is in front of every camera.
+    typical = (0, 0, 0, 0, 0, -10, 500, 0, 0, 0, 0)
+    spread = (0.1, 0.1, 0.1, 1, 1, 0.5, 20, 5, 5, 0.1, 0.01)
+    return data, lambda: {
+        "cameras": rng.normal(typical, spread, (50, 11)),
+        "points": rng.uniform(-2, 2, (2000, 3)),
+        "w": rng.uniform(0.5, 1.5, sightings),
+    }
+
+
+def network(rng: Rng, *widths: int) -> Arrays:
+    layers = (layer(rng, f"fc{index}", widths[index], widths[index - 1]) for index in (1, 2, 3))
+    return {name: value.astype(np.float64) for arrays in layers for name, value in arrays.items()}
+
+
+def pinn(rng: Rng, scale: int) -> Workload:
+    x = rng.random((1024 * scale, 2))
+    return {"x": x, "f": np.sin(np.pi * x).prod(-1)}, lambda: network(rng, 2, 32, 32, 1)
+
+
+def per_sample(rng: Rng, scale: int) -> Workload:
+    data: Arrays = {"x": rng.normal(size=(128 * scale, 32)), "y": rng.integers(0, 10, 128 * scale)}
+    return data, lambda: network(rng, 32, 64, 64, 10)
+
+
+def tall_jacobian(rng: Rng, scale: int) -> Workload:
+    data = {"t": rng.uniform(0, 5, 10_000 * scale), "y": rng.normal(size=10_000 * scale)}
+    return data, lambda: {"theta": rng.normal((2, 0.5, 3), 0.1)}
+
+
+WORKLOADS = {make.__name__: make for make in (ode, lstm, kalman, ba, pinn, per_sample, tall_jacobian)}

@@ -9,6 +9,9 @@
 namespace lacuna::detail {
 namespace {
 
+// Small planes are gone through once for each of their rows, so no more at a time than stay in the cache.
+constexpr std::int64_t most_planes = 128;
+
 // Rows of equal length. Strides are in bytes.
 template <class Byte> struct Block {
   Byte* data;
@@ -136,21 +139,38 @@ const std::byte* Walk::find_run(const std::byte* first, std::int64_t begin, std:
   return first;
 }
 
-// Calls `visit(byte offset, elements done, rows, columns)` for blocks of the two innermost axes that cover the range.
-template <class Visit> void Walk::for_each_block(std::int64_t begin, std::int64_t count, const Visit& visit) const {
+// Calls `visit(block, elements done, rows, columns, elements from row to row)` for blocks that cover the range.
+// The columns lie along the innermost axis.
+template <class Byte, class Visit>
+void Walk::for_each_block(Byte* first, std::int64_t begin, std::int64_t count, const Visit& visit) const {
   if (count == 0) return;
+  // Where the two innermost axes are both short, blocks of them would be all overhead, so the rows go along the third.
+  const std::int64_t plane = extents_[0] * extents_[1];
+  const bool has_small_planes = extents_.size() > 2 && plane <= 32 && extents_[2] > extents_[1];
   Dims position(extents_.size(), 0);
   for (int axis = 0; begin > 0; begin /= extents_[axis++]) position[axis] = begin % extents_[axis];
   for (std::int64_t done = 0; done < count;) {
-    std::int64_t offset = 0;
-    for (int axis = 0; axis < position.size(); ++axis) offset += position[axis] * strides_[axis];
-    const std::int64_t columns = std::min(extents_[0] - position[0], count - done);
-    const std::int64_t rows = columns < extents_[0] ? 1 : std::min(extents_[1] - position[1], (count - done) / columns);
-    visit(offset, done, rows, columns);
-    done += rows * columns;
-    position[0] = 0;
-    position[1] += rows;
-    for (int axis = 1; axis + 1 < position.size() && position[axis] == extents_[axis]; ++axis) {
+    Byte* place = first;
+    for (int axis = 0; axis < position.size(); ++axis) place += position[axis] * strides_[axis];
+    if (has_small_planes && position[0] == 0 && position[1] == 0 && count - done >= plane) {
+      const std::int64_t planes = std::min({extents_[2] - position[2], (count - done) / plane, most_planes});
+      for (std::int64_t row = 0; row < extents_[1]; ++row) {
+        visit(Block<Byte>{place + row * strides_[1], strides_[2], strides_[0]}, done + row * extents_[0], planes,
+              extents_[0], plane);
+      }
+      done += planes * plane;
+      position[2] += planes;
+    } else {
+      const std::int64_t columns = std::min(extents_[0] - position[0], count - done);
+      const std::int64_t rows =
+          columns < extents_[0] ? 1 : std::min(extents_[1] - position[1], (count - done) / columns);
+      visit(Block<Byte>{place, strides_[1], strides_[0]}, done, rows, columns, columns);
+      done += rows * columns;
+      position[0] = 0;
+      position[1] += rows;
+    }
+    for (int axis = 1; axis + 1 < position.size(); ++axis) {
+      if (position[axis] < extents_[axis]) continue;
       position[axis] = 0;
       ++position[axis + 1];
     }
@@ -159,18 +179,18 @@ template <class Visit> void Walk::for_each_block(std::int64_t begin, std::int64_
 
 void Walk::read(const std::byte* first, std::int64_t begin, std::int64_t count, std::byte* buffer) const {
   const int size = element_size_;
-  for_each_block(begin, count, [&](std::int64_t offset, std::int64_t done, std::int64_t rows, std::int64_t columns) {
-    copy_block({first + offset, strides_[1], strides_[0]}, {buffer + done * size, columns * size, size}, rows, columns,
-               size);
-  });
+  for_each_block(first, begin, count,
+                 [&](Source from, std::int64_t done, std::int64_t rows, std::int64_t columns, std::int64_t pitch) {
+                   copy_block(from, {buffer + done * size, pitch * size, size}, rows, columns, size);
+                 });
 }
 
 void Walk::write(std::byte* first, std::int64_t begin, std::int64_t count, const std::byte* buffer) const {
   const int size = element_size_;
-  for_each_block(begin, count, [&](std::int64_t offset, std::int64_t done, std::int64_t rows, std::int64_t columns) {
-    copy_block({buffer + done * size, columns * size, size}, {first + offset, strides_[1], strides_[0]}, rows, columns,
-               size);
-  });
+  for_each_block(first, begin, count,
+                 [&](Target to, std::int64_t done, std::int64_t rows, std::int64_t columns, std::int64_t pitch) {
+                   copy_block({buffer + done * size, pitch * size, size}, to, rows, columns, size);
+                 });
 }
 
 void copy_elements(const TensorView& from, const TensorRef& to) {

@@ -32,7 +32,8 @@ class Walk {
   void write(std::byte* first, std::int64_t begin, std::int64_t count, const std::byte* buffer) const;
 
  private:
-  template <class Visit> void for_each_block(std::int64_t begin, std::int64_t count, const Visit& visit) const;
+  template <class Byte, class Visit>
+  void for_each_block(Byte* first, std::int64_t begin, std::int64_t count, const Visit& visit) const;
 
   // Innermost first, with mergeable axes merged, and at least two. Strides are in bytes.
   Dims extents_;

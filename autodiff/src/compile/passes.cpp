@@ -7,7 +7,10 @@
 #include "autodiff/src/engine/replay.hpp"
 #include "autodiff/src/ir/printer.hpp"
 #include "autodiff/src/ir/verifier.hpp"
+#include "autodiff/src/ops/elementwise.hpp"
+#include "autodiff/src/ops/reducing.hpp"
 #include "autodiff/src/ops/spatial/pooling.hpp"
+#include "lacuna/autodiff/statistics.hpp"
 #include "lacuna/core/memory.hpp"
 
 namespace lacuna::detail {
@@ -30,6 +33,12 @@ int position_of_maker(const Var& x) {
 }
 
 const Instruction& recorded_at(int position) { return Recording::current().data().instructions[position]; }
+
+// The instruction that has been recorded for x, if it is of that op.
+std::optional<Instruction> maker(const Var& x, const Op& op) {
+  const int position = position_of_maker(x);
+  return position >= 0 && recorded_at(position).op == &op ? std::optional(recorded_at(position)) : std::nullopt;
+}
 
 // Such as detach, or a reshape to the same shape. Dropping these lets the ops on both sides of one fuse.
 bool changes_nothing(const GraphData& graph, const Instruction& instruction) {
@@ -72,23 +81,43 @@ GraphData merge_repeats(const GraphData& graph) {
 
 // Back through a max pool and the relu before it, only the cells that won have a gradient, and they hold what the pool
 // gave. So relu's rule can go first, on the smaller tensor, and the relu's own result need not be kept for it.
-GraphData gate_before_unpooling(const GraphData& graph) {
-  const std::vector<int> uses = graph.count_uses(graph.with_effects(graph.outliving()));
-  return rewritten(graph, [&](Step& step) -> VarList {
-    if (step.op().function != Function::relu_gradient || uses[step.instruction.inputs[0]] != 1) return apply_step(step);
-    const auto maker = [](const Var& x, const Op& op) {
-      const int position = position_of_maker(x);
-      return position >= 0 && recorded_at(position).op == &op ? std::optional(recorded_at(position)) : std::nullopt;
-    };
-    Recording& recording = Recording::current();
-    const std::optional<Instruction> unpool = maker(step.inputs[0], add_at_positions_op);
-    if (!unpool || !unpool->late.empty() || step.inputs[0].shape() != step.inputs[1].shape()) return apply_step(step);
-    const Var positions = recording.symbol_for(unpool->inputs[1]);
-    const std::optional<Instruction> pool = maker(positions, max_pool_op);
-    if (!pool || pool->inputs[0] != recording.value_of(step.inputs[1])) return apply_step(step);
+VarList gate_before_unpooling(Step& step) {
+  Recording& recording = Recording::current();
+  const std::optional<Instruction> unpool = maker(step.inputs[0], add_at_positions_op);
+  if (!unpool || !unpool->late.empty() || step.inputs[0].shape() != step.inputs[1].shape()) return apply_step(step);
+  const Var positions = recording.symbol_for(unpool->inputs[1]);
+  const std::optional<Instruction> pool = maker(positions, max_pool_op);
+  if (!pool || pool->inputs[0] != recording.value_of(step.inputs[1])) return apply_step(step);
 
-    const Var gated = apply(step.op(), {Var(recording.symbol_for(unpool->inputs[0])), results_of(*pool)[0]});
-    return apply_all(add_at_positions_op, {gated, positions}, unpool->attributes);
+  const Var gated = apply(step.op(), {Var(recording.symbol_for(unpool->inputs[0])), results_of(*pool)[0]});
+  return apply_all(add_at_positions_op, {gated, positions}, unpool->attributes);
+}
+
+// The norm of an outer product is the product of its factors' norms. Each sample's gradient of a weight is one, so
+// clipping those costs as little as the layer's own width. `norm2` overflows only where the product would.
+VarList factor_outer_norm(Step& step) {
+  if (step.attributes.has_late() || !is_floating(step.inputs[0].dtype())) return apply_step(step);
+  Recording& recording = Recording::current();
+  const std::optional<Instruction> squared = maker(step.inputs[0], elementwise_op(Function::square));
+  const std::optional<Instruction> product =
+      squared ? maker(recording.symbol_for(squared->inputs[0]), elementwise_op(Function::mul)) : std::nullopt;
+  if (!product || !step.inputs[0].shape().is_fixed()) return apply_step(step);
+  const Var a = recording.symbol_for(product->inputs[0]);
+  const Var b = recording.symbol_for(product->inputs[1]);
+  const auto& [axes, keep_dims] = step.attributes.as<Reduction>();
+  bool is_outer = a.rank() == b.rank() && step.inputs[0].size() > 4 * (a.size() + b.size());
+  for (const std::int64_t axis : numbers_in(axes))
+    is_outer = is_outer && (a.shape()[axis] == 1 || b.shape()[axis] == 1);
+  if (!is_outer) return apply_step(step);
+  return {square(norm2(a, axes, {keep_dims}) * norm2(b, axes, {keep_dims}))};
+}
+
+GraphData simplify(const GraphData& graph) {
+  const std::vector<int> uses = graph.count_uses(graph.with_effects(graph.outliving()));
+  return rewritten(graph, [&](Step& step) {
+    if (step.op().function == Function::relu_gradient && uses[step.instruction.inputs[0]] == 1)
+      return gate_before_unpooling(step);
+    return &step.op() == &sum_op ? factor_outer_norm(step) : apply_step(step);
   });
 }
 
@@ -112,7 +141,7 @@ struct NamedPass {
 // Constants were folded as they were recorded.
 constexpr std::array passes{
     NamedPass{"merge_repeats", merge_repeats},
-    NamedPass{"gate_before_unpooling", gate_before_unpooling},
+    NamedPass{"simplify", simplify},
     NamedPass{"drop_unused", drop_unused},
 };
 

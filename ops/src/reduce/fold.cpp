@@ -83,6 +83,13 @@ template <class T, Fold Kind> struct FloatingFold {
   }
 
   static void run(const T* source, T* target, const FoldJob& job) {
+    if (Kind == Fold::sum && job.width == 1 && (job.length == 2 || job.length == 3)) {
+      // Coordinates, for which a sum across lanes costs several times the additions. The order is that sum's.
+      for (std::int64_t row = 0; row < job.outer; ++row, source += job.length) {
+        target[row] = (source[0] + (job.length == 3 ? source[2] : T{0})) + (source[1] + T{0});
+      }
+      return;
+    }
     if (job.width == 1) {
       for (std::int64_t row = 0; row < job.outer; ++row) target[row] = fold_row(source + row * job.length, job.length);
       return;

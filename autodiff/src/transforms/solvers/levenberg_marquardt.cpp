@@ -55,7 +55,9 @@ class Fitter {
     Var longest = zeros(fit_.parameters.size(), DType::f64);
     for (;; ++fit_.steps) {
       linearise();
-      longest = maximum(longest, norm2(jacobian_, 0));
+      const Var lengths = norm2(jacobian_, 0);
+      // A parameter on a plateau must not pass for one that has no effect, or the plateau would for a minimum.
+      longest = clip(longest, lengths, lengths / std::sqrt(epsilon_));
       const Var scales = where(longest > 0, longest, 1);
       const LinearModel model(jacobian_, residuals_, scales, 1e-4 * epsilon_);
       const double reducible = norm2(model.pulls).item();
@@ -63,7 +65,7 @@ class Fitter {
       if (fit_.steps == options_.max_steps) fail_to_converge("try another guess, or more steps");
       if (try_steps(model, scales)) continue;
       // Rounding in the parameters, or in a sum of squares, hides a gain of this size.
-      const double noise = 100 * epsilon_ * norm2(norm2(jacobian_, 0) * wide(fit_.parameters)).item();
+      const double noise = 100 * epsilon_ * norm2(lengths * wide(fit_.parameters)).item();
       if (reducible * reducible <=
           std::sqrt(fit_.sum_of_squares) * (noise + 1e3 * epsilon_ * std::sqrt(fit_.sum_of_squares)))
         break;

@@ -27,6 +27,16 @@ TEST_CASE("vmap takes and gives what compile and the transforms do") {
   CHECK(listed(jvp(vmap(length), x, reals({0, 0, 0, 1}, {2, 2})).derivative) == List{0, 1});
 }
 
+TEST_CASE("the norms of outer products compile to what they are eagerly, at scales far apart too") {
+  const auto norms = [](const Var& a, const Var& b) {
+    const Var products = vmap([](const Var& left, const Var& right) { return outer(left, right); })(a, b);
+    return concat({squared_norm(products, {1, 2}), flatten(squared_norm(products, {0, 1}))});
+  };
+  const Var a = 1e200 * (1 + grid({2, 20}));
+  const Var b = 1e-200 * (1 + grid({2, 30}));
+  CHECK(max(abs(compile(norms)(a, b) / norms(a, b) - 1)).item() < 1e-14);
+}
+
 TEST_CASE("masks and axis names go along, and a mask may be one for all rows") {
   const Masked x = Masked(grid({3, 2}), flags({1, 0})).rename({"sample", "feature"});
   const Masked sums = vmap([](const Masked& row) { return sum(row, "feature"); })(x);
