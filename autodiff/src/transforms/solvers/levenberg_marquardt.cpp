@@ -53,8 +53,7 @@ class Fitter {
   LeastSquaresFit run() {
     // Marquardt's scaling, by the longest that each column has been, makes the steps independent of the units.
     Var longest = zeros(fit_.parameters.size(), DType::f64);
-    for (;; ++fit_.steps) {
-      linearise();
+    for (move_to(fit_.parameters);; ++fit_.steps) {
       const Var lengths = norm2(jacobian_, 0);
       // A parameter on a plateau must not pass for one that has no effect, or the plateau would for a minimum.
       longest = clip(longest, lengths, lengths / std::sqrt(epsilon_));
@@ -78,7 +77,8 @@ class Fitter {
  private:
   static Var wide(const Var& x) { return cast(flatten(x), DType::f64); }
 
-  void linearise() {
+  void move_to(Var parameters) {
+    fit_.parameters = std::move(parameters);
     const auto [value, slopes] =
         value_and_jacobian([&](const Var& x) { return function_(x).value.zero_filled(); }, fit_.parameters);
     residuals_ = wide(value);
@@ -92,7 +92,7 @@ class Fitter {
   // Takes the first step that lowers the sum of squares, and sets the damping by Nielsen's rule.
   bool try_steps(const LinearModel& model, const Var& scales) {
     for (double growth = 2; damping_ < 1e30; damping_ *= growth, growth *= 2) {
-      const Var& x = fit_.parameters;
+      const Var x = fit_.parameters;
       const Var trial = cast(reshape(wide(x) + model.step(damping_) / scales, x.shape()), x.dtype());
       const Masked found = function_(trial).value;
       // A step could otherwise win by hiding what it fits badly.
@@ -100,8 +100,14 @@ class Fitter {
       const Var after = wide(found.zero_filled());
       const double gain = sum((residuals_ - after) * (residuals_ + after)).item() / model.promised_fall(damping_);
       if (!(gain > 1e-4)) continue;
+      // A long step from a poor guess can land where a parameter no longer matters, and nothing leads back from there.
+      const Var lengths = norm2(jacobian_, 0);
+      move_to(trial);
+      if (any(norm2(jacobian_, 0) < 1e-4 * lengths).item<bool>() && fit_.sum_of_squares > 0) {
+        move_to(x);
+        continue;
+      }
       damping_ = std::max(damping_ * std::max(1.0 / 3, 1 - std::pow(2 * gain - 1, 3)), 1e-300);
-      fit_.parameters = trial;
       return true;
     }
     return false;

@@ -81,6 +81,14 @@ TEST_CASE("Levenberg-Marquardt gives a line's parameters and covariance, without
   CHECK(listed(diagonal(loose.covariance).valid()) == List{1, 0, 0});
 }
 
+TEST_CASE("Levenberg-Marquardt does not leap onto a plateau, and lets an amplitude vanish") {
+  const Var t = reals({1, 2, 3, 5, 7, 10});
+  const auto rising = [&](const Var& p) { return p(0) * (1 - exp(-p(1) * t)) - 200 * (1 - exp(-0.5 * t)); };
+  CHECK(levenberg_marquardt(rising, reals({1, 1})).parameters(1).item() == nearly(0.5, 1e-8));
+  const auto flat = [&](const Var& p) { return p(0) * exp(-p(1) * t) + p(2) - 4; };
+  CHECK(levenberg_marquardt(flat, reals({1, 1, 0})).sum_of_squares < 1e-20);
+}
+
 TEST_CASE("Levenberg-Marquardt fits exact data in f32, hides nothing, and says when it cannot") {
   const Var t = linspace(0, 2, 20);
   const auto misses = [&](const Var& p) { return p(0) * exp(-p(1) * t) - 3 * exp(-1.7 * t); };
