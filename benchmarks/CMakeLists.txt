@@ -15,3 +15,8 @@ find_library(DNNL_LIBRARY dnnl)
 if(openblas_FOUND AND DNNL_LIBRARY)
   lacuna_add_program(gemm_bench SOURCES gemm.cpp LIBRARIES lacuna::ops hwy::hwy PkgConfig::openblas ${DNNL_LIBRARY})
 endif()
+
+if(TARGET lacuna::interop)
+  lacuna_add_program(lacuna_model SOURCES lacuna_model.cpp LIBRARIES lacuna::lacuna lacuna::interop)
+  set_target_properties(lacuna_model PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()

@@ -32,21 +32,22 @@ struct Settings {
   nn::ImputeOptions fill;
 };
 
+// Hourly weather, from sensors that fail for single readings and for hours at a time.
 void write_sample_table(const std::string& path) {
-  constexpr int days = 1000;
+  constexpr int hours = 2000;
   Rng rng(1);
-  const Var season = sin(cast(arange(days), DType::f32) * 0.0172);
-  const Var cloud = uniform(rng, {days});
-  const Var sun = (12 + 4 * season) * (1 - cloud);
-  const Var clean =
-      stack({10 + 9 * season + 0.4 * sun, sun, 100 * cloud, 50 + 40 * cloud - 8 * season, 20 * square(cloud)}, 1);
-  const Var readings = round(clean * normal(rng, clean.shape(), {.mean = 1, .stddev = 0.02}), 1);
-  const Tensor cells = Masked(readings, bernoulli(rng, clean.shape(), 0.9)).fill(NAN).value();
-
-  auto file = fmt::output_file(path);
-  file.print("day,temperature,sunshine,cloud,humidity,rain\n");
-  for (int day = 0; day < days; ++day)
-    file.print("day {},{}\n", day + 1, fmt::join(cells(day).to_vector<float>(), ","));
+  const auto drift = [&](int length) {
+    return mean(windows(normal(rng, hours + length - 1), length), 1) * std::sqrt(length);
+  };
+  const Var day = -cos(cast(arange(hours), DType::f32) * (std::numbers::pi / 12));
+  const Var sun = 800 * relu(day) * sigmoid(1 + 1.5 * drift(12));
+  const Var temperature = 12 + 3 * day + 0.006 * sun + 3 * drift(72);
+  const Var humidity = 100 * sigmoid(3 - 0.15 * temperature + 0.3 * drift(24));
+  const Var clean = stack({temperature, humidity, sun}, 1);
+  const Masked readings(round(clean * normal(rng, clean.shape(), {.mean = 1, .stddev = 0.01}), 1));
+  const Masked kept = hold_out(rng, hold_out(rng, readings, 0.08).kept, 0.12, {.span = 10}).kept;
+  const Masked microseconds((473'352 + arange(hours)) * 3'600'000'000);
+  interop::save_csv(path, {kept, {"temperature", "humidity", "sunshine"}, {}, {{"time", microseconds}}});
 }
 
 bool has_text(const interop::Schema& schema, const std::string& name) {
@@ -260,7 +261,10 @@ int main(int argc, char** argv) {
       settings.output = (has_input ? std::filesystem::path(settings.input).stem().string() : "weather") + ".filled.csv";
     }
     if (settings.picture.empty()) settings.picture = settings.output + ".svg";
-    if (!has_input) write_sample_table(settings.input = settings.output);
+    if (!has_input) {
+      write_sample_table(settings.input = settings.output);
+      settings.csv.times = {{"time"}};
+    }
     require_own_files(settings);
     settings.has_dtype = app.count("--dtype") > 0;
 
