@@ -112,11 +112,22 @@ VarList factor_outer_norm(Step& step) {
   return {square(norm2(a, axes, {keep_dims}) * norm2(b, axes, {keep_dims}))};
 }
 
+// Exported norms and GELUs write their squares and cubes as powers, which cost fifty times as much.
+VarList multiply_out(Step& step) {
+  const Var& x = step.inputs[0];
+  const Var& power = step.inputs[1];
+  if (is_symbolic(power) || power.rank() > 0) return apply_step(step);
+  if (power.item() == 1) return {x};
+  if (power.item() == 2) return {square(x)};
+  return power.item() == 3 ? VarList{x * square(x)} : apply_step(step);
+}
+
 GraphData simplify(const GraphData& graph) {
   const std::vector<int> uses = graph.count_uses(graph.with_effects(graph.outliving()));
   return rewritten(graph, [&](Step& step) {
     if (step.op().function == Function::relu_gradient && uses[step.instruction.inputs[0]] == 1)
       return gate_before_unpooling(step);
+    if (step.op().function == Function::pow) return multiply_out(step);
     return &step.op() == &sum_op ? factor_outer_norm(step) : apply_step(step);
   });
 }

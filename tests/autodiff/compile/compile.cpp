@@ -83,6 +83,12 @@ TEST_CASE_FIXTURE(Regression, "a profile times each step and changes no cell") {
   CHECK(to_string(profile).find("linear ") != std::string::npos);
 }
 
+TEST_CASE("small powers compile to the values that they have eagerly") {
+  const auto powers = [](const Var& x) { return stack({pow(x, 1), pow(x, 2), pow(x, 3), pow(x, 4)}); };
+  const Var x = list({-3, 0, 0.5, -inf});
+  CHECK(values_of(compile(powers)(x)) == values_of(powers(x)));
+}
+
 TEST_CASE("arguments and results nest") {
   auto function = compile([](const std::vector<Var>& parts, const std::tuple<Masked, Var>& pair) {
     const auto& [x, scale] = pair;
