@@ -1,8 +1,8 @@
 #include "autodiff/src/transforms/evaluation.hpp"
 
 #include <algorithm>
-
 #include <numbers>
+
 #include "autodiff/src/engine/context.hpp"
 #include "autodiff/src/engine/node.hpp"
 #include "autodiff/src/engine/rule.hpp"
@@ -29,10 +29,11 @@ bool may_be_tracked_later() { return is_tracking() && thread_context.recording !
 // Unlike `detach`, it leaves no op in a recording.
 Var off_the_tape(const Var& x) { return VarAccess::tensor(x); }
 
-// A rule that has no derivative at a point says so by a NaN, which a zero or a symmetric cotangent could hide.
+// A rule that has no derivative at a point says so by a NaN, which a cotangent could hide if it were zero, symmetric
+// or evenly spaced.
 Var irregular_like(const Var& x) {
   const Var places = cast(arange(prod(shape_of(x))), DType::f64);
-  return cast(reshape(1 + mod(places * std::numbers::phi, 1), sizes_of(x)), x.dtype());
+  return cast(reshape(1 + mod(1e6 * sqrt(places + std::numbers::phi), 1), sizes_of(x)), x.dtype());
 }
 
 // A user's gradient rule may read numbers, and then it cannot be recorded.
@@ -210,8 +211,8 @@ std::vector<Var> Evaluation::jacobians_by_rows() const {
     for (Var& gradient : gradients) gradient = unsqueeze(gradient, 0);
     return gradients;
   });
-  std::vector<Var> blocks;
-  for (int i = 0; i < stacked.size(); ++i) blocks.push_back(as_jacobian(stacked[i], value_, arguments_[i]));
+  std::vector<Var> blocks(stacked.size());
+  for (int i = 0; i < stacked.size(); ++i) blocks[i] = as_jacobian(stacked[i], value_, arguments_[i]);
   return blocks;
 }
 

@@ -17,7 +17,7 @@ Var require_same_rows(std::span<Var> arguments) {
   for (const Var& x : arguments) {
     if (x.rank() == 0) fail("{} has no rows; let the function capture what all rows share", describe(x));
   }
-  const Var rows = extent(arguments[0], 0);
+  Var rows = extent(arguments[0], 0);
   for (Var& x : arguments.subspan(1)) {
     const std::int64_t first = arguments[0].shape().dims()[0];
     if (!extents_agree(x.shape().dims()[0], first)) {

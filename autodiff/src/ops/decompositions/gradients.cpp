@@ -142,6 +142,15 @@ Var has_torque(const Var& x, const Var& terms) {
   return logical_and(greater(abs(skew(x)), noise), logical_or(is_real, transpose(is_real)));
 }
 
+// Whether the loss reads entry j of r's diagonal and not entry (i, j), as after `triu`. That is a torque as small as a
+// lost r(j, j), which `has_torque` misses if the rest of row j is larger, or if the matrix is all zeros.
+Var is_cut_below(const Var& r, const Var& of_square, const Var& pull) {
+  const NoGrad constant;
+  const Var is_swamped = logical_and(not_equal(pull, 0), less(diagonal(r), cancellation_level(r) * norm_max(r, -1)));
+  const Var is_unseen = logical_or(is_swamped, equal(diagonal(r), 0));
+  return logical_and(equal(of_square, 0), by_column(logical_and(is_unseen, not_equal(diagonal(of_square), 0))));
+}
+
 }  // namespace
 
 void eigh_gradient(Backward& rule) {
@@ -202,7 +211,8 @@ void qr_gradient(Backward& rule) {
   const Var size_of_r = abs(detach(r));
   const Var pull_on_r = abs(detach(of_r));
   const Var turn = matmul(transpose(q), of_q) - matmul(of_r, transpose(r));
-  const Var is_turned = has_torque(turn, by_column(pull) + matmul(pull_on_r, transpose(size_of_r)));
+  const Var is_turned = logical_or(has_torque(turn, by_column(pull) + matmul(pull_on_r, transpose(size_of_r))),
+                                   is_cut_below(r, matmul(pull_on_r, transpose(leading)), pull));
   const Var torque = skew(turn);
   Var undivided = matmul(q, tril(where(by_column(lost), torque * nan_where(is_turned, turn), torque), -1));
 

@@ -126,7 +126,57 @@ TEST_CASE("a gradient that does not exist, or that the factors cannot give, is N
     const Qr parts = qr(a);
     return weighted(matmul(parts.q, triu(parts.r)));
   };
-  for (const Var& a : {of_rank(2, 6, 4), of_rank(2, 4, 6)}) CHECK(any(is_nan(gradient_at(a, clipped))).item<bool>());
+  for (const Var& a :
+       {of_rank(2, 6, 4), of_rank(2, 4, 6), reals({0, 1, 2, 0, 3, 4}, {2, 3}), zeros({2, 2}, DType::f64)})
+    CHECK(any(is_nan(gradient_at(a, clipped))).item<bool>());
+  CHECK_NOTHROW(
+      check_gradients([](const Var& a) { return qr(a).r(0); }, reals({1, 2, 0, 1, 2, 4, 1, 7, 3, 6, 5, 2}, {3, 4})));
+}
+
+TEST_CASE("forward mode through the factors of a smooth function is right or NaN") {
+  const auto gram = [](const Var& a) { return matmul(transpose(a), a); };
+  const auto shifted = [&](const Var& a) { return gram(a) - eye(a.shape()[1], a.dtype()); };
+  const auto of_gram = [&](const Var& a, const VarFunction& f) {
+    const Eigh parts = eigh(gram(a));
+    return matmul(parts.vectors * f(parts.values), transpose(parts.vectors));
+  };
+  const auto itself = [](const Var& a) { return a; };
+  const auto less_one = [](const Var& w) { return w - 1; };
+  // Each function, by way of factors and without them.
+  const std::vector<std::pair<VarFunction, VarFunction>> functions{
+      {through_svd, itself},
+      {through_qr, itself},
+      {[](const Var& a) { return through_svd(a)(0, 1); }, [](const Var& a) { return a(0, 1); }},
+      {[](const Var& a) { return through_qr(a)(1, 0); }, [](const Var& a) { return a(1, 0); }},
+      {[](const Var& a) {
+         const Qr parts = qr(a);
+         return matmul(parts.q, triu(parts.r));
+       },
+       itself},
+      {[&](const Var& a) { return gram(qr(a).r); }, gram},
+      {[&](const Var& a) {
+         const Svd parts = svd(a);
+         return gram(unsqueeze(parts.s, 1) * parts.vt);
+       },
+       gram},
+      {[](const Var& a) { return squared_norm(svd(a).s); }, [](const Var& a) { return squared_norm(a); }},
+      {[&](const Var& a) { return of_gram(a, less_one); }, shifted},
+      {[&](const Var& a) { return of_gram(a, less_one)(0, 1); }, [&](const Var& a) { return shifted(a)(0, 1); }},
+  };
+  for (const Var& a :
+       {unit_matrix(3), with_eigenvalues({2, 2, 5}), with_eigenvalues({0, 0, 1}), diag(reals({1, 1, 3, 3})),
+        diag(reals({2, 0, 0})), orthonormal(4, 3, 1), of_rank(1, 5, 3), of_rank(2, 3, 5), of_rank(2, 4, 6),
+        ones({4, 3}, DType::f64), reals({0, 1, 2, 0, 3, 4}, {2, 3}), reals({0, 1, 0, 2, 0, 3}, {3, 2}),
+        reals({1, 2, 0, 1, 2, 4, 1, 7, 3, 6, 5, 2}, {3, 4}), zeros({2, 2}, DType::f64), zeros({3, 2}, DType::f64)}) {
+    CAPTURE(to_string(a));
+    const Var change = drawn(a.shape(), 9);
+    for (std::size_t i = 0; i < functions.size(); ++i) {
+      CAPTURE(i);
+      const Var found = jvp(functions[i].first, a, change).derivative;
+      const Var expected = jvp(functions[i].second, a, change).derivative;
+      CHECK(norm_max(where(is_nan(found), 0, found - expected)).item() < 1e-10);
+    }
+  }
 }
 
 TEST_CASE("values and a projector have their gradient from two calls, compiled too") {
