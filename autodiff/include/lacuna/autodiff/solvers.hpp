@@ -10,8 +10,8 @@
 namespace lacuna {
 
 struct RootOptions {
-  /// The search ends with a Newton step that is this small beside the largest unknown. If absent, it is the square root
-  /// of the dtype's epsilon, which leaves a simple root right to rounding.
+  /// The search ends with a Newton step that is this small beside each unknown, once the next would be as small as its
+  /// square. If absent, it is the square root of the dtype's epsilon, which leaves a simple root right to rounding.
   std::optional<double> tolerance = std::nullopt;
   std::int64_t max_steps = 100;
 };
@@ -37,8 +37,8 @@ Var odeint(const std::function<Var(const Var& y, const Var& t)>& f, const Var& f
            const OdeOptions& options = {});
 
 struct LevenbergMarquardtOptions {
-  /// It ends when a full step would shorten the residuals by less than this share of their length, at right angles. If
-  /// absent, that is the square root of the dtype's epsilon. It also ends where only rounding keeps it from that.
+  /// It ends when a full step would change the residuals by less than this share of their length. If absent, that is
+  /// the square root of the dtype's epsilon. It also ends where only rounding keeps it from that.
   std::optional<double> tolerance = std::nullopt;
   std::int64_t max_steps = 1000;
   /// The residuals are in units of their known standard errors. Otherwise that unit is estimated from their size.

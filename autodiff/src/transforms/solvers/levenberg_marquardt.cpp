@@ -55,6 +55,8 @@ class Fitter {
     Var longest = zeros(fit_.parameters.size(), DType::f64);
     for (move_to(fit_.parameters);; ++fit_.steps) {
       const Var lengths = norm2(jacobian_, 0);
+      if (fit_.steps == 0 && fit_.sum_of_squares > 0 && max(lengths).item() == 0)
+        fail_to_converge("no parameter has any effect there, so try another guess");
       // A parameter on a plateau must not pass for one that has no effect, or the plateau would for a minimum.
       longest = clip(longest, lengths, lengths / std::sqrt(epsilon_));
       const Var scales = where(longest > 0, longest, 1);

@@ -28,6 +28,37 @@ constexpr std::array<Weights, stage_count> stage_weights{{
 }};
 constexpr Weights error_weights{71.0 / 57600, 0, -71.0 / 16695, 71.0 / 1920, -17253.0 / 339200, 22.0 / 525, -1.0 / 40};
 
+// The times between two others, without those two. Where f jumps at one of them, a step then sees only its own side.
+class Interior {
+ public:
+  Interior(const Var& start, const Var& end) {
+    const NoGrad constant;
+    const Var low = minimum(start, end);
+    const Var high = maximum(start, end);
+    const auto margin = [&](const Var& t) {
+      return minimum(epsilon_of(t.dtype()) * abs(t) + traits_of(t.dtype()).least_normal, (high - low) / 2);
+    };
+    first_ = low + margin(low);
+    last_ = high - margin(high);
+  }
+
+  // It has the derivatives of t.
+  Var nearest(const Var& t) const { return clip(detach(t), first_, last_) + (t - detach(t)); }
+
+ private:
+  Var first_;
+  Var last_;
+};
+
+// A step's length and the times of its stages.
+struct Stages {
+  Stages(const Interior& interior, const Var& t, const Var& h)
+      : length(h), times(interior.nearest(t + h * cast(Tensor::from<double>(stage_times, {stage_count}), t.dtype()))) {}
+
+  Var length;
+  Var times;
+};
+
 class Integrator {
  public:
   Integrator(const Slope& f, DType dtype, const OdeOptions& options)
@@ -41,20 +72,20 @@ class Integrator {
   // y at `end`, and the length of step to try next.
   std::pair<Var, Var> across(const Var& start, const Var& end, const Var& first, const Var& stride) const {
     const Var span = end - start;
+    const Interior interior(start, end);
     // y, the time since the start, the length of step to try, the steps so far, and whether it has arrived.
     using Progress = std::tuple<Var, Var, Var, Var, Var>;
     const auto step = [&](const Progress& progress) {
       const auto& [y, passed, length, steps, has_arrived] = progress;
       const Var is_last = abs(span - passed) <= length;
       const Var wanted = where(is_last, span - passed, detach(sign(span) * length));
-      const Var error = error_of(y, start + passed, wanted);
+      const Var error = error_of(y, {interior, start + passed, wanted});
       const Var is_accepted = error <= 1;
-      // A rejected step may have met a NaN, which must stay off the tape. So the step is taken again, or one of length
-      // 0.
+      // A rejected step may have met a NaN, which must stay off the tape. So it is taken again, with length 0 if so.
       const Var taken = where(is_accepted, wanted, 0);
       const Var next = abs(detach(wanted)) * where(is_finite(error), clip(0.9 * pow(error, -0.2), 0.2, 5), 0.2);
       const Var arrives = is_last && is_accepted;
-      return Progress{advance(y, start + passed, taken).y, passed + taken,
+      return Progress{advance(y, {interior, start + passed, taken}).y, passed + taken,
                       where(arrives, maximum(next, detach(length)), next), steps + 1, arrives};
     };
     const auto goes_on = [&](const Progress& progress) {
@@ -72,19 +103,19 @@ class Integrator {
     Var error;
   };
 
-  Advance advance(const Var& y, const Var& t, const Var& h) const {
-    std::vector<Var> slopes{slope(y, t)};
+  Advance advance(const Var& y, const Stages& stages) const {
+    std::vector<Var> slopes{slope(y, stages.times(0))};
     const auto combined = [&](const Weights& weights) {
       Var total = weights[0] * slopes[0];
       for (std::size_t i = 1; i < slopes.size(); ++i) {
         if (weights[i] != 0) total += weights[i] * slopes[i];
       }
-      return h * total;
+      return stages.length * total;
     };
     Var reached;
     for (int stage = 1; stage < stage_count; ++stage) {
       reached = y + combined(stage_weights[stage]);
-      slopes.push_back(slope(reached, t + stage_times[stage] * h));
+      slopes.push_back(slope(reached, stages.times(stage)));
     }
     return {reached, combined(error_weights)};
   }
@@ -97,16 +128,17 @@ class Integrator {
 
   // In units of the tolerance. A state at rest makes no error however long the step, and its derivatives would be far
   // off. So a neighbouring state must be followed well too, unless it lies outside the function's domain.
-  Var error_of(const Var& y, const Var& t, const Var& h) const {
+  Var error_of(const Var& y, const Stages& stages) const {
     const NoGrad constant;
     const auto relative_error = [&](const Var& from) {
-      const Advance trial = advance(from, t, h);
+      const Advance trial = advance(from, stages);
       const Var error = norm_max(trial.error / (absolute_ + relative_ * maximum(abs(from), abs(trial.y))));
       return where(all(is_finite(trial.y)), error, HUGE_VAL);
     };
     const Var directions = 1 + 0.5 * sin(cast(reshape(arange(prod(shape_of(y))), shape_of(y)), y.dtype()));
     const Var neighbour = y + directions * (absolute_ + relative_ * abs(y)) / std::sqrt(relative_);
-    return maximum(relative_error(y), where(all(is_finite(slope(neighbour, t))), relative_error(neighbour), 0));
+    return maximum(relative_error(y),
+                   where(all(is_finite(slope(neighbour, stages.times(0)))), relative_error(neighbour), 0));
   }
 
   const Slope& f_;

@@ -43,6 +43,46 @@ TEST_CASE("where there is no root, the error says how far the search got") {
   CHECK_FAILS("one equation for each unknown", find_root([](const Var& x) { return sum(x); }, reals({0, 1})));
 }
 
+TEST_CASE("a step that is small beside a large unknown does not end the search") {
+  for (const auto& [dtype, start] : {std::pair{DType::f64, 1.7e9}, std::pair{DType::f32, 5000.0}}) {
+    const Var epoch = cast(reals({start}), dtype);
+    const Var doubled = find_root([&](const Var& t) { return exp(t - epoch) - 2; }, epoch + 10);
+    CHECK((doubled - epoch).item() == nearly(std::log(2), 2e-3));
+    CHECK_FAILS("no root was found", find_root([&](const Var& t) { return square(t - epoch) + 1; }, epoch + 100));
+  }
+}
+
+TEST_CASE("a search that is stuck has found a root only if rounding is the cause") {
+  CHECK_FAILS("no root was found", find_root([](const Var& x) { return abs(x - 0.3) + 1e-3; }, 10.7 * ones({})));
+  CHECK_FAILS("no root was found", find_root([](const Var& x) { return sqrt(x) + 1; }, reals({0.7})));
+  CHECK(find_root([](const Var& x) { return (x + 100) - 100.3 + 1e-6; }, ones({})).item() == nearly(0.3, 1e-4));
+  CHECK(std::abs(find_root([](const Var& x) { return exp(x) - 1 - 1e-20; }, reals({0.5})).item()) < 1e-15);
+}
+
+TEST_CASE("a multiple root is found, at zero too, and so is one at the edge of the domain") {
+  CHECK(find_root([](const Var& x) { return square(x * x - 2); }, reals({3})).item() == nearly(std::sqrt(2), 1e-14));
+  CHECK(find_root([](const Var& x) { return pow(x * x - 2, 3); }, reals({3})).item() == nearly(std::sqrt(2), 1e-14));
+  CHECK(find_root([](const Var& x) { return x * x * x; }, reals({1})).item() == 0);
+  const auto powell = [](const Var& x) {
+    return stack({x(0) + 10 * x(1), x(2) - x(3), square(x(1) - 2 * x(2)), square(x(0) - x(3))});
+  };
+  CHECK(norm_max(find_root(powell, reals({3, -1, 0, 1}))).item() < 1e-15);
+  const auto arc = [](const Var& x) { return sqrt(2 - x * x); };
+  CHECK(arc(find_root(arc, reals({1}))).item() < 1e-7);
+}
+
+TEST_CASE("a jump that is among the times costs odeint nothing, whichever side has the time itself") {
+  const Var times = cast(reals({0, 100, 101}), DType::f32);
+  for (const bool is_closed : {false, true}) {
+    const auto valve = [&](const Var& /*y*/, const Var& t) {
+      return 100 * cast(is_closed ? t >= 100 : t > 100, t.dtype());
+    };
+    const Var path = odeint(valve, zeros({}), times, {.max_steps = 20});
+    CHECK(path(1).item() == 0);
+    CHECK(path(2).item() == nearly(100, 1e-6));
+  }
+}
+
 TEST_CASE("odeint follows an oscillator both ways, with derivatives by its rate and its times") {
   const Var rate = track(reals({2}, {}));
   const Var times = track(reals({0, 1, 1, 0.5}));
@@ -95,6 +135,8 @@ TEST_CASE("Levenberg-Marquardt fits exact data in f32, hides nothing, and says w
   CHECK(levenberg_marquardt(misses, ones({2})).parameters(1).item() == nearly(1.7, 1e-5));
   CHECK_FAILS("has not converged after 1 steps", levenberg_marquardt(misses, ones({2}), {.max_steps = 1}));
   CHECK_FAILS("mask_nan", levenberg_marquardt([](const Var& p) { return p - reals({1, nan}); }, reals({0})));
+  CHECK_FAILS("no parameter has any effect",
+              levenberg_marquardt([&](const Var& p) { return p(0) * p(1) * t - 1; }, zeros({2})));
   const auto vanishing = [](const Var& p) { return mask_nan(sqrt(p) - reals({0.1, 0.3})); };
   CHECK(levenberg_marquardt(vanishing, reals({9})).parameters.item() == nearly(0.04, 1e-6));
 }
