@@ -1,4 +1,5 @@
 #include "autodiff/src/engine/closure.hpp"
+#include "autodiff/src/engine/context.hpp"
 #include "autodiff/src/ops/checks.hpp"
 #include "autodiff/src/transforms/root.hpp"
 #include "autodiff/src/transforms/solvers/tolerances.hpp"
@@ -111,6 +112,8 @@ Var find_root(const VarFunction& f, const Var& guess, const RootOptions& options
       fail("takes a fixed number of unknowns, up to {}, not {}; for independent equations, use vmap", most_unknowns,
            describe(guess));
     }
+    // Newton's steps need f's derivatives, even where the caller wants none.
+    const TrackingScope tracking(true);
     const Var misses = f(reshape(x[0], guess.shape()));
     if (misses.dtype() != guess.dtype() || !misses.shape().is_fixed() || misses.size() != guess.size()) {
       fail("the function gives {} for {}, and must give one equation for each unknown", describe(misses),

@@ -43,6 +43,18 @@ TEST_CASE("where there is no root, the error says how far the search got") {
   CHECK_FAILS("one equation for each unknown", find_root([](const Var& x) { return sum(x); }, reals({0, 1})));
 }
 
+TEST_CASE("a root is found under NoGrad, and so within the other solvers") {
+  const auto root_of = [](const Var& a) { return find_root([&](const Var& x) { return x * x - a; }, ones_like(a)); };
+  const auto misses = [&](const Var& p) { return root_of(p) - 3; };
+  CHECK(levenberg_marquardt(misses, reals({4})).parameters.item() == nearly(9, 1e-8));
+  const Var path = odeint([&](const Var& y, const Var& /*t*/) { return root_of(y); }, reals({1}, {}), reals({0, 2}));
+  CHECK(path(1).item() == nearly(4, 1e-7));
+  const Var tracked = track(reals({9}));
+  const NoGrad constant;
+  CHECK(root_of(tracked).item() == nearly(3, 1e-14));
+  CHECK_FALSE(root_of(tracked).is_tracked());
+}
+
 TEST_CASE("a step that is small beside a large unknown does not end the search") {
   for (const auto& [dtype, start] : {std::pair{DType::f64, 1.7e9}, std::pair{DType::f32, 5000.0}}) {
     const Var epoch = cast(reals({start}), dtype);
