@@ -64,7 +64,7 @@ class PoseReader {
       read_arrays(is_version(0.1F) ? frames_despite_overflow(frames, people) : frames, people);
     }
     cursor_.require_end();
-    pose_.points = Masked(coordinates_, validity());
+    pose_.points = Masked(coordinates_, validity(!is_version(0)));
     return std::move(pose_);
   }
 
@@ -164,14 +164,15 @@ class PoseReader {
     }
   }
 
-  // A component with fewer coordinates than the others has the rest hidden.
-  Tensor validity() {
+  // A component with fewer coordinates than the others has the rest hidden. Version 0.0 wants a positive confidence.
+  Tensor validity(bool only_zero_hides) {
     budget_.charge(coordinates_.shape(), DType::boolean);
     Tensor valid = Tensor::empty(coordinates_.shape(), DType::boolean);
     bool* flag = valid.mutable_ref().data<bool>();
     const auto* confidence = pose_.confidence.data<float>();
     for (std::int64_t i = 0; i < pose_.confidence.size(); ++i) {
-      const std::int64_t known = confidence[i] != 0 ? point_dims_[i % points()] : 0;
+      const bool is_seen = only_zero_hides ? confidence[i] != 0 : confidence[i] > 0;
+      const std::int64_t known = is_seen ? point_dims_[i % points()] : 0;
       for (std::int64_t axis = 0; axis < dims_; ++axis) *flag++ = axis < known;
     }
     return valid;

@@ -24,6 +24,13 @@ Pose read_pose(const std::string& bytes, const interop::Limits& limits = {}) {
 const std::string person = u16(-1) + f32(1, 2, 0.5, NAN, NAN, 0, 5, 6, 2);
 const std::string arrays = f32(1, 2, NAN, NAN, 5, 6) + f32(0.5, 0, 2);
 
+TEST_CASE("pose: a negative confidence hides a point in version 0.0 alone") {
+  CHECK(entries(read_pose(header(0) + u16(25, 1, 1, 0) + f32(1, 2, -1, 3, 4, NAN, 5, 6, 1)).points) ==
+        Entries{gap, gap, gap, gap, 5, 6});
+  CHECK(entries(read_pose(header(0.1) + u16(25, 1, 1) + f32(1, 2, 3, 4, 5, 6, -1, 0, 1)).points) ==
+        Entries{1, 2, gap, gap, 5, 6});
+}
+
 TEST_CASE("pose: the three versions read alike") {
   for (const std::string& bytes : {header(0) + u16(25, 1, 1) + person, header(0.1) + u16(25, 1, 1) + arrays,
                                    header(0.2) + f32(25) + bytes_of(1) + u16(1) + arrays}) {

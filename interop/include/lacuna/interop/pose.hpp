@@ -20,7 +20,7 @@ struct PoseComponent {
 
 /// The contents of a pose-format file.
 struct Pose {
-  /// f32 [frames, people, points, coordinates], hidden where the confidence is 0.
+  /// f32 [frames, people, points, coordinates], hidden where the confidence is 0 or, in version 0.0, not positive.
   Masked points;
   /// f32 [frames, people, points]. It can exceed 1.
   Tensor confidence;
