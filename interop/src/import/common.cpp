@@ -51,6 +51,7 @@ constexpr Converter common_table[] = {
     {"Softplus", floating_unary<Function::softplus>, {term}},
     {"Softsign", softsign, {term}},
     {"Sqrt", floating_unary<Function::sqrt>, {radicand}},
+    {"StopGradient", [](const Node& node) { return detach(node[0]); }, {setting}},
     {"Sub", binary<Function::sub>, {term, subtrahend}},
     {"Tan", floating_unary<Function::tan>, {term}},
     {"Tanh", floating_unary<Function::tanh>, {term}},

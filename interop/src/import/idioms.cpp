@@ -53,7 +53,7 @@ Var padded(const Node& node, const Entries& before, const Entries& after, const 
   return pad(node[0], widths, value.has_value() ? as_scalar(value) : zeros({}, node[0].dtype()));
 }
 
-Var running_sum(const Node& node) {
+Var running_terms(const Node& node, int neutral) {
   const Entries axis = node.entries(1);
   const bool reverse = node.flag("reverse");
   Var terms = node[0];
@@ -65,9 +65,13 @@ Var running_sum(const Node& node) {
       const Var shift = pick(equal(extent(terms, i), 0), entry(0), shifts[i]);
       widths.push_back({shift, -shift});
     }
-    terms = reshape(pad(terms, widths), list_of(sizes_of(terms)));
+    terms = reshape(pad(terms, widths, neutral), list_of(sizes_of(terms)));
   }
-  return cumsum(terms, list_of(axis), {.reverse = reverse});
+  return terms;
+}
+
+Var running_sum(const Node& node) {
+  return cumsum(running_terms(node, 0), list_of(node.entries(1)), {.reverse = node.flag("reverse")});
 }
 
 Var mean_of_any_dtype(const Var& x, const Axes& axes, ReduceOptions options) {

@@ -42,6 +42,10 @@ Var marks_at(const Node& node, const Var& indices, const Var& depth, int axis);
 Var padded(const Node& node, const Entries& before, const Entries& after, const Var& value,
            std::optional<PadMode> mode = std::nullopt);
 
+/// Input 0, or with the attribute "exclusive" each entry's predecessor along the axis in input 1, and `neutral` for the
+/// first. With "reverse", the first is at the end.
+Var running_terms(const Node& node, int neutral);
+
 /// Running sums of input 0 along the axis in input 1, by the attributes "exclusive" and "reverse".
 Var running_sum(const Node& node);
 

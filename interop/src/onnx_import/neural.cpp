@@ -10,7 +10,11 @@ namespace {
 
 using enum Role;
 
-Var hard_sigmoid(const Var& x, double slope, double offset) { return clip(slope * x + offset, 0, 1); }
+// Not `clip`, whose gradient passes at the bounds, where PyTorch's does not.
+Var hard_sigmoid(const Var& x, double slope, double offset) {
+  const Var line = slope * x + offset;
+  return where(greater_equal(line, 1), 1, relu(line));
+}
 
 template <Var (*Softmax)(const Var&, const Axes&)> Var shares(const Node& node) {
   const Var& x = node.floating(0);

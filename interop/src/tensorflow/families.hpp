@@ -7,7 +7,9 @@ namespace lacuna::interop::importing {
 
 Family tensorflow_arithmetic();
 Family tensorflow_indexing();
+Family tensorflow_matrices();
 Family tensorflow_neural();
+Family tensorflow_segments();
 Family tensorflow_shapes();
 Family tensorflow_spatial();
 

@@ -68,10 +68,10 @@ bool reads_variable(const graph_def::Node& node) {
   return node.op() == "Identity" && (last == "read" || last.starts_with("ReadVariableOp"));
 }
 
-bool only_describes_inputs(std::string_view name, const graph_def::Attribute& value) {
+bool only_describes_inputs(std::string_view op, std::string_view name, const graph_def::Attribute& value) {
   if (!value.has_type() && value.list().types().empty()) return name == "N";
   return (name.starts_with('T') && name != "Tout") || name == "SrcT" || name == "U" || name == "Index" ||
-         name == "index_type";
+         (name == "index_type" && op == "Fill");
 }
 
 const graph_def::Attribute& attribute_of(const graph_def::Node& node, std::string_view name) {
@@ -219,7 +219,8 @@ class GraphDefReader {
       // An underscore marks a note for TensorFlow's own scheduler.
       if (named.name().starts_with('_')) continue;
       Attribute attribute = read_attribute(named.value(), node);
-      if (!only_describes_inputs(named.name(), named.value())) node.attributes[named.name()] = std::move(attribute);
+      if (!only_describes_inputs(node.op, named.name(), named.value()))
+        node.attributes[named.name()] = std::move(attribute);
     }
     if (!readers.exist) model_.outputs.insert(model_.outputs.end(), node.outputs.begin(), node.outputs.end());
     model_.nodes.push_back(std::move(node));
@@ -246,9 +247,10 @@ Graph load_tensorflow(const std::filesystem::path& path, const Limits& limits) {
   using namespace importing;
   return with_path("loading", path, [&] {
     Budget budget(limits);
+    // Of two converters for one op, the first counts.
     return build_graph(read_graph_def(path, limits, budget),
-                       {common_converters(), tensorflow_arithmetic(), tensorflow_indexing(), tensorflow_neural(),
-                        tensorflow_shapes(), tensorflow_spatial()},
+                       {tensorflow_arithmetic(), tensorflow_indexing(), tensorflow_matrices(), tensorflow_neural(),
+                        tensorflow_segments(), tensorflow_shapes(), tensorflow_spatial(), common_converters()},
                        limits, budget);
   });
 }

@@ -3,6 +3,7 @@
 
 #include "interop/src/import/idioms.hpp"
 #include "interop/src/tensorflow/families.hpp"
+#include "lacuna/autodiff/products.hpp"
 
 namespace lacuna::interop::importing {
 namespace {
@@ -15,6 +16,22 @@ Var biased(const Node& node) { return node[0] + along(node[1], channel_axis(node
 
 // Not `clip`, whose gradient passes at the bounds.
 Var relu6(const Node& node) { return where(greater_equal(node[0], 6), 6, relu(node[0])); }
+
+// At 0 the slope is that of the right side.
+Var self_normalising(const Node& node) {
+  const Var& x = node.floating(0);
+  return selu_gamma * where(less(x, 0), selu_alpha * elu(x), x);
+}
+
+// Each entry is scaled by the squares of its neighbours along the last axis.
+Var locally_normalised(const Node& node) {
+  const Var& x = node.floating(0);
+  const Var channels = positions(node, extent(x, -1));
+  node.reserve({extent(x, -1), extent(x, -1)}, DType::i64);
+  const Var are_near = less_equal(abs(unsqueeze(channels, 1) - channels), node.integer("depth_radius", 5));
+  const Var squares = matmul(square(x), cast(are_near, x.dtype()));
+  return x * pow(node.real("bias", 1) + node.real("alpha", 1) * squares, -node.real("beta", 0.5));
+}
 
 // In training mode it takes the statistics of its input, which is how Keras 2 writes a layer norm.
 Var batch_normalised(const Node& node) {
@@ -60,8 +77,9 @@ constexpr Converter neural_converters[] = {
      {term},
      "alpha"},
     {"LogSoftmax", [](const Node& node) { return log_softmax(node.floating(0)); }, {term}},
+    {"LRN", locally_normalised, {term}, "alpha beta bias depth_radius"},
     {"Relu6", relu6, {term}},
-    {"Selu", [](const Node& node) { return scaled_elu(node.floating(0), selu_alpha, selu_gamma); }, {term}},
+    {"Selu", self_normalising, {term}},
     {"Softmax", [](const Node& node) { return softmax(node.floating(0)); }, {term}},
     {"SoftmaxCrossEntropyWithLogits", cross_entropy, {term, setting}},
     {"SparseSoftmaxCrossEntropyWithLogits", sparse_cross_entropy, {term, setting}},

@@ -48,11 +48,42 @@ Var mirrored(const Node& node) {
   return pad_by(node, node.text("mode") == "REFLECT" ? PadMode::reflect : PadMode::symmetric);
 }
 
+std::vector<Var> shapes_of_inputs(const Node& node) {
+  std::vector<Var> shapes = node.inputs();
+  for (Var& x : shapes) x = cast(shape_of(x), node.dtype("out_type", DType::i32));
+  return shapes;
+}
+
+std::int64_t block_size(const Node& node) {
+  const std::int64_t size = node.integer("block_size");
+  if (node[0].rank() != 4) fail("needs images, not {}", node[0].shape());
+  if (size < 2 || size > std::numeric_limits<std::int32_t>::max()) fail("the block_size cannot be {}", size);
+  return size;
+}
+
+Var depth_to_space(const Node& node) {
+  const Var block = entry(block_size(node));
+  const Entries sizes = sizes_of(node[0]);
+  const Var depth = sizes[3] / (block * block);
+  const Var blocks = reshape(node[0], list_of({sizes[0], sizes[1], sizes[2], block, block, depth}));
+  return reshape(transpose(blocks, 2, 3), list_of({sizes[0], sizes[1] * block, sizes[2] * block, depth}));
+}
+
+Var space_to_depth(const Node& node) {
+  const Var block = entry(block_size(node));
+  const Entries sizes = sizes_of(node[0]);
+  const Var rows = sizes[1] / block;
+  const Var columns = sizes[2] / block;
+  const Var blocks = reshape(node[0], list_of({sizes[0], rows, block, columns, block, sizes[3]}));
+  return reshape(transpose(blocks, 2, 3), list_of({sizes[0], rows, columns, block * block * sizes[3]}));
+}
+
 template <int Number> Var filled_like(const Node& node) { return full_like(node[0], Number); }
 
 constexpr Converter shapes_converters[] = {
     {"BroadcastTo", [](const Node& node) { return broadcast_to(node[0], list_of(node.entries(1))); }, {moved, setting}},
     {"ConcatV2", joined, {moved, more}},
+    {"DepthToSpace", depth_to_space, {moved}, "block_size data_format=NHWC"},
     {"ExpandDims", [](const Node& node) { return unsqueeze(node[0], list_of(node.entries(1))); }, {moved, setting}},
     {"Fill",
      [](const Node& node) { return broadcast_to(as_scalar(node[1]), list_of(node.entries(0))); },
@@ -71,17 +102,19 @@ constexpr Converter shapes_converters[] = {
      [](const Node& node) { return cast(shape_of(node[0]), node.dtype("out_type", DType::i32)); },
      {sizes},
      "out_type"},
+    {"ShapeN", shapes_of_inputs, {sizes, more}, "out_type"},
     {"Size",
      [](const Node& node) { return cast(size_of_value(node[0]), node.dtype("out_type", DType::i32)); },
      {sizes},
      "out_type"},
+    {"Snapshot", [](const Node& node) { return node[0]; }, {moved}},
+    {"SpaceToDepth", space_to_depth, {moved}, "block_size data_format=NHWC"},
     {"Split",
      [](const Node& node) { return split(node[1], node.integer("num_split"), node.axis(0)); },
      {setting, moved},
      "num_split"},
     {"SplitV", parts_of_sizes, {moved, setting, setting}, "num_split"},
     {"Squeeze", squeezed, {moved}, "squeeze_dims"},
-    {"StopGradient", [](const Node& node) { return detach(node[0]); }, {setting}},
     {"Transpose", [](const Node& node) { return permute(node[0], list_of(node.entries(1))); }, {moved, setting}},
     {"Unpack", unstacked, {moved}, "axis num"},
     {"ZerosLike", filled_like<0>, {sizes}},
