@@ -91,13 +91,6 @@ void require_axis(const Integers& axis, const TensorView& x) {
   if (given_axis(axis) != any_size) only_axis(axis, x);
 }
 
-struct LinearRecurrence {
-  Integers axis;
-  bool reverse = false;
-  bool start = false;  // Whether y[0] is 1, and not 0.
-  Fields fields() { return {{"axis", &axis}, {"reverse", &reverse}, {"start", &start}}; }
-};
-
 Var recurrence(const Var& a, const Var& b, const Integers& axis, bool reverse, int start);
 
 // y[0] = start and y[t + 1] = chain(a[t], y[t]) + b[t]. Its gradient is the same recurrence in the other direction.

@@ -32,6 +32,14 @@ struct Cumulation {
   Fields fields() { return {{"axis", &axis}, {"reverse", &reverse}}; }
 };
 
+/// Those of recurrence.
+struct LinearRecurrence {
+  Integers axis;
+  bool reverse = false;
+  bool start = false;  // Whether y[0] is 1, and not 0.
+  Fields fields() { return {{"axis", &axis}, {"reverse", &reverse}, {"start", &start}}; }
+};
+
 // The ops that can close a fused stage.
 extern const Op sum_op;
 extern const Op mean_op;

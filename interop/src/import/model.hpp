@@ -45,6 +45,7 @@ enum class Origin : std::uint8_t {
   variable,   ///< It was a variable until the model was frozen.
   parameter,  ///< The file says that it is trained.
   fixed,      ///< The file says that it is not.
+  buffer,     ///< It is not trained either, but may be a running statistic.
 };
 
 struct ConstantRecord {

@@ -89,7 +89,7 @@ bool is_additive_mask(const Tensor& value) { return less_equal(min(value), -1e4)
 
 bool is_weight(const ConstantRecord& constant, Use use) {
   if (constant.origin == Origin::parameter) return true;
-  if (use < Use::term) return false;
+  if (use < Use::term || constant.origin == Origin::buffer) return false;
   if (constant.origin == Origin::variable) return true;
   if (constant.value.rank() == 0 || constant.value.size() == 0) return false;
   if (use == Use::weight) return true;

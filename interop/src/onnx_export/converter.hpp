@@ -71,6 +71,10 @@ Converters indexing_converters();
 Converters reduction_converters();
 Converters spatial_converters();
 Converters neural_converters();
+Converters control_converters();
+Converters running_converters();
+Converters special_converters();
+Converters linear_algebra_converters();
 
 /// Few of ONNX's ops take u8 or bool, so those go through i32.
 constexpr DType wide(DType dtype) { return size_of(dtype) == 1 ? DType::i32 : dtype; }

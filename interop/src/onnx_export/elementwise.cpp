@@ -63,11 +63,34 @@ Var floored_quotient(S step) {
 // The reciprocal tells -0 from 0.
 Var has_sign_bit(const Var& x) { return less(x + reciprocal(x), 0); }
 
+// The smaller coordinate over the larger, so that the axes have a gradient too.
 Var angle_of_point(S step) {
+  constexpr double pi = std::numbers::pi;
   const Var& y = step[0];
   const Var& x = step[1];
-  const Var angle = atan(where(equal(y, 0), y, y / x));
-  return where(has_sign_bit(x), where(has_sign_bit(y), angle - std::numbers::pi, angle + std::numbers::pi), angle);
+  const Var is_steep = greater(abs(y), abs(x));
+  const Var is_origin = logical_and(equal(x, 0), equal(y, 0));
+  const Var angle = atan(where(is_origin, detach(y), where(is_steep, x, y) / where(is_steep, y, x)));
+  const Var half_turn = where(has_sign_bit(y), full({}, -pi, x.dtype()), pi);
+  return where(is_steep, half_turn / 2 - angle, where(has_sign_bit(x), angle + half_turn, angle));
+}
+
+// Max and Min alone would halve the gradient at a bound.
+Var clamped(S step) {
+  const Var& x = step[0];
+  const auto is_number = [](const Var& bound) {
+    return !detail::is_symbolic(bound) && bound.rank() == 0 && !std::isnan(bound.item());
+  };
+  if (!is_floating(x.dtype())) return minimum(maximum(x, step[1]), step[2]);
+  if (is_number(step[1]) && is_number(step[2])) return step.node("Clip", step.inputs);
+  const Var raised = where(greater_equal(x, step[1]), x, maximum(x, step[1]));
+  return where(less_equal(raised, step[2]), raised, minimum(raised, step[2]));
+}
+
+// A product that is 0 wherever `vanishes`. It is replaced only where it is NaN, since a 0 has a gradient.
+Var product_or_zero(const Var& a, const Var& b, const Var& vanishes) {
+  const Var product = a * b;
+  return where(logical_and(vanishes, is_nan(product)), 0, product);
 }
 
 // 1 - erf(x) has no digits left in the tail, so Laplace's continued fraction takes over there.
@@ -145,7 +168,7 @@ Converters elementwise_converters() {
       {"maximum", arithmetic("Max")},
       {"minimum", arithmetic("Min")},
       {"atan2", angle_of_point},
-      {"chain", [](S s) { return where(logical_or(equal(s[0], 0), equal(s[1], 0)), 0, s[0] * s[1]); }},
+      {"chain", [](S s) { return product_or_zero(s[0], s[1], logical_or(equal(s[0], 0), equal(s[1], 0))); }},
       {"equal", comparison("Equal")},
       {"not_equal", [](S s) { return logical_not(equal(s[0], s[1])); }},
       {"less", comparison("Less")},
@@ -156,7 +179,7 @@ Converters elementwise_converters() {
       {"logical_or", logic("Or")},
       {"logical_xor", logic("Xor")},
 
-      {"clip", [](S s) { return minimum(maximum(s[0], s[1]), s[2]); }},
+      {"clip", clamped},
       {"where",
        [](S s) {
          return s.wide_node("Where", {s[0], wide(s[1]), wide(s[2])});
@@ -169,7 +192,8 @@ Converters elementwise_converters() {
       {"atanh", arithmetic("Atanh")},
       {"erfc", complementary_erf},
       {"gaussian", [](S s) { return exp(-square(s[0])); }},
-      {"xlogy", [](S s) { return s[0] * log(where(logical_or(not_equal(s[0], 0), is_nan(s[1])), s[1], 1)); }},
+      {"xlogy",
+       [](S s) { return product_or_zero(s[0], log(s[1]), logical_and(equal(s[0], 0), logical_not(is_nan(s[1])))); }},
       {"logaddexp", [](S s) { return maximum(s[0], s[1]) + log1p(exp(-abs(gap(s)))); }},
       {"logaddexp_slope", [](S s) { return sigmoid(gap(s)); }},
       {"hypot", [](S s) { return longer_side(s) * scaled_hypotenuse(s); }},

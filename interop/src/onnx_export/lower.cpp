@@ -1,10 +1,8 @@
 #include "interop/src/onnx_export/lower.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <numeric>
-#include <set>
 
 #include "autodiff/src/engine/recording.hpp"
 #include "autodiff/src/ir/rewriter.hpp"
@@ -22,8 +20,9 @@ using detail::ValueId;
 const Converter* find_converter(std::string_view op) {
   const auto& table = detail::lasting([] {
     std::map<std::string_view, Converter> all;
-    for (const auto family : {elementwise_converters, shape_converters, indexing_converters, reduction_converters,
-                              spatial_converters, neural_converters}) {
+    for (const auto family :
+         {elementwise_converters, shape_converters, indexing_converters, reduction_converters, spatial_converters,
+          neural_converters, control_converters, running_converters, special_converters, linear_algebra_converters}) {
       for (const Converter& converter : family()) all.emplace(converter.op, converter);
     }
     return all;
@@ -127,21 +126,18 @@ Lowered lower(const GraphData& graph, const std::vector<ValueId>& outputs) {
   while (true) {
     const std::vector<int> uses = lowered.graph.count_uses(stand_ins_for(lowered, outputs));
     bool has_ordinary_ops = false;
-    std::set<std::string> refusals;
     for (const Instruction& instruction : lowered.graph.instructions) {
       if (uses[instruction.first_result] == 0) continue;
       const Node* node = node_of(*instruction.op, instruction.attributes);
       has_ordinary_ops = has_ordinary_ops || node == nullptr;
-      if (node != nullptr && !node->refusal.empty()) refusals.insert(node->refusal);
+      if (node == nullptr) continue;
+      if (!node->refusal.empty()) lowered.refusals.insert(node->refusal);
+      for (const Subgraph& each : node->subgraphs)
+        lowered.refusals.insert(each.lowered.refusals.begin(), each.lowered.refusals.end());
     }
-    if (has_ordinary_ops) {
-      Lowered next = Pass::run_on(lowered.graph, stand_ins_for(lowered, outputs), lowered.stand_ins);
-      lowered = std::move(next);
-    } else if (refusals.empty()) {
-      return lowered;
-    } else {
-      throw UnsupportedError(fmt::format("ONNX cannot express these ops: {}", fmt::join(refusals, "; ")));
-    }
+    if (!has_ordinary_ops) return lowered;
+    Lowered next = Pass::run_on(lowered.graph, stand_ins_for(lowered, outputs), lowered.stand_ins);
+    lowered = std::move(next);
   }
 }
 

@@ -23,12 +23,13 @@ constexpr detail::Op node_op{
 
 }  // namespace
 
-VarList record(Node node, const std::vector<Var>& inputs) {
+VarList record(Node node, const std::vector<Var>& inputs, std::span<const Var> captures) {
   detail::Inputs given{};
   for (const Var& input : inputs) {
     node.given.push_back(input.has_value());
     if (input.has_value()) given.push_back(input);
   }
+  for (const Var& capture : captures) given.push_back(capture);
   const NodeCode attributes{std::make_shared<const Node>(std::move(node))};
   // Not through `apply`, which would try to compute a node whose inputs are constants.
   return detail::Recording::current().add(node_op, given, attributes);

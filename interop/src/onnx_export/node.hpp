@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "autodiff/src/ir/op.hpp"
+#include "interop/src/onnx_export/lower.hpp"
 
 // An ONNX node as an op that can be recorded but not run, so that converters can mix nodes with ordinary ops.
 namespace lacuna::interop::onnx_export {
@@ -17,6 +18,15 @@ struct NodeAttribute {
   std::variant<std::int64_t, Dims, std::string> value;
 };
 
+/// A graph that is an attribute of a node.
+struct Subgraph {
+  std::string name;
+  /// Its placeholders are its parameters, and then what it reads from outside.
+  detail::GraphData body;
+  int parameters;
+  Lowered lowered;
+};
+
 struct Node {
   std::string type;
   detail::Specs results;
@@ -25,10 +35,13 @@ struct Node {
   std::vector<bool> given = {};
   /// Set in a node that stands for what cannot be exported, which matters only if an output needs it.
   std::string refusal = {};
+  /// What they read from outside follows the node's own inputs, in their order.
+  std::vector<Subgraph> subgraphs = {};
+  std::string_view note = {};
 };
 
-/// Records a node. An input with no value is an omitted one.
-VarList record(Node node, const std::vector<Var>& inputs);
+/// Records a node. An input with no value is an omitted one. `captures` are what its subgraphs read.
+VarList record(Node node, const std::vector<Var>& inputs, std::span<const Var> captures = {});
 
 /// Records a node with one result.
 Var node(std::string type, const std::vector<Var>& inputs, Spec result, std::vector<NodeAttribute> attributes = {});

@@ -1,4 +1,5 @@
 // From a graph of ONNX nodes to a file.
+#include <fmt/ranges.h>
 #include <onnx/onnx_pb.h>
 
 #include <limits>
@@ -9,6 +10,7 @@
 #include "core/src/files.hpp"
 #include "interop/src/onnx_export/lower.hpp"
 #include "interop/src/onnx_export/node.hpp"
+#include "interop/src/onnx_notes.hpp"
 #include "interop/src/onnx_types.hpp"
 #include "interop/src/reading.hpp"
 #include "lacuna/interop/onnx.hpp"
@@ -71,63 +73,63 @@ Tensor without_repeats(const Tensor& tensor) {
   return tensor.slice(index);
 }
 
-class Writer {
+// Names that no value of the original graph has.
+class NewNames {
  public:
-  Writer(const GraphData& original, onnx::GraphProto& proto) : original_(original), proto_(proto) {}
+  explicit NewNames(const GraphData& original) : original_(original) {}
 
-  void write() {
-    if (original_.outputs.empty()) fail("the graph has no outputs; list some with Recorder::output");
-    std::vector<ValueId> outputs;
-    for (const std::string& name : original_.outputs) outputs.push_back(detail::value_named(original_, name));
-    lowered_ = lower(original_, outputs);
-    write_inputs(original_.count_uses(outputs));
-    for (ValueId& output : outputs) output = lowered_.stand_ins[output];
-    uses_ = lowered_.graph.count_uses(outputs);
-    name_values();
-    write_cells();
-    write_nodes();
-    write_outputs();
-  }
-
- private:
-  void write_inputs(const std::vector<int>& original_uses) {
-    for (const ValueId value : original_.placeholders) {
-      if (original_uses[value] == 0) continue;
-      set_value_info(*proto_.add_input(), original_.names[value], original_.values[value].spec);
-    }
-  }
-
-  // A value takes the first name that it had. A placeholder or a cell comes before all that is computed from it.
-  void name_values() {
-    names_.resize(lowered_.graph.values.size());
-    for (ValueId value = 0; value < std::ssize(original_.values); ++value) {
-      const ValueId stand_in = lowered_.stand_ins[value];
-      if (stand_in != no_value && names_[stand_in].empty()) names_[stand_in] = original_.names[value];
-    }
-    for (std::string& name : names_) {
-      if (name.empty()) name = new_name();
-    }
-  }
-
-  std::string new_name() {
+  std::string next() {
     std::string name;
     do {
-      name = fmt::format("_{}", ++new_names_);
+      name = fmt::format("_{}", ++count_);
     } while (original_.by_name.contains(name));
     return name;
   }
 
-  // Only parameters are initializers, so that only they are trained when the model is read again.
-  void write_cells() {
-    for (const detail::CellRecord& record : original_.cells) {
-      const ValueId value = lowered_.stand_ins[record.initial];
-      if (value == no_value || uses_[value] == 0) continue;
-      if (record.cell->kind == detail::CellKind::parameter) {
-        set_tensor(*proto_.add_initializer(), names_[value], record.cell->load());
-      } else {
-        add_constant(names_[value], record.cell->load());
-      }
+ private:
+  const GraphData& original_;
+  std::int64_t count_ = 0;
+};
+
+// Writes the nodes of a model's graph, or of a subgraph.
+class NodeWriter {
+ public:
+  /// `names` are those of the values before they were lowered, and may be empty. A value takes the first that it had,
+  /// and a placeholder or a cell comes before all that is computed from it.
+  NodeWriter(const Lowered& lowered, std::vector<ValueId> roots, const std::vector<std::string>& names,
+             NewNames& new_names, onnx::GraphProto& proto)
+      : lowered_(lowered), new_names_(new_names), proto_(proto), names_(lowered.graph.values.size()) {
+    for (ValueId& root : roots) root = lowered.stand_ins[root];
+    uses_ = lowered.graph.count_uses(roots);
+    for (ValueId value = 0; value < std::ssize(names); ++value) {
+      const ValueId stand_in = lowered.stand_ins[value];
+      if (stand_in != no_value && names_[stand_in].empty()) names_[stand_in] = names[value];
     }
+    for (std::string& name : names_) {
+      if (name.empty()) name = new_names.next();
+    }
+  }
+
+  // These two take a value of the graph before it was lowered.
+  bool needs(ValueId value) const {
+    return lowered_.stand_ins[value] != no_value && uses_[lowered_.stand_ins[value]] > 0;
+  }
+  const std::string& name_of(ValueId value) const { return names_[lowered_.stand_ins[value]]; }
+
+  /// The floats that are computed from `parameters` and constants alone, with those, a line for each.
+  std::string list_weights(const std::vector<ValueId>& parameters, const std::vector<ValueId>& inputs) const {
+    enum Kind : std::uint8_t { constant, weight, varying };
+    const GraphData& graph = lowered_.graph;
+    std::vector<Kind> kinds(graph.values.size());
+    for (const ValueId value : parameters) kinds[lowered_.stand_ins[value]] = weight;
+    for (const ValueId value : inputs) kinds[lowered_.stand_ins[value]] = varying;
+    std::string lines;
+    for (ValueId value = 0; value < std::ssize(kinds); ++value) {
+      graph.for_each_dependency(value, [&](ValueId source) { kinds[value] = std::max(kinds[value], kinds[source]); });
+      if (kinds[value] == weight && !is_floating(graph.values[value].spec.dtype)) kinds[value] = constant;
+      if (kinds[value] == weight && uses_[value] > 0) lines += as_one_line(names_[value]) + "\n";
+    }
+    return lines;
   }
 
   void write_nodes() {
@@ -142,10 +144,23 @@ class Writer {
     }
   }
 
+  void write_output(const std::string& name, ValueId value, const Spec& spec) {
+    if (name_of(value) != name) add_node("Identity", {name_of(value)}, name);
+    set_value_info(*proto_.add_output(), name, spec);
+  }
+
+  void add_constant(const std::string& name, const Tensor& tensor) {
+    onnx::AttributeProto& value = *add_node("Constant", {}, name).add_attribute();
+    value.set_name("value");
+    value.set_type(onnx::AttributeProto::TENSOR);
+    set_tensor(*value.mutable_t(), name, tensor);
+  }
+
+ private:
   void write_constant(const std::string& name, const Tensor& tensor) {
     const Tensor distinct = without_repeats(tensor);
     if (distinct.size() == tensor.size()) return add_constant(name, tensor);
-    const std::vector<std::string> inputs{new_name(), new_name()};
+    const std::vector<std::string> inputs{new_names_.next(), new_names_.next()};
     add_constant(inputs[0], distinct);
     add_constant(inputs[1], detail::to_var(tensor.shape()).value());
     add_node("Expand", inputs, name);
@@ -158,24 +173,31 @@ class Writer {
     for (const bool is_given : node.given) inputs.push_back(is_given ? names_[*input++] : "");
     onnx::NodeProto& proto = add_node(node.type, inputs, names_[instruction.first_result]);
     for (int i = 1; i < instruction.result_count; ++i) proto.add_output(names_[instruction.first_result + i]);
+    if (!node.note.empty()) proto.set_doc_string(std::string(node.note));
     for (const NodeAttribute& attribute : node.attributes) set_attribute(*proto.add_attribute(), attribute);
-  }
-
-  void write_outputs() {
-    std::unordered_set<std::string_view> written;
-    for (const std::string& name : original_.outputs) {
-      if (!written.insert(name).second) continue;
-      const ValueId value = detail::value_named(original_, name);
-      if (const std::string& held = names_[lowered_.stand_ins[value]]; held != name) add_node("Identity", {held}, name);
-      set_value_info(*proto_.add_output(), name, original_.values[value].spec);
+    for (const Subgraph& subgraph : node.subgraphs) {
+      onnx::AttributeProto& attribute = *proto.add_attribute();
+      attribute.set_name(subgraph.name);
+      attribute.set_type(onnx::AttributeProto::GRAPH);
+      write_subgraph(subgraph, input, *attribute.mutable_g());
+      input += std::ssize(subgraph.body.placeholders) - subgraph.parameters;
     }
   }
 
-  void add_constant(const std::string& name, const Tensor& tensor) {
-    onnx::AttributeProto& value = *add_node("Constant", {}, name).add_attribute();
-    value.set_name("value");
-    value.set_type(onnx::AttributeProto::TENSOR);
-    set_tensor(*value.mutable_t(), name, tensor);
+  // A subgraph reads what it captures by its name outside.
+  void write_subgraph(const Subgraph& subgraph, const ValueId* captures, onnx::GraphProto& proto) {
+    const GraphData& body = subgraph.body;
+    proto.set_name(new_names_.next());
+    std::vector<std::string> names(body.values.size());
+    for (int i = 0; i < std::ssize(body.placeholders); ++i) {
+      const ValueId value = body.placeholders[i];
+      names[value] = i < subgraph.parameters ? new_names_.next() : names_[*captures++];
+      if (i < subgraph.parameters) set_value_info(*proto.add_input(), names[value], body.values[value].spec);
+    }
+    NodeWriter writer(subgraph.lowered, body.results, names, new_names_, proto);
+    writer.write_nodes();
+    // Each has a node of its own, since it may be another output too, or a value from outside.
+    for (const ValueId result : body.results) writer.write_output(new_names_.next(), result, body.values[result].spec);
   }
 
   onnx::NodeProto& add_node(const std::string& type, const std::vector<std::string>& inputs,
@@ -188,21 +210,59 @@ class Writer {
     return node;
   }
 
-  const GraphData& original_;
+  const Lowered& lowered_;
+  NewNames& new_names_;
   onnx::GraphProto& proto_;
-  Lowered lowered_;
-  std::vector<int> uses_;
   std::vector<std::string> names_;
-  std::int64_t new_names_ = 0;
+  std::vector<int> uses_;
 };
+
+void write_graph(const GraphData& graph, onnx::ModelProto& model) {
+  if (graph.outputs.empty()) fail("the graph has no outputs; list some with Recorder::output");
+  std::vector<ValueId> outputs;
+  for (const std::string& name : graph.outputs) outputs.push_back(detail::value_named(graph, name));
+  const Lowered lowered = lower(graph, outputs);
+  if (!lowered.refusals.empty())
+    throw UnsupportedError(fmt::format("ONNX cannot express these ops: {}", fmt::join(lowered.refusals, "; ")));
+
+  onnx::GraphProto& proto = *model.mutable_graph();
+  proto.set_name("model");
+  NewNames new_names(graph);
+  NodeWriter writer(lowered, outputs, graph.names, new_names, proto);
+  const std::vector<int> uses = graph.count_uses(outputs);
+  std::vector<ValueId> inputs;
+  for (const ValueId value : graph.placeholders) {
+    if (uses[value] > 0) set_value_info(*proto.add_input(), graph.names[value], graph.values[value].spec);
+    if (writer.needs(value)) inputs.push_back(value);
+  }
+  // Only parameters are initializers, so that other frameworks train nothing else.
+  std::vector<ValueId> parameters;
+  for (const detail::CellRecord& record : graph.cells) {
+    if (!writer.needs(record.initial)) continue;
+    if (record.cell->kind == detail::CellKind::parameter) {
+      set_tensor(*proto.add_initializer(), writer.name_of(record.initial), record.cell->load());
+      parameters.push_back(record.initial);
+    } else {
+      writer.add_constant(writer.name_of(record.initial), record.cell->load());
+    }
+  }
+  writer.write_nodes();
+  std::unordered_set<std::string_view> written;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const std::string& name = graph.outputs[i];
+    if (written.insert(name).second) writer.write_output(name, outputs[i], graph.values[outputs[i]].spec);
+  }
+  onnx::StringStringEntryProto& note = *model.add_metadata_props();
+  note.set_key(std::string(weights_note));
+  note.set_value(writer.list_weights(parameters, inputs));
+}
 
 std::string serialize(const GraphData& graph) {
   onnx::ModelProto model;
   model.set_ir_version(ir_version);
   model.add_opset_import()->set_version(opset);
   model.set_producer_name("lacuna");
-  model.mutable_graph()->set_name("model");
-  Writer(graph, *model.mutable_graph()).write();
+  write_graph(graph, model);
   constexpr std::size_t most_bytes = std::numeric_limits<int>::max();
   if (const std::size_t bytes = model.ByteSizeLong(); bytes > most_bytes) {
     fail("the model would take {} bytes, and one ONNX file holds {}", bytes, most_bytes);

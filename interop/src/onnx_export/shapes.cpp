@@ -5,6 +5,7 @@
 #include "autodiff/src/ops/slicing.hpp"
 #include "autodiff/src/ops/views.hpp"
 #include "interop/src/onnx_export/converter.hpp"
+#include "interop/src/onnx_notes.hpp"
 
 namespace lacuna::interop::onnx_export {
 namespace {
@@ -21,6 +22,10 @@ const Integers& listed_axes(S step) { return step.attributes.as<detail::AxisList
 Var result_shape(S step) { return to_var(step.attributes.as<detail::ResultShape>().shape); }
 
 Var unchanged(S step) { return step[0]; }
+
+Var with_gradient_to_second(S step) {
+  return detach(step[0]) + where(is_finite(step[1]), step[1] - detach(step[1]), 0);
+}
 
 // An op whose attribute lists axes, of which there may be none. ONNX would take that to mean all.
 auto on_axes(const char* type) {
@@ -136,9 +141,11 @@ Converters shape_converters() {
   return {
       {"identity", unchanged},
       {"checked_labels", unchanged},
-      {"detach", unchanged},
-      {"read_as", unchanged},
-      {"custom_gradient", unchanged},
+      {"detach", [](S s) { return record({.type = "Identity", .results = s.results, .note = detach_note}, s.inputs); }},
+      {"read_as", with_gradient_to_second},
+      // A rule cannot be exported, so the function gets its own gradient back.
+      {"custom_gradient",
+       [](S s) { return s.source != nullptr && s.source->op.name == "detach" ? (*s.source)[0] : s[0]; }},
       {"shape_of", [](S s) { return s[0].shape().is_fixed() ? to_var(s[0].shape()) : s.node("Shape", s.inputs); }},
       {"iota",
        [](S s) {

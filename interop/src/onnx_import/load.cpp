@@ -4,7 +4,9 @@
 #include "interop/src/import/build.hpp"
 #include "interop/src/import/message.hpp"
 #include "interop/src/onnx_import/families.hpp"
+#include "interop/src/onnx_import/provenance.hpp"
 #include "interop/src/onnx_import/tensors.hpp"
+#include "interop/src/onnx_notes.hpp"
 #include "lacuna/interop/onnx.hpp"
 
 namespace lacuna::interop {
@@ -50,6 +52,7 @@ class OnnxReader {
       about("the node at", node.output().empty() ? node.name() : node.output(0), [&] { read_node(node); });
     }
     for (const onnx::ValueInfoProto& output : graph.output()) model_.outputs.push_back(output.name());
+    trace_provenance(proto, model_, budget_);
     return std::move(model_);
   }
 
@@ -142,6 +145,7 @@ class OnnxReader {
                     .outputs = {proto.output().begin(), proto.output().end()}};
     for (const onnx::AttributeProto& attribute : proto.attribute())
       node.attributes[attribute.name()] = read_attribute(attribute, node);
+    if (node.op == "Identity" && proto.doc_string() == detach_note) node.op = "StopGradient";
     if (node.op != "Constant") return model_.nodes.push_back(std::move(node));
 
     if (node.attributes.size() != 1 || node.outputs.size() != 1) fail("a Constant has one attribute and one output");

@@ -38,7 +38,8 @@ void visit_row(const op_table::Row& row, const op_table::Hiding& hiding, const V
       feeds.push_back(poisoned(Trial(row, {{.name = "all hidden", .share = 1}, precision}).feeds, NAN));
     }
     visit({fmt::format("{}; {}; {}", row.name, hiding.name, kind),
-           record(trial.computation(order), trial.feeds, is_free ? trial.free_axes : FreeAxes()), feeds});
+           record(trial.computation(order), trial.feeds, is_free ? trial.free_axes : FreeAxes()), feeds, false,
+           order == 0});
   };
   visit_graph("free sizes", DType::f32, 0, true);
   visit_graph("gradients, free sizes", DType::f32, 1, true);
@@ -111,12 +112,8 @@ void for_each_export_case(const Visit& visit) {
 
 bool save_if_expressible(const std::filesystem::path& path, const Graph& graph) {
   static const std::regex known(
-      ".*ops: ((solve|solve_triangular|inverse|cholesky|log_determinant|custom_op|recurrence|"
-      "running_argmax|running_argmin|"
-      "erfinv|lgamma|polygamma|log_ndtr|sinc|"
-      "eigh|svd|qr|det|cofactors|slogdet|lstsq|expm|"
-      "permute with an order found at run time|(scan|cond|while_loop) with steps that are decided at run time)(; "
-      "|$))+");
+      ".*ops: ((custom_op|eigh|svd|qr|cofactors|lstsq|expm|"
+      "permute with an order found at run time|recurrence with an axis found at run time)(; |$))+");
   try {
     interop::save_onnx(path, graph);
     return true;

@@ -13,6 +13,8 @@ struct ExportCase {
   std::vector<NamedTensors> feeds;
   /// Set if it draws, but its results do not depend on the generator.
   bool has_fixed_results = false;
+  /// Unset if it was recorded in part without gradients, as a backward pass is, or if they mean nothing.
+  bool keeps_gradients = true;
 
   /// Whether it draws random numbers, for which a runtime has a generator of its own.
   bool draws() const;

@@ -45,6 +45,62 @@ Vars divisions(const Var& x) {
   return {x / divisors, floor_div(x, divisors), mod(x, divisors), fmod(x, divisors)};
 }
 
+// Where a gradient has a convention, or a formula has a branch.
+Vars kinks(const Var& x) {
+  const Var y = unsqueeze(x, 1);
+  return {clip(x, 0, 1),
+          clip(x, y, 1),
+          clip(x, 0, y),
+          maximum(x, y),
+          minimum(x, y),
+          max(x),
+          relu(x),
+          elu(x),
+          leaky_relu(x),
+          abs(x),
+          x * detach(x),
+          atan2(x, y + 3),
+          atan2(x + 3, y),
+          xlogy(x, y + 3),
+          logaddexp(x, y),
+          hypot(x, y + 3),
+          log1p(x + 1),
+          expm1(x),
+          erfc(x),
+          sinc(x),
+          log_ndtr(x),
+          erfinv(x / 3),
+          prod(x),
+          sort(x),
+          max_pool1d(unsqueeze(x, 0), 2, {.stride = 1})};
+}
+
+// Through asinh, so that each entry is judged by its own size.
+Vars special_functions(const Var& x) {
+  const Var leaf = track(x);
+  Vars results{asinh(polygamma(3, x)), erfinv(detach(tanh(x / 2) * 0.9999)), log(-log_ndtr(minimum(x, 9)))};
+  for (const Var& y : {lgamma(leaf), digamma(leaf), sinc(leaf), log_ndtr(leaf)}) {
+    results.insert(results.end(), {asinh(y), asinh(grad(sum(y), leaf, {.differentiable = true}))});
+  }
+  return results;
+}
+
+// A branch in a loop in a scan, which all read values from outside.
+Vars nested_loops(const Var& x) {
+  const Var total = sum(x);
+  const auto halved = [&](const Var& y) {
+    return cond(
+        greater(max(y), 9), [&] { return y / 3; }, [&] { return y / 2 - total / 100; });
+  };
+  const auto step = [&](const Var& state, const Var& row) {
+    const Var next =
+        while_loop([](const Var& y) { return greater(max(y), 1); }, halved, state + 3 * row, {.max_steps = 50});
+    return std::tuple{next, sum(next * row)};
+  };
+  const auto [last, ys] = scan(step, sum(x, 0), x, {.reverse = true});
+  return {last, ys, iterate([](const Var& y) { return 2 * y; }, total, extent(x, 0))};
+}
+
 // The outputs and masks of windows of every fit, over an image whose negative entries are hidden.
 template <ValidWhere Rule> Vars every_window(const Var& x) {
   const Masked image(where(less(x, -0.3), NAN, x), greater_equal(x, -0.3));
@@ -106,6 +162,37 @@ std::vector<ExportCase> edge_cases() {
              const Var y = unsqueeze(x, 1);
              return Vars{log(hypot(x, y)), asinh(logaddexp(x, y)), xlogy(0, x), xlogy(x, 0)};
            }),
+      edge("ties and zeros", {list({-1, 0, 0.5, 1, 1, 2})}, kinks),
+      edge("NaN in a clip", {list({NAN, 0, 2})},
+           [](const Var& x) {
+             return Vars{clip(detach(x), 0, 1), clip(detach(x), x(1), x(2))};
+           }),
+      edge("the range of the special functions",
+           {list({-30.25, -7.5, -3.1, -2.9, -0.9, -0.3, 1e-4, 0.31, 0.33, 0.5, 1, 2, 6.2, 11, 3e4})},
+           special_functions),
+      edge("the poles of the special functions", {list({-HUGE_VAL, -3, -1, 0, 1, HUGE_VAL, NAN})},
+           [](const Var& given) {
+             const Var x = detach(given);
+             return Vars{lgamma(x), digamma(x), polygamma(1, x), sinc(x), log_ndtr(x), erfinv(x)};
+           }),
+      edge("running extremes and products",
+           {tensor_of({2, 2, NAN, 3, NAN, -HUGE_VAL, 0, -1, 0, 4}, {2, 5}), Tensor::zeros({2, 0}),
+            Tensor::zeros({0, 2})},
+           [](const Var& x) {
+             const Masked gaps = mask_nan(x);
+             return Vars{cummax(x, 1), cummin(x, 0), cumprod(clip(gaps.fill(1), -9, 9), 1, {.reverse = true}),
+                         fill_backward(gaps, 1).fill(7), interpolate(gaps, 1).fill(7)};
+           }),
+      edge("loops of any length", {counting({4, 2}, DType::f32), counting({1, 3}, DType::f32), Tensor::zeros({0, 2})},
+           nested_loops),
+      edge("pivots", {tensor_of({0, 2, 1, 1e-9, 1, 5, 3, 1, 0}, {3, 3}), tensor_of({0, 1, 1, 0}, {2, 2})},
+           [](const Var& x) {
+             return Vars{inverse(x), solve(x, x(0) + 1), det(x), slogdet(x).sign, log_determinant(x)};
+           }),
+      edge("a singular matrix", {tensor_of({1, 2, 2, 4}, {2, 2})},
+           [](const Var& x) {
+             return Vars{det(detach(x)), slogdet(x).sign, slogdet(detach(x)).log_abs};
+           }),
       edge("bytes wrap around", {list({0, 3, 200, 255}, DType::u8)},
            [](const Var& x) {
              return Vars{x + 100, -x, x * x, sum(x), cumsum(x, 0), min(x(Slice{0, 0})), sort(x, 0, {true})};
@@ -131,6 +218,9 @@ std::vector<ExportCase> edge_cases() {
       edge("moments of draws", {list({0, 0})}, [&](const Var& x) { return moments_of_draws(rng, x); }),
   };
   cases.back().has_fixed_results = true;
+  // The gradients of the first are rounding noise, and those of the second are infinite.
+  for (const std::string_view name : {"small arguments", "special functions of extremes"})
+    std::ranges::find(cases, name, &ExportCase::name)->keeps_gradients = false;
   return cases;
 }
 

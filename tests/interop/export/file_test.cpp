@@ -95,13 +95,59 @@ TEST_CASE("all that ONNX cannot express is refused at once, and an older file st
   detail::write_file(folder / "model.onnx", "older");
   const Graph graph = Graph::record([](Recorder& recorder) {
     const Var x = recorder.placeholder("x", DType::f32, {2, 2});
-    recorder.output("y", permute(inverse(cholesky(inverse(x))), recorder.placeholder("order", DType::i64, {2})));
+    recorder.output("y", permute(iterate([](const Var& y) { return expm(qr(y).q); }, expm(x), 2),
+                                 recorder.placeholder("order", DType::i64, {2})));
   });
   CHECK_THROWS_WITH_AS(interop::save_onnx(folder / "model.onnx", graph),
-                       doctest::Contains("ops: cholesky; inverse; permute with an order found at run time"),
-                       UnsupportedError);
+                       doctest::Contains("ops: expm; permute with an order found at run time; qr"), UnsupportedError);
   CHECK(detail::read_file(folder / "model.onnx") == "older");
   CHECK_FAILS("no outputs", exported([](Recorder& recorder) { recorder.placeholder("x", DType::f32, {}); }));
+}
+
+TEST_CASE("a loop or a branch is one node, however long it runs") {
+  const Names types = computing_nodes(exported([](Recorder& recorder) {
+    const Var x = recorder.placeholder("x", DType::f32, {1000});
+    const auto [last, ys] = scan([](const Var& sum, const Var& y) { return std::tuple{sum + y, sum}; }, zeros({}), x);
+    recorder.output("sums", ys);
+    recorder.output("small",
+                    while_loop([](const Var& y) { return greater(y, 1); }, [](const Var& y) { return y / 2; }, last));
+    recorder.output("either", cond(
+                                  greater(x(0), 0), [&] { return x; }, [&] { return -x; }));
+  }));
+  for (const std::string type : {"Scan", "Loop", "If"}) CHECK(std::ranges::count(types, type) == 1);
+  CHECK(types.size() < 10);
+}
+
+TEST_CASE("an export trains only its weights after an optimiser has made initializers of its constants") {
+  nn::ParameterStore store;
+  const nn::BatchNorm norm(store.root() / "norm", 4);
+  const ScratchFolder folder;
+  interop::save_onnx(folder / "model.onnx", Graph::record([&](Recorder& recorder) {
+                       const Var y = norm(recorder.placeholder("x", DType::f32, {any_size, 4}), nn::Mode::evaluation);
+                       recorder.output("y", y * clip(y + 3, 0, 6) / 6 * arange(4, DType::f32));
+                     }));
+  onnx::ModelProto model;
+  REQUIRE(model.ParseFromString(detail::read_file(folder / "model.onnx")));
+  onnx::GraphProto& graph = *model.mutable_graph();
+  for (int i = graph.node_size() - 1; i >= 0; --i) {
+    if (graph.node(i).op_type() != "Constant") continue;
+    *graph.add_initializer() = graph.node(i).attribute(0).t();
+    graph.mutable_node()->DeleteSubrange(i, 1);
+  }
+  const auto trained = [&] {
+    detail::write_file(folder / "optimised.onnx", model.SerializeAsString());
+    std::set<std::string> names;
+    for (const Parameter& each : interop::load_onnx(folder / "optimised.onnx").parameters()) names.insert(each.name());
+    return names;
+  };
+  std::set<std::string> weights;
+  for (const Parameter& each : store.parameters()) weights.insert(each.name());
+  CHECK(trained() == weights);
+
+  // With no note, as from release 1.0, the usual rules judge it. They take the constant factor for a scale.
+  model.clear_metadata_props();
+  CHECK(std::ranges::includes(trained(), weights));
+  CHECK(trained().size() == weights.size() + 1);
 }
 
 TEST_CASE("a long chain is exported") {

@@ -2,6 +2,7 @@
 #include "lacuna/interop/tensorflow.hpp"
 #include "lacuna/lacuna.hpp"
 #include "tests/support/compare.hpp"
+#include "tests/support/errors.hpp"
 #include "tests/support/scratch_folder.hpp"
 
 namespace lacuna::test {
@@ -17,8 +18,8 @@ struct Network {
 
 Network load_network(const std::string& name) {
   const std::filesystem::path folder = "tests/interop/models/cases/" + name;
-  return {name.starts_with("torch") ? interop::load_onnx(folder / "model.onnx")
-                                    : interop::load_tensorflow(folder / "model.pb"),
+  return {name.starts_with("frozen") ? interop::load_tensorflow(folder / "model.pb")
+                                     : interop::load_onnx(folder / "model.onnx"),
           load_safetensors(folder / "inputs.safetensors").tensors.at("x"),
           load_safetensors(folder / "expected.safetensors").tensors.at("output"),
           std::stoll(load_safetensors(folder / "gradients.safetensors").metadata.at("trainable"))};
@@ -43,6 +44,53 @@ Var output_of(const Graph& graph, const Var& x) { return graph({{"x", x}}, {"out
 
 TEST_CASE("an import trains what its own framework trains, and no statistic, mask or epsilon") {
   for_each_network([](const Network& network) { CHECK(trainable_in(network.graph) == network.trainable); });
+}
+
+TEST_CASE("after one step an import equals the PyTorch model, whose equal tensors the exporter merged") {
+  for (const std::string name : {"step_dynamo", "step_dynamo_without_notes", "step_traced"}) {
+    CAPTURE(name);
+    const Network network = load_network(name);
+    CHECK(trainable_in(network.graph) == network.trainable);
+    nn::Sgd(network.graph.parameters(), {.learning_rate = 0.1}).step(backward(sum(network.graph(network.x))));
+    const auto stepped = load_safetensors("tests/interop/models/cases/" + name + "/stepped.safetensors");
+    check_close(network.graph(network.x), stepped.tensors.at("output"), 1e-4);
+  }
+}
+
+TEST_CASE("tensors that were merged get the module's names back") {
+  const Graph graph = load_network("step_dynamo").graph;
+  for (const std::string name : {"batch_norm.weight", "layer_norm.weight", "twice.bias", "clone.bias", "head.bias"})
+    CHECK(graph.parameter(name).value().rank() == 1);
+  std::vector<std::string> states;
+  for (const State& state : graph.states()) states.push_back(state.name());
+  CHECK(std::ranges::count(states, "batch_norm.running_var") == 1);
+}
+
+TEST_CASE("a constant or a state that is named trains, beside the parameters that there were") {
+  const Parameter bias("bias", Tensor::full({}, 1));
+  const State centre("centre", tensor_of({1, 2}, {2}));
+  const Graph given = Graph::record([&](Recorder& recorder) {
+    const Var x = recorder.placeholder("x", DType::f32, {2});
+    recorder.name("count", full({}, 2, DType::i64));
+    recorder.output("y", recorder.name("temperature", Tensor::full({}, 2)) * (x - centre) + 2 * bias);
+  });
+  const Graph graph = interop::with_parameters(given, {"temperature", "centre", "bias", "temperature"});
+  CHECK(graph.parameters().size() == 3);
+  CHECK(given.parameters().size() == 1);
+  CHECK(graph.parameter("bias").is(bias));
+
+  const Tensor x = tensor_of({2, 5}, {2});
+  nn::Sgd(graph.parameters(), {.learning_rate = 0.25}).step(backward(sum(graph(x))));
+  check_values(graph.parameter("temperature").value(), {1});
+  check_values(graph.parameter("centre").value(), {1.5, 2.5});
+  const ScratchFolder folder;
+  graph.save(folder / "graph.lacuna");
+  check_values(Graph::load(folder / "graph.lacuna")(x), {0.5, 2.5});
+
+  CHECK_FAILS("no value is named", interop::with_parameters(given, {"heat"}));
+  CHECK_FAILS("is computed", interop::with_parameters(given, {"y"}));
+  CHECK_FAILS("is an input", interop::with_parameters(given, {"x"}));
+  CHECK_FAILS("only floats", interop::with_parameters(given, {"count"}));
 }
 
 TEST_CASE("an import takes a batch of any size") {

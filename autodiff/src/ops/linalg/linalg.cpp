@@ -2,6 +2,7 @@
 
 #include "autodiff/src/engine/rule.hpp"
 #include "autodiff/src/ops/linalg/matrix_shapes.hpp"
+#include "autodiff/src/ops/linalg/triangular.hpp"
 #include "autodiff/src/ops/table.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "lacuna/autodiff/indexing.hpp"
@@ -30,12 +31,6 @@ constexpr Op solve_op{
           if (rule.needs(0)) rule.give(0, -matmul(of_b, transpose(rule.output())));
           rule.give(1, of_b);
         },
-};
-
-struct TriangularSystem {
-  bool upper = false;
-  bool unit_diagonal = false;
-  Fields fields() { return {{"upper", &upper}, {"unit_diagonal", &unit_diagonal}}; }
 };
 
 void triangular_gradient(Backward& rule) {

@@ -5,6 +5,7 @@
 #include "lacuna/autodiff/graph.hpp"
 #include "lacuna/core/error.hpp"
 #include "lacuna/interop/limits.hpp"
+#include "lacuna/interop/weights.hpp"
 
 namespace lacuna::interop {
 
