@@ -82,6 +82,7 @@ inline void add_table_flags(CLI::App& app, interop::CsvOptions& csv, std::string
   app.add_option("--max-implied-bytes", csv.limits.max_implied_bytes, "The most that a file describes without storing")
       ->transform(CLI::Validator(size).description(""));
   app.add_option("--max-items", csv.limits.max_items, "The most columns, arrays, points or nodes in one file");
+  app.add_option("--max-loop-steps", csv.limits.max_loop_steps, "The most steps of a model's loop and those inside it");
 }
 
 /// Sets `csv.like` from a file, if one is named. A table is read under the same flags.

@@ -41,11 +41,15 @@ void Budget::charge_items(std::int64_t count, std::string_view what) {
   require_items(items_ += count, what);
 }
 
-std::string read_whole_file(const std::filesystem::path& path, const Limits& limits) {
+void require_file_size(const std::filesystem::path& path, const Limits& limits) {
   const std::uint64_t size = detail::InputFile(path).size();
   if (std::cmp_greater(size, limits.max_bytes)) {
     fail("the file's {} bytes are over the limit of {}; raise Limits::max_bytes", size, limits.max_bytes);
   }
+}
+
+std::string read_whole_file(const std::filesystem::path& path, const Limits& limits) {
+  require_file_size(path, limits);
   return detail::read_file(path);
 }
 

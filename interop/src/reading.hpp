@@ -38,6 +38,9 @@ class Budget {
   std::int64_t items_ = 0;
 };
 
+/// Throws unless it is a regular file of at most `limits.max_bytes`.
+void require_file_size(const std::filesystem::path& path, const Limits& limits);
+
 /// The whole of a regular file of at most `limits.max_bytes`.
 std::string read_whole_file(const std::filesystem::path& path, const Limits& limits);
 

@@ -33,9 +33,11 @@ constexpr Op require_finite_op{
     .kernel = require_finite_kernel,
 };
 
-constexpr std::array<std::string_view, 2> complaints{
+constexpr std::array<std::string_view, 4> complaints{
     "the times run backwards, from {} to {}; sort the steps by time",
     "the id {} is not that of one of {} segments; hide the id of a row that belongs to none",
+    "the model's loops come to {} steps, over the limit of {}; load it with a higher Limits::max_loop_steps",
+    "the value {} is not one of the model's {} categories",
 };
 
 struct Check {

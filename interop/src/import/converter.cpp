@@ -38,6 +38,32 @@ std::optional<std::string> value_outside(const Attribute& attribute, std::string
 
 }  // namespace
 
+std::vector<Value> Convert::operator()(const Node& node) const {
+  if (several_values_ != nullptr) return several_values_(node);
+  if (one_value_ != nullptr) return {one_value_(node)};
+  std::vector<Value> outputs;
+  for (Var& result : one_ != nullptr ? std::vector{one_(node)} : several_(node)) outputs.push_back({std::move(result)});
+  return outputs;
+}
+
+std::vector<Value> Converter::outputs_of(const Node& node) const {
+  std::vector<Value> outputs = convert(node);
+  int source = 0;
+  while (source < node.input_count() && (role(source) == Role::setting || role(source) == Role::sizes)) ++source;
+  const NarrowType* narrow = node.has_input(source) ? node.any_value(source).narrow : nullptr;
+  if (narrow == nullptr || convert.gives_values()) return outputs;
+  const bool is_moved = role(source) == Role::moved || role(source) == Role::table;
+  for (Value& output : outputs) {
+    if (output.var.dtype() != narrow->dtype) continue;
+    output.narrow = narrow;
+    // Floats keep the digits that they gain, but integers would be wrong if they did not wrap.
+    if (is_moved || is_floating(narrow->dtype)) continue;
+    output.var = narrowed(output.var, *narrow);
+    break;  // Any further results are positions.
+  }
+  return outputs;
+}
+
 Role Converter::role(std::size_t input) const {
   const std::size_t listed = std::ranges::find(inputs, Role::more) - inputs.begin();
   if (input < listed) return inputs[input];

@@ -26,32 +26,43 @@ enum class Role : std::uint8_t {
   radicand,
 };
 
-/// A function from a node to its output, or to all of them.
+/// A function from a node to its output, or to all of them. One that gives Values says all that is known of them.
 class Convert {
  public:
   template <class Function> constexpr Convert(Function function) {
-    if constexpr (std::same_as<std::invoke_result_t<Function, const Node&>, Var>) {
+    using Given = std::invoke_result_t<Function, const Node&>;
+    if constexpr (std::same_as<Given, Var>) {
       one_ = function;
+    } else if constexpr (std::same_as<Given, Value>) {
+      one_value_ = function;
+    } else if constexpr (std::same_as<Given, std::vector<Value>>) {
+      several_values_ = function;
     } else {
       several_ = function;
     }
   }
 
-  std::vector<Var> operator()(const Node& node) const { return one_ ? std::vector{one_(node)} : several_(node); }
+  std::vector<Value> operator()(const Node& node) const;
+  bool gives_values() const { return one_value_ != nullptr || several_values_ != nullptr; }
 
  private:
   Var (*one_)(const Node&) = nullptr;
   std::vector<Var> (*several_)(const Node&) = nullptr;
+  Value (*one_value_)(const Node&) = nullptr;
+  std::vector<Value> (*several_values_)(const Node&) = nullptr;
 };
 
 /// One row of an importer's table.
 struct Converter {
   std::string_view op;
   Convert convert;
-  std::array<Role, 8> inputs;
+  std::array<Role, 9> inputs;
   /// Every attribute that is handled, each with the values that are if not all: "axis mode=edge|wrap training=0".
   /// Others are refused before anything is converted, so that they are listed even behind an unsupported op.
   std::string_view attributes = {};
+
+  /// The node's outputs. Unless `convert` says otherwise, they have the narrow type of what they are made from.
+  std::vector<Value> outputs_of(const Node& node) const;
 
   Role role(std::size_t input) const;
   bool has(Role role) const { return std::ranges::find(inputs, role) != inputs.end(); }

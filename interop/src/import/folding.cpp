@@ -10,6 +10,7 @@ namespace {
 
 // Room for two numbers for each axis, as a padding has.
 bool is_small(const Value& value) {
+  if (!value.var.has_value()) return false;
   const Shape& shape = value.var.shape();
   const auto is_short = [](std::int64_t extent) { return extent <= 2 * max_rank; };
   return shape.rank() <= 2 && shape.is_fixed() && is_short(shape.size()) && std::ranges::all_of(shape.dims(), is_short);
@@ -18,6 +19,7 @@ bool is_small(const Value& value) {
 bool is_moved(Role role) { return role == Role::moved || role == Role::table; }
 
 bool can_stand_in(const Value& input, Role role) {
+  if (input.sequence) return false;
   if (!input.var.has_value() || role == Role::sizes) return true;
   // What is done with weights gives no sizes, and a product of many small ones can be large on the way.
   if (role == Role::weight || !is_small(input)) return false;
@@ -54,17 +56,17 @@ void fold(const Converter& converter, const std::vector<Value>& inputs, std::vec
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       if (!inputs[i].var.has_value()) continue;
       const Tensor entries = stand_in(inputs[i], converter.role(i), filling);
-      stand_ins[i] = {entries, entries};
+      stand_ins[i] = {entries, entries, {}, inputs[i].narrow};
     }
     return trial(std::move(stand_ins));
   };
-  const std::vector<Var> first = run_with(0);
-  const std::vector<Var> second = is_partial ? run_with(1) : first;
+  const std::vector<Value> first = run_with(0);
+  const std::vector<Value> second = is_partial ? run_with(1) : first;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    if (is_partial && !is_integer(first[i].dtype())) continue;
-    outputs[i].known = first[i].value();
+    if (is_partial && !is_integer(first[i].var.dtype())) continue;
+    outputs[i].known = first[i].var.value();
     if (!is_partial) continue;
-    const Var gaps = not_equal(first[i], second[i]);
+    const Var gaps = not_equal(first[i].var, second[i].var);
     if (max(gaps).item<bool>()) outputs[i].gaps = gaps.value();
   }
 }

@@ -10,7 +10,7 @@
 namespace lacuna::interop::importing {
 
 /// Runs the converter on stand-ins for the node's inputs, and gives its outputs.
-using Trial = std::function<std::vector<Var>(std::vector<Value>)>;
+using Trial = std::function<std::vector<Value>(std::vector<Value>)>;
 
 /// Fills in what can be known of `outputs` from what is known of `inputs`.
 void fold(const Converter& converter, const std::vector<Value>& inputs, std::vector<Value>& outputs,

@@ -36,6 +36,18 @@ Var along(const Var& list, int axis, int rank) {
   return added.empty() ? list : unsqueeze(list, added);
 }
 
+Var moved_axis(const Var& x, int from, int to) {
+  from = detail::resolve_axis(from, x.rank());
+  to = detail::resolve_axis(to, x.rank());
+  if (from == to) return x;
+  Dims order;
+  for (int place = 0, next = 0; place < x.rank(); ++place) {
+    if (next == from) ++next;
+    order.push_back(place == to ? from : next++);
+  }
+  return permute(x, order);
+}
+
 Var marks_at(const Node& node, const Var& indices, const Var& depth, int axis) {
   if (number_in(depth).value_or(0) < 0) fail("the depth {} is negative", depth);
   return equal(unsqueeze(cast(indices, DType::i64), axis), along(positions(node, depth), axis, indices.rank() + 1));
@@ -43,17 +55,25 @@ Var marks_at(const Node& node, const Var& indices, const Var& depth, int axis) {
 
 Var padded(const Node& node, const Entries& before, const Entries& after, const Var& value,
            std::optional<PadMode> mode) {
-  std::vector<PadWidth> widths;
-  for (int axis = 0; axis < node[0].rank(); ++axis) {
-    widths.push_back({before[axis], after[axis]});
-    // These modes list the source of each position.
-    if (mode) node.reserve({extent(node[0], axis) + before[axis] + after[axis]}, DType::i64);
-  }
-  if (mode) return pad(node[0], widths, *mode);
-  return pad(node[0], widths, value.has_value() ? as_scalar(value) : zeros({}, node[0].dtype()));
+  const auto widths_by = [&](const auto& part) {
+    std::vector<PadWidth> widths;
+    for (int axis = 0; axis < node[0].rank(); ++axis) widths.push_back({part(before[axis]), part(after[axis])});
+    return widths;
+  };
+  if (!mode)
+    return pad(node[0], widths_by(std::identity()), value.has_value() ? as_scalar(value) : zeros({}, node[0].dtype()));
+  // These modes list the source of each position.
+  for (int axis = 0; axis < node[0].rank(); ++axis)
+    node.reserve({extent(node[0], axis) + before[axis] + after[axis]}, DType::i64);
+  const auto may_crop = [](const Var& width) { return number_in(width).value_or(-1) < 0; };
+  if (std::ranges::none_of(before, may_crop) && std::ranges::none_of(after, may_crop))
+    return pad(node[0], widths_by(std::identity()), *mode);
+  // What is cropped is no source for the border.
+  const Var kept = pad(node[0], widths_by([](const Var& width) { return minimum(width, 0); }));
+  return pad(kept, widths_by([](const Var& width) { return maximum(width, 0); }), *mode);
 }
 
-Var running_sum(const Node& node) {
+Var running_terms(const Node& node, int neutral) {
   const Entries axis = node.entries(1);
   const bool reverse = node.flag("reverse");
   Var terms = node[0];
@@ -65,9 +85,13 @@ Var running_sum(const Node& node) {
       const Var shift = pick(equal(extent(terms, i), 0), entry(0), shifts[i]);
       widths.push_back({shift, -shift});
     }
-    terms = reshape(pad(terms, widths), list_of(sizes_of(terms)));
+    terms = reshape(pad(terms, widths, neutral), list_of(sizes_of(terms)));
   }
-  return cumsum(terms, list_of(axis), {.reverse = reverse});
+  return terms;
+}
+
+Var running_sum(const Node& node) {
+  return cumsum(running_terms(node, 0), list_of(node.entries(1)), {.reverse = node.flag("reverse")});
 }
 
 Var mean_of_any_dtype(const Var& x, const Axes& axes, ReduceOptions options) {

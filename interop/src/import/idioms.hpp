@@ -35,12 +35,19 @@ Var range(const Node& node);
 /// `list` along `axis` of `rank` axes, so that it broadcasts over the others.
 Var along(const Var& list, int axis, int rank);
 
+/// x with its axis `from` at `to`, and the others in their order.
+Var moved_axis(const Var& x, int from, int to);
+
 /// Booleans with a new axis of `depth`, true at `indices`. An index that is out of range marks nothing.
 Var marks_at(const Node& node, const Var& indices, const Var& depth, int axis);
 
 /// Input 0 padded with `value`, or by `mode` if there is one. The widths are those of every axis.
 Var padded(const Node& node, const Entries& before, const Entries& after, const Var& value,
            std::optional<PadMode> mode = std::nullopt);
+
+/// Input 0, or with the attribute "exclusive" each entry's predecessor along the axis in input 1, and `neutral` for the
+/// first. With "reverse", the first is at the end.
+Var running_terms(const Node& node, int neutral);
 
 /// Running sums of input 0 along the axis in input 1, by the attributes "exclusive" and "reverse".
 Var running_sum(const Node& node);

@@ -44,10 +44,19 @@ class MeteredInput final : public google::protobuf::io::ZeroCopyInputStream {
 
 void read_message(const std::filesystem::path& path, const Limits& limits, std::string_view kind,
                   google::protobuf::MessageLite& message) {
+  require_message_size(path, limits, kind);
+  parse_message(read_whole_file(path, limits), limits, kind, message);
+}
+
+void require_message_size(const std::filesystem::path& path, const Limits& limits, std::string_view kind) {
   std::error_code unreadable;
   if (std::filesystem::file_size(path, unreadable) > INT_MAX && !unreadable)
     fail("it is not {}: protobuf files are smaller than 2 GiB", kind);
-  const std::string bytes = read_whole_file(path, limits);
+  require_file_size(path, limits);
+}
+
+void parse_message(std::string_view bytes, const Limits& limits, std::string_view kind,
+                   google::protobuf::MessageLite& message) {
   MeteredInput input(bytes, *message.GetArena(), limits.max_implied_bytes);
   const bool is_whole = message.ParseFromZeroCopyStream(&input);
   if (input.is_over_limit()) {
@@ -71,12 +80,16 @@ void require_bytes(std::uint64_t count, const Shape& shape, DType dtype) {
 
 Tensor tensor_from_bytes(std::string_view bytes, const Shape& shape, DType dtype, Budget& budget) {
   require_bytes(bytes.size(), shape, dtype);
+  return tensor_from_bytes(bytes, shape, stored_type_of(dtype), budget);
+}
+
+Tensor tensor_from_bytes(std::string_view bytes, const Shape& shape, const StoredType& type, Budget& budget) {
   const Source source{[&](void* destination, std::uint64_t count) {
                         std::memcpy(destination, bytes.data(), count);
                         bytes.remove_prefix(count);
                       },
                       bytes.size()};
-  return read_elements(source, stored_type_of(dtype), std::endian::little, shape, budget);
+  return read_elements(source, type, std::endian::little, shape, budget);
 }
 
 Tensor tensor_from_list(const TensorView& listed, const Shape& shape, DType dtype) {

@@ -15,6 +15,11 @@ namespace lacuna::interop::importing {
 void read_message(const std::filesystem::path& path, const Limits& limits, std::string_view kind,
                   google::protobuf::MessageLite& message);
 
+/// The two halves of `read_message`, for a reader that changes the bytes in between.
+void require_message_size(const std::filesystem::path& path, const Limits& limits, std::string_view kind);
+void parse_message(std::string_view bytes, const Limits& limits, std::string_view kind,
+                   google::protobuf::MessageLite& message);
+
 /// The shape of a tensor whose elements the file gives.
 Shape stored_shape(std::span<const std::int64_t> extents);
 
@@ -23,6 +28,7 @@ void require_bytes(std::uint64_t count, const Shape& shape, DType dtype);
 
 /// Little-endian elements.
 Tensor tensor_from_bytes(std::string_view bytes, const Shape& shape, DType dtype, Budget& budget);
+Tensor tensor_from_bytes(std::string_view bytes, const Shape& shape, const StoredType& type, Budget& budget);
 
 /// Elements that are listed in a repeated field, as a `dtype`. If there are too few, the last one repeats, and none
 /// means zeros. The caller has charged the budget.

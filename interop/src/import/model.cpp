@@ -3,6 +3,8 @@
 #include <queue>
 #include <unordered_map>
 
+#include <unordered_set>
+#include <utility>
 #include "interop/src/reading.hpp"
 #include "lacuna/core/error.hpp"
 
@@ -39,13 +41,14 @@ class Makers {
 
 // A node that is still waiting waits for another, so following them must come back to one that lies on a cycle.
 [[noreturn]] void fail_with_cycle(const Model& model, const Makers& makers, const std::vector<int>& waiting) {
-  const auto is_stuck = [&](const std::string& name) {
+  const auto is_stuck = [&](std::string_view name) {
     return makers.of(name) != no_node && waiting[makers.of(name)] > 0;
   };
   auto node = std::ranges::find_if(waiting, [](int count) { return count > 0; }) - waiting.begin();
   for (std::vector<bool> seen(waiting.size()); !seen[node];) {
     seen[node] = true;
-    node = makers.of(*std::ranges::find_if(model.nodes[node].inputs, is_stuck));
+    const std::vector<std::string_view> reads = model.nodes[node].reads();
+    node = makers.of(*std::ranges::find_if(reads, is_stuck));
   }
   fail("the graph has a cycle: {} depends on itself", quote(model.nodes[node].name()));
 }
@@ -60,7 +63,7 @@ std::vector<int> order_of(const Model& model) {
   // The earliest first, so that a file that is in order stays as it is.
   std::priority_queue<int, std::vector<int>, std::greater<>> ready;
   for (int node = 0; node < std::ssize(model.nodes); ++node) {
-    for (const std::string& name : model.nodes[node].inputs) {
+    for (const std::string_view name : model.nodes[node].reads()) {
       if (!name.empty() && !makers.has(name))
         fail("{} reads {}, which is not a value of the graph", quote(model.nodes[node].name()), quote(name));
       if (makers.of(name) == no_node) continue;
@@ -81,7 +84,43 @@ std::vector<int> order_of(const Model& model) {
   return order;
 }
 
+void splice(std::vector<NodeRecord> nodes, Model& model) {
+  for (NodeRecord& node : nodes) {
+    for (auto& [name, attribute] : node.attributes) {
+      for (Subgraph& graph : attribute.graphs) {
+        for (const std::string& input : graph.inputs) model.inputs.push_back({input, DType::f32, {}});
+        splice(std::move(graph.nodes), model);
+        node.inputs.insert(node.inputs.end(), graph.outputs.begin(), graph.outputs.end());
+      }
+    }
+    model.nodes.push_back(std::move(node));
+  }
+}
+
 }  // namespace
+
+std::vector<std::string_view> NodeRecord::reads() const {
+  std::vector<std::string_view> names(inputs.begin(), inputs.end());
+  for (const auto& [name, attribute] : attributes) {
+    for (const Subgraph& graph : attribute.graphs) {
+      std::unordered_set<std::string_view> seen(graph.inputs.begin(), graph.inputs.end());
+      const auto note = [&](std::string_view read) {
+        if (seen.insert(read).second) names.push_back(read);
+      };
+      for (const NodeRecord& node : graph.nodes) {
+        std::ranges::for_each(node.reads(), note);
+        seen.insert(node.outputs.begin(), node.outputs.end());
+      }
+      std::ranges::for_each(graph.outputs, note);
+    }
+  }
+  return names;
+}
+
+Model with_subgraphs_spliced(Model model) {
+  splice(std::exchange(model.nodes, {}), model);
+  return model;
+}
 
 void Refusals::add(const std::string& what, std::string_view where) {
   Uses& uses = uses_[what];

@@ -5,10 +5,21 @@
 #include <string>
 #include <vector>
 
+#include "interop/src/import/narrow.hpp"
 #include "lacuna/core/tensor.hpp"
 
 // A model as its file lists it, in terms that belong to no format.
 namespace lacuna::interop::importing {
+
+struct NodeRecord;
+
+/// The body of a branch or a loop. Its nodes are in order, and may read any value of the graphs around it. No two
+/// values of a model have one name, and all constants are the model's.
+struct Subgraph {
+  std::vector<std::string> inputs;
+  std::vector<NodeRecord> nodes;
+  std::vector<std::string> outputs;
+};
 
 /// Only the member of the attribute's own kind holds anything. A single value is a list of one.
 struct Attribute {
@@ -17,6 +28,9 @@ struct Attribute {
   std::vector<std::string> texts = {};
   Tensor tensor = {};
   std::optional<DType> dtype = std::nullopt;
+  /// The type that `dtype`, or that of `tensor`, stands in for.
+  const NarrowType* narrow = nullptr;
+  std::vector<Subgraph> graphs = {};
 };
 
 struct NodeRecord {
@@ -30,12 +44,15 @@ struct NodeRecord {
 
   /// What messages call it.
   std::string_view name() const { return outputs.empty() ? std::string_view() : outputs[0]; }
+  /// Its inputs, and then what its subgraphs read from outside.
+  std::vector<std::string_view> reads() const;
 };
 
 struct InputRecord {
   std::string name;
   DType dtype;
   Shape shape;
+  const NarrowType* narrow = nullptr;
 };
 
 /// What a file tells of where a constant came from.
@@ -51,6 +68,8 @@ struct ConstantRecord {
   std::string name;
   Tensor value;
   Origin origin;
+  /// If this is set and the value is u8, the value holds the codes of the numbers.
+  const NarrowType* narrow = nullptr;
 };
 
 /// All that a model needs and Lacuna lacks.
@@ -85,5 +104,9 @@ struct Model {
 /// Puts every node after those that it reads. Throws for a cycle, for a name that two values have and for one that none
 /// has.
 void sort_nodes(Model& model);
+
+/// For telling how values are used, and not for recording: the model with the nodes of each subgraph in front of the
+/// node that has it. That node reads the subgraph's outputs, and the subgraph's inputs are the model's.
+Model with_subgraphs_spliced(Model model);
 
 }  // namespace lacuna::interop::importing

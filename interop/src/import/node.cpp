@@ -1,5 +1,6 @@
 #include "interop/src/import/node.hpp"
 
+#include <bit>
 #include "interop/src/import/entries.hpp"
 #include "lacuna/core/error.hpp"
 
@@ -18,7 +19,19 @@ int as_axis(std::int64_t number) {
 
 }  // namespace
 
+Node Node::with_inputs(const std::vector<Var>& inputs) const {
+  Node other = *this;
+  other.inputs_.clear();
+  for (const Var& input : inputs) other.inputs_.push_back({input});
+  return other;
+}
+
 const Value& Node::value(int input) const {
+  if (any_value(input).sequence) fail("input {} must be a tensor, not a sequence", input);
+  return inputs_[input];
+}
+
+const Value& Node::any_value(int input) const {
   if (input < 0 || !has_input(input)) fail("input {} is missing", std::max(input, 0));
   return inputs_[input];
 }
@@ -46,7 +59,9 @@ Tensor Node::constant(int input, std::string_view what) const {
 }
 
 Entries Node::all_entries(int input) const {
-  const auto& [var, known, gaps] = value(input);
+  const Var& var = value(input).var;
+  const Tensor& known = value(input).known;
+  const Tensor& gaps = value(input).gaps;
   if (!is_integer(var.dtype())) fail("input {} must hold integers, not {}", input, var.dtype());
   // Ranks depend on such lengths, and every value of a Graph has one rank.
   if (!var.shape().is_fixed()) refuse("with a list of sizes, axes or bounds whose length is not fixed");
@@ -84,6 +99,19 @@ const Attribute& Node::attribute(std::string_view name) const {
   const auto found = record_.attributes.find(name);
   if (found == record_.attributes.end()) fail("the attribute {} is missing", name);
   return found->second;
+}
+
+const Subgraph& Node::graph(std::string_view name) const { return only(attribute(name).graphs, name, "graph"); }
+
+Surroundings& Node::surroundings() const {
+  if (surroundings_ == nullptr) fail("it cannot be computed while loading");
+  has_used_surroundings_ = true;
+  return *surroundings_;
+}
+
+Rng& Node::generator() const {
+  const auto seed = std::bit_cast<std::uint64_t>(real("seed", 0));
+  return surroundings().generator(record_, has("seed") ? std::optional(seed) : std::nullopt);
 }
 
 std::int64_t Node::integer(std::string_view name, std::optional<std::int64_t> otherwise) const {

@@ -2,11 +2,20 @@
 
 #include <vector>
 
+#include <memory>
 #include "interop/src/import/model.hpp"
 #include "interop/src/reading.hpp"
 #include "lacuna/autodiff/integers.hpp"
+#include "lacuna/autodiff/random.hpp"
 
 namespace lacuna::interop::importing {
+
+/// A list of tensors. It is kept as runs, each of which stacks neighbours of one shape along a new first axis.
+struct Sequence {
+  std::vector<Var> runs;
+  /// In a loop's body, this tells which of the loop's sequences comes before the runs. It is null elsewhere.
+  const void* head = nullptr;
+};
 
 /// A value of the graph, with what is known of its entries before any run. See folding.hpp.
 struct Value {
@@ -15,28 +24,57 @@ struct Value {
   Tensor known = {};
   /// Booleans that mark the entries that are not known. It has no value if all are, or none.
   Tensor gaps = {};
+  /// The type that the dtype stands in for, if any.
+  const NarrowType* narrow = nullptr;
+  /// A value that is a sequence has this and no `var`.
+  std::shared_ptr<const Sequence> sequence = nullptr;
 
+  bool exists() const { return var.has_value() || sequence != nullptr; }
   bool is_constant() const { return known.has_value() && !gaps.has_value(); }
 };
 
 /// Sizes, axes or bounds as i64 scalars, of which those that are known before a run are constants.
 using Entries = std::vector<Var>;
 
+/// What a node can ask of the model that is being recorded.
+class Surroundings {
+ public:
+  /// Records the nodes of a subgraph here, and gives its outputs.
+  virtual std::vector<Value> record(const Subgraph& graph, std::vector<Value> arguments) = 0;
+  /// The node's own generator, which is made on first use.
+  virtual Rng& generator(const NodeRecord& node, std::optional<std::uint64_t> seed) = 0;
+  virtual const Limits& limits() const = 0;
+
+  /// Inside a loop, the steps that the outermost one and those within it have come to. It has no value elsewhere.
+  Var loop_steps;
+
+ protected:
+  ~Surroundings() = default;
+};
+
 /// One node, as its converter sees it. What is missing or of the wrong kind is an Error.
 class Node {
  public:
-  Node(const NodeRecord& record, std::vector<Value> inputs, std::int64_t opset, Budget& budget)
-      : record_(record), inputs_(std::move(inputs)), opset_(opset), budget_(budget) {}
+  Node(const NodeRecord& record, std::vector<Value> inputs, std::int64_t opset, Budget& budget,
+       Surroundings* surroundings = nullptr)
+      : record_(record), inputs_(std::move(inputs)), opset_(opset), budget_(budget), surroundings_(surroundings) {}
+
+  /// The node with other inputs, for an op that is another one on prepared operands.
+  Node with_inputs(const std::vector<Var>& inputs) const;
 
   std::int64_t opset() const { return opset_; }
   int input_count() const { return static_cast<int>(inputs_.size()); }
   int output_count() const { return static_cast<int>(record_.outputs.size()); }
   bool wants_output(int output) const { return output < output_count() && !record_.outputs[output].empty(); }
 
-  bool has_input(int input) const { return input < input_count() && inputs_[input].var.has_value(); }
+  bool has_input(int input) const { return input < input_count() && inputs_[input].exists(); }
+  /// An input that is a tensor.
+  const Value& value(int input) const;
+  /// An input that is a tensor or a sequence.
+  const Value& any_value(int input) const;
   const Var& operator[](int input) const { return value(input).var; }
   /// It has no value if the input is omitted.
-  Var optional(int input) const { return has_input(input) ? inputs_[input].var : Var(); }
+  Var optional(int input) const { return has_input(input) ? value(input).var : Var(); }
   std::vector<Var> inputs() const;
   /// An input for which other dtypes than f32 and f64 are unsupported.
   const Var& floating(int input) const;
@@ -63,6 +101,13 @@ class Node {
   std::string_view text(std::string_view name, std::optional<std::string_view> otherwise = std::nullopt) const;
   DType dtype(std::string_view name, std::optional<DType> otherwise = std::nullopt) const;
   const Attribute& attribute(std::string_view name) const;
+  const Subgraph& graph(std::string_view name) const;
+
+  /// A node that has used these is not run while loading.
+  Surroundings& surroundings() const;
+  bool has_used_surroundings() const { return has_used_surroundings_; }
+  /// Seeded by the attribute "seed", or else by its place among the model's generators.
+  Rng& generator() const;
 
   /// Charges a tensor that an op will make from sizes alone, which it does at once if they are known.
   void reserve(const Entries& sizes, DType dtype) const;
@@ -74,14 +119,15 @@ class Node {
   [[noreturn]] void refuse(std::string_view what) const;
 
  private:
-  const Value& value(int input) const;
   Entries all_entries(int input) const;
 
   const NodeRecord& record_;
   std::vector<Value> inputs_;
   std::int64_t opset_;
   Budget& budget_;
+  Surroundings* surroundings_;
   mutable bool has_reserved_ = false;
+  mutable bool has_used_surroundings_ = false;
 };
 
 }  // namespace lacuna::interop::importing

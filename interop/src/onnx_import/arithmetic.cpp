@@ -11,9 +11,25 @@ using enum Role;
 // The exponent may have another type than the base, whose type the result has.
 Var power(const Node& node) {
   const DType dtype = node[0].dtype();
-  const bool is_mixed = !is_floating(dtype) && is_floating(node[1].dtype());
-  const DType working = is_mixed ? DType::f64 : dtype;
+  const DType exponent = node[1].dtype();
+  if (exponent == dtype) return pow(node[0], node[1]);
+  const Value& given = node.value(1);
+  // Rounding a large exponent to the base's type could turn an odd one even.
+  const bool is_exact =
+      given.is_constant() && min(equal(cast(cast(given.known, dtype), exponent), given.known)).item<bool>();
+  const DType wide = is_floating(dtype) || is_floating(exponent) ? DType::f64 : DType::i64;
+  const DType working = is_exact ? dtype : wide;
   return cast(pow(cast(node[0], working), cast(node[1], working)), dtype);
+}
+
+Value converted(const Node& node, DType dtype, const NarrowType* narrow) {
+  if (narrow == nullptr || (narrow == node.value(0).narrow && narrow->bits > 8))
+    return {.var = cast(node[0], dtype), .narrow = narrow};
+  Var x = node[0];
+  // The types without a minus zero used to take an infinity for NaN, even when they saturate.
+  if (narrow->specials == Specials::nan_for_zero && node.opset() < 24 && is_floating(x.dtype()))
+    x = where(is_inf(x), std::numeric_limits<double>::quiet_NaN(), x);
+  return {.var = narrowed(x, *narrow, narrow->bits <= 8 && node.flag("saturate", true)), .narrow = narrow};
 }
 
 Var clipped(const Node& node) {
@@ -61,9 +77,15 @@ Var average(const Node& node) {
 
 constexpr Converter arithmetic_converters[] = {
     {"And", binary<Function::logical_and>, {setting, setting}},
-    // Saturation concerns only the 8-bit floats, which are refused as types.
-    {"Cast", [](const Node& node) { return cast(node[0], node.dtype("to")); }, {moved}, "saturate to"},
-    {"CastLike", [](const Node& node) { return cast(node[0], node[1].dtype()); }, {moved, sizes}, "saturate"},
+    // The mode of rounding concerns only FLOAT8E8M0, which is refused as a type.
+    {"Cast",
+     [](const Node& node) { return converted(node, node.dtype("to"), node.attribute("to").narrow); },
+     {moved},
+     "round_mode saturate to"},
+    {"CastLike",
+     [](const Node& node) { return converted(node, node[1].dtype(), node.value(1).narrow); },
+     {moved, sizes},
+     "round_mode saturate"},
     {"Clip", clipped, {term, setting, setting}, "max min"},
     {"Equal", binary<Function::equal>, {setting, setting}},
     {"Gemm", gemm, {weight, weight, weight}, "alpha beta transA transB"},

@@ -98,7 +98,22 @@ Var nonzero_coordinates(const Node& node) {
   return transpose(nonzero(node[0]));
 }
 
+Var compressed(const Node& node) {
+  const Var kept = flatten(nonzero(node[1]));
+  return node.has("axis") ? take(node[0], kept, node.axis("axis")) : take(flatten(node[0]), kept);
+}
+
+Var reversed_within_lengths(const Node& node) {
+  const int rank = node[0].rank();
+  const int time = node.axis("time_axis", 0);
+  const Var steps = along(positions(node, extent(node[0], time)), time, rank);
+  const Var lengths = along(node[1], node.axis("batch_axis", 1), rank);
+  const Var sources = where(less(steps, lengths), lengths - 1 - steps, steps);
+  return take_along_axis(node[0], broadcast_to(sources, list_of(sizes_of(node[0]))), time);
+}
+
 constexpr Converter indexing_converters[] = {
+    {"Compress", compressed, {moved, setting}, "axis"},
     {"Gather", [](const Node& node) { return take(node[0], node[1], node.axis("axis", 0)); }, {table, setting}, "axis"},
     {"GatherElements", gathered_elements, {table, setting}, "axis"},
     {"GatherND",
@@ -107,6 +122,7 @@ constexpr Converter indexing_converters[] = {
      "batch_dims"},
     {"NonZero", nonzero_coordinates, {setting}},
     {"OneHot", one_hot_values, {setting, setting, setting}, "axis"},
+    {"ReverseSequence", reversed_within_lengths, {moved, setting}, "batch_axis=0|1 time_axis=0|1"},
     {"Scatter", scattered_elements, {term, setting, term}, "axis"},
     {"ScatterElements", scattered_elements, {term, setting, term}, "axis reduction=none|add|mul|min|max"},
     {"ScatterND",

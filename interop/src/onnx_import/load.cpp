@@ -1,9 +1,13 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "autodiff/src/engine/context.hpp"
+#include "core/src/printable.hpp"
 #include "interop/src/import/build.hpp"
 #include "interop/src/import/message.hpp"
 #include "interop/src/onnx_import/families.hpp"
+#include "interop/src/onnx_import/scopes.hpp"
+#include "interop/src/onnx_import/skeleton.hpp"
 #include "interop/src/onnx_import/tensors.hpp"
 #include "lacuna/interop/onnx.hpp"
 
@@ -11,8 +15,11 @@ namespace lacuna::interop {
 namespace importing {
 namespace {
 
-constexpr std::int64_t oldest_opset = 9;
-constexpr std::int64_t newest_opset = 21;
+constexpr std::int64_t oldest_opset = 7;
+constexpr std::int64_t newest_opset = 27;
+// A loop and its gradients take several of the levels that a Graph has for bodies.
+constexpr int deepest_subgraph = 8;
+constexpr int deepest_call = 32;
 
 bool is_standard(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
 
@@ -27,17 +34,18 @@ Tensor constant_in(std::string_view name, const Attribute& attribute) {
 
 class OnnxReader {
  public:
-  OnnxReader(std::filesystem::path folder, Budget& budget) : folder_(std::move(folder)), budget_(budget) {}
+  OnnxReader(const onnx::ModelProto& proto, std::filesystem::path path, Budget& budget)
+      : proto_(proto), functions_(proto), path_(std::move(path)), budget_(budget) {}
 
-  Model read(const onnx::ModelProto& proto) && {
+  Model read() && {
+    const onnx::ModelProto& proto = proto_;
     read_opset(proto);
     is_from_pytorch_ = proto.producer_name() == "pytorch";
     is_our_own_ = proto.producer_name() == "lacuna";
     const onnx::GraphProto& graph = proto.graph();
-    budget_.charge_items(std::int64_t{graph.node_size()} + graph.initializer_size() + graph.input_size(),
-                         "nodes, initializers and inputs");
-    for (const onnx::TensorProto& initializer : graph.initializer()) read_initializer(initializer);
-    for (const auto& sparse : graph.sparse_initializer()) refuse_value("a sparse initializer", sparse.values().name());
+    charge_parts_of(graph);
+    const Scope scope(graph);
+    read_initializers(graph, scope);
 
     // Older files list their initializers among the inputs too.
     std::unordered_set<std::string_view> stored;
@@ -45,15 +53,14 @@ class OnnxReader {
     for (const onnx::ValueInfoProto& input : graph.input()) {
       if (!stored.contains(input.name())) about("the input", input.name(), [&] { read_input(input); });
     }
-    for (const onnx::NodeProto& node : graph.node()) {
-      if (is_from_pytorch_ && untie(node)) continue;
-      about("the node at", node.output().empty() ? node.name() : node.output(0), [&] { read_node(node); });
-    }
+    read_nodes(graph.node(), scope, model_.nodes);
     for (const onnx::ValueInfoProto& output : graph.output()) model_.outputs.push_back(output.name());
     return std::move(model_);
   }
 
  private:
+  using Nodes = std::vector<NodeRecord>;
+
   template <class Body> static void about(std::string_view kind, const std::string& name, const Body& body) {
     detail::with_context([&] { return fmt::format("{} {}", kind, quote(name)); }, body);
   }
@@ -62,12 +69,30 @@ class OnnxReader {
     // The opsets come after the graph, so this is also how a file that is cut between two fields shows.
     if (!proto.has_graph() || proto.opset_import().empty())
       fail("the file is truncated, or is not an ONNX model: it lacks a graph or an opset");
+    // A model may use other domains alone.
+    model_.opset = newest_opset;
     for (const onnx::OperatorSetIdProto& opset : proto.opset_import()) {
       if (is_standard(opset.domain())) model_.opset = opset.version();
     }
-    if (model_.opset < oldest_opset || model_.opset > newest_opset)
-      model_.refusals.add(
-          fmt::format("opset {}, which is not from {} to {}", model_.opset, oldest_opset, newest_opset));
+    if (model_.opset < oldest_opset)
+      model_.refusals.add(fmt::format("opset {}, which is older than {}", model_.opset, oldest_opset));
+    if (model_.opset > newest_opset) {
+      fmt::print(stderr,
+                 "lacuna: warning: {} has opset {}, and is read as opset {}; check its results, since an op may have "
+                 "changed\n",
+                 detail::printable(path_.string()), model_.opset, newest_opset);
+    }
+  }
+
+  void charge_parts_of(const onnx::GraphProto& graph) {
+    budget_.charge_items(std::int64_t{graph.node_size()} + graph.initializer_size() + graph.input_size() + 1,
+                         "nodes, initializers and inputs");
+  }
+
+  // Each call of a function copies its nodes, with their names and lists.
+  void charge_copy_of(const google::protobuf::MessageLite& part) {
+    constexpr std::int64_t bytes_of_an_item = 256;
+    budget_.charge_items(static_cast<std::int64_t>(part.ByteSizeLong()) / bytes_of_an_item, "nodes of functions");
   }
 
   void refuse_value(const std::string& what, const std::string& name) {
@@ -75,18 +100,26 @@ class OnnxReader {
     model_.refused_values.push_back(name);
   }
 
-  void read_initializer(const onnx::TensorProto& tensor) {
-    if (!dtype_of_onnx(tensor.data_type())) return refuse_value(describe_onnx_type(tensor.data_type()), tensor.name());
-    about("the initializer", tensor.name(), [&] {
+  void read_initializers(const onnx::GraphProto& graph, const Scope& scope) {
+    for (const onnx::TensorProto& initializer : graph.initializer())
+      read_initializer(initializer, scope(initializer.name()));
+    for (const auto& sparse : graph.sparse_initializer())
+      refuse_value("a sparse initializer", scope(sparse.values().name()));
+  }
+
+  void read_initializer(const onnx::TensorProto& tensor, const std::string& name) {
+    if (!dtype_of_onnx(tensor.data_type())) return refuse_value(describe_onnx_type(tensor.data_type()), name);
+    about("the initializer", name, [&] {
       const Origin origin = is_our_own_ ? Origin::parameter : Origin::stored;
-      model_.constants.push_back({tensor.name(), read_onnx_tensor(tensor, folder_, budget_), origin});
+      model_.constants.push_back(
+          {name, read_onnx_tensor(tensor, path_, budget_), origin, narrow_type_of_onnx(tensor.data_type())});
     });
     ConstantRecord& constant = model_.constants.back();
     // PyTorch's newer exporter stores the numbers in a model's code too, under names that it makes up.
     if (is_from_pytorch_ && constant.name.starts_with("val_") && constant.value.size() == 1) {
       constant.origin = Origin::literal;
     } else {
-      initializers_.emplace(tensor.name(), constant.value);
+      initializers_.emplace(name, constant);
     }
   }
 
@@ -99,18 +132,19 @@ class OnnxReader {
     Dims extents;
     for (const auto& axis : type.shape().dim())
       extents.push_back(axis.has_dim_value() && axis.dim_value() >= 0 ? axis.dim_value() : any_size);
-    model_.inputs.push_back({input.name(), *dtype, extents});
+    model_.inputs.push_back({input.name(), *dtype, extents, narrow_type_of_onnx(type.elem_type())});
   }
 
   // PyTorch stores weights that happen to be equal once, and makes the others an Identity of that one. Left so, a
   // new layer norm's scale would be trained as one with the next one's, or with a running variance.
-  bool untie(const onnx::NodeProto& node) {
+  bool untie(const onnx::NodeProto& node, const Scope& scope) {
     const bool is_copy = node.op_type() == "Identity" && is_standard(node.domain()) && node.input_size() == 1 &&
                          node.output_size() == 1 && node.attribute().empty();
-    const auto source = is_copy ? initializers_.find(node.input(0)) : initializers_.end();
+    const auto source = is_copy ? initializers_.find(scope(node.input(0))) : initializers_.end();
     if (source == initializers_.end()) return false;
-    budget_.charge(source->second.shape(), source->second.dtype());
-    model_.constants.push_back({node.output(0), source->second, Origin::stored});
+    const Tensor& value = source->second.value;
+    budget_.charge(value.shape(), value.dtype());
+    model_.constants.push_back({scope(node.output(0)), value, Origin::stored, source->second.narrow});
     return true;
   }
 
@@ -122,7 +156,38 @@ class OnnxReader {
     return dtype_of_onnx(type);
   }
 
-  Attribute read_attribute(const onnx::AttributeProto& proto, NodeRecord& node) {
+  Subgraph read_subgraph(const onnx::GraphProto& graph, const Scope& outer) {
+    const detail::Override deeper(subgraph_depth_, subgraph_depth_ + 1);
+    if (subgraph_depth_ > deepest_subgraph)
+      throw UnsupportedError(fmt::format("branches and loops are nested more than {} deep", deepest_subgraph));
+    charge_parts_of(graph);
+    const Scope scope(graph, outer);
+    read_initializers(graph, scope);
+    Subgraph subgraph;
+    for (const onnx::ValueInfoProto& input : graph.input()) subgraph.inputs.push_back(scope(input.name()));
+    read_nodes(graph.node(), scope, subgraph.nodes);
+    for (const onnx::ValueInfoProto& output : graph.output()) subgraph.outputs.push_back(scope(output.name()));
+    return subgraph;
+  }
+
+  void read_call(const LocalFunction& function, const onnx::NodeProto& call, const Scope& caller, Nodes& nodes) {
+    const detail::Override deeper(call_depth_, call_depth_ + 1);
+    if (call_depth_ > deepest_call)
+      throw UnsupportedError(fmt::format("functions call each other more than {} deep", deepest_call));
+    budget_.charge_items(function.proto->node_size() + 1, "nodes of functions");
+    charge_copy_of(*function.proto);
+    const Scope scope(function, call, caller);
+    read_nodes(function.proto->node(), scope, nodes);
+    // A function may give back an input, or one value twice.
+    for (int i = 0; i < call.output_size(); ++i) {
+      const std::string made = scope(function.proto->output(i));
+      const std::string wanted = caller(call.output(i));
+      if (!wanted.empty() && made != wanted) nodes.push_back({"Identity", {made}, {wanted}});
+    }
+  }
+
+  Attribute read_attribute(std::string_view name, const Scope::Given& given, NodeRecord& node) {
+    const onnx::AttributeProto& proto = *given.proto;
     Attribute attribute{.integers = {proto.ints().begin(), proto.ints().end()},
                         .reals = {proto.floats().begin(), proto.floats().end()},
                         .texts = {proto.strings().begin(), proto.strings().end()}};
@@ -130,41 +195,80 @@ class OnnxReader {
     if (proto.has_i() || proto.type() == onnx::AttributeProto::INT) attribute.integers.push_back(proto.i());
     if (proto.has_f() || proto.type() == onnx::AttributeProto::FLOAT) attribute.reals.push_back(proto.f());
     if (proto.has_s() || proto.type() == onnx::AttributeProto::STRING) attribute.texts.push_back(proto.s());
-    if (proto.has_t() && dtype_for(proto.t().data_type(), node))
-      attribute.tensor = read_onnx_tensor(proto.t(), folder_, budget_);
-    if (node.op == "Cast" && proto.name() == "to") attribute.dtype = dtype_for(proto.i(), node);
+    if (proto.has_t() && dtype_for(proto.t().data_type(), node)) {
+      attribute.tensor = read_onnx_tensor(proto.t(), path_, budget_);
+      attribute.narrow = narrow_type_of_onnx(proto.t().data_type());
+    }
+    if (proto.has_g()) attribute.graphs.push_back(read_subgraph(proto.g(), *given.scope));
+    const bool is_type = name == "to" || ((name == "dtype" || name == "output_dtype") && proto.i() != 0);
+    if (is_type) {
+      attribute.dtype = dtype_for(proto.i(), node);
+      attribute.narrow = narrow_type_of_onnx(proto.i());
+    }
     return attribute;
   }
 
-  void read_node(const onnx::NodeProto& proto) {
+  void read_nodes(const google::protobuf::RepeatedPtrField<onnx::NodeProto>& protos, const Scope& scope, Nodes& nodes) {
+    for (const onnx::NodeProto& node : protos) {
+      if (is_from_pytorch_ && untie(node, scope)) continue;
+      about("the node at", node.output().empty() ? node.name() : node.output(0), [&] {
+        const LocalFunction* function = functions_.called_by(node);
+        function != nullptr ? read_call(*function, node, scope, nodes) : read_node(node, scope, nodes);
+      });
+    }
+  }
+
+  // The linear models of scikit-learn have their weights in attributes. As inputs, they can be trained.
+  void move_weights_to_inputs(NodeRecord& node, const Scope& scope) {
+    for (const std::string name : {"coefficients", "intercepts"}) {
+      const auto found = node.attributes.extract(name);
+      node.inputs.push_back(found ? scope.fresh(fmt::format("{}.{}", node.name(), name)) : "");
+      if (found)
+        model_.constants.push_back({node.inputs.back(), constant_in("value_floats", found.mapped()), Origin::stored});
+    }
+  }
+
+  void read_node(const onnx::NodeProto& proto, const Scope& scope, Nodes& nodes) {
     NodeRecord node{.op = is_standard(proto.domain()) ? proto.op_type() : proto.domain() + "." + proto.op_type(),
-                    .inputs = {proto.input().begin(), proto.input().end()},
-                    .outputs = {proto.output().begin(), proto.output().end()}};
-    for (const onnx::AttributeProto& attribute : proto.attribute())
-      node.attributes[attribute.name()] = read_attribute(attribute, node);
-    if (node.op != "Constant") return model_.nodes.push_back(std::move(node));
+                    .inputs = scope(proto.input()),
+                    .outputs = scope(proto.output())};
+    for (const onnx::AttributeProto& attribute : proto.attribute()) {
+      const Scope::Given given = scope.resolve(attribute);
+      if (given.proto == nullptr) continue;
+      if (given.proto != &attribute) charge_copy_of(*given.proto);
+      node.attributes[attribute.name()] = read_attribute(attribute.name(), given, node);
+    }
+    if (node.op.starts_with("ai.onnx.ml.Linear")) move_weights_to_inputs(node, scope);
+    if (node.op != "Constant") return nodes.push_back(std::move(node));
 
     if (node.attributes.size() != 1 || node.outputs.size() != 1) fail("a Constant has one attribute and one output");
     if (!node.is_usable) return model_.refused_values.push_back(node.outputs[0]);
     const auto& [name, attribute] = *node.attributes.begin();
     const Tensor value = constant_in(name, attribute);
     if (!value.has_value()) return refuse_value("Constant with the attribute " + quote(name), node.outputs[0]);
-    model_.constants.push_back({node.outputs[0], value, is_our_own_ ? Origin::fixed : Origin::literal});
+    model_.constants.push_back(
+        {node.outputs[0], value, is_our_own_ ? Origin::fixed : Origin::literal, attribute.narrow});
   }
 
-  std::filesystem::path folder_;
+  const onnx::ModelProto& proto_;
+  LocalFunctions functions_;
+  std::filesystem::path path_;
   Budget& budget_;
   Model model_;
   bool is_from_pytorch_ = false;
   bool is_our_own_ = false;  // `save_onnx` makes initializers of all the parameters, and of nothing else.
-  std::unordered_map<std::string_view, Tensor> initializers_;
+  std::unordered_map<std::string, ConstantRecord> initializers_;
+  int subgraph_depth_ = 0;
+  int call_depth_ = 0;
 };
 
 Model read_onnx(const std::filesystem::path& path, const Limits& limits, Budget& budget) {
   google::protobuf::Arena arena;
   auto& proto = *google::protobuf::Arena::CreateMessage<onnx::ModelProto>(&arena);
-  read_message(path, limits, "an ONNX model", proto);
-  return OnnxReader(path.parent_path(), budget).read(proto);
+  constexpr std::string_view kind = "an ONNX model";
+  require_message_size(path, limits, kind);
+  parse_message(read_skeleton(path), limits, kind, proto);
+  return OnnxReader(proto, path, budget).read();
 }
 
 }  // namespace
@@ -174,10 +278,12 @@ Graph load_onnx(const std::filesystem::path& path, const Limits& limits) {
   using namespace importing;
   return with_path("loading", path, [&] {
     Budget budget(limits);
-    return build_graph(read_onnx(path, limits, budget),
-                       {common_converters(), onnx_arithmetic(), onnx_indexing(), onnx_neural(), onnx_recurrent(),
-                        onnx_reductions(), onnx_shapes(), onnx_spatial()},
-                       limits, budget);
+    return build_graph(
+        read_onnx(path, limits, budget),
+        {common_converters(), onnx_arithmetic(), onnx_indexing(), onnx_neural(), onnx_recurrent(), onnx_reductions(),
+         onnx_shapes(), onnx_spatial(), onnx_attention(), onnx_control(), onnx_norms(), onnx_pipelines(),
+         onnx_quantised(), onnx_random(), onnx_sequences(), onnx_signals()},
+        limits, budget);
   });
 }
 

@@ -21,6 +21,24 @@ template <Var (*Softmax)(const Var&, const Axes&)> Var shares(const Node& node) 
   return reshape(Softmax(flatten(x, axis), -1), list_of(sizes_of(x)));
 }
 
+Var first_largest(const Var& x, const Axes& axis) {
+  const Var largest = equal(x, max(x, axis, {.keep_dims = true}));
+  return cast(logical_and(largest, equal(cumsum(cast(largest, DType::i64), axis), 1)), x.dtype());
+}
+
+Var continuous_elu(const Node& node) {
+  const double alpha = node.real("alpha", 1);
+  const Var is_above = greater(node.floating(0), 0);
+  return where(is_above, node[0], alpha * expm1(where(is_above, 0, node[0]) / alpha));
+}
+
+Var shrunk(const Node& node) {
+  const Var x = is_floating(node[0].dtype()) ? node[0] : cast(node[0], DType::f64);
+  const double bound = node.real("lambd", 0.5);
+  const double bias = node.real("bias", 0);
+  return cast(where(less(x, -bound), x + bias, where(greater(x, bound), x - bias, 0)), node[0].dtype());
+}
+
 std::vector<Var> dropout_at_rest(const Node& node) {
   if (node.has_input(2) && node.constant(2, "a training_mode").item<bool>()) node.refuse("in training mode");
   if (!node.wants_output(1)) return {node[0]};
@@ -86,11 +104,8 @@ constexpr Converter neural_converters[] = {
     {"BatchNormalization",
      batch_normalised,
      {term, weight, weight, statistic, statistic},
-     "epsilon momentum training_mode=0"},
-    {"Celu",
-     [](const Node& node) { return node.real("alpha", 1) * elu(node.floating(0) / node.real("alpha", 1)); },
-     {term},
-     "alpha"},
+     "epsilon momentum spatial=1 training_mode=0"},
+    {"Celu", continuous_elu, {term}, "alpha"},
     {"Dropout", dropout_at_rest, {term, setting, setting}, "ratio seed"},
     {"Elu", [](const Node& node) { return scaled_elu(node.floating(0), node.real("alpha", 1), 1); }, {term}, "alpha"},
     {"Gelu",
@@ -99,6 +114,7 @@ constexpr Converter neural_converters[] = {
      },
      {term},
      "approximate=none|tanh"},
+    {"Hardmax", shares<first_largest>, {setting}, "axis"},
     {"HardSigmoid",
      [](const Node& node) { return hard_sigmoid(node.floating(0), node.real("alpha", 0.2), node.real("beta", 0.5)); },
      {term},
@@ -123,8 +139,17 @@ constexpr Converter neural_converters[] = {
      },
      {term},
      "alpha gamma"},
+    {"Shrink", shrunk, {term}, "bias lambd"},
     {"Softmax", shares<softmax>, {term}, "axis"},
     {"SoftmaxCrossEntropyLoss", cross_entropy_loss, {term, setting, setting}, loss_attributes},
+    {"Swish",
+     [](const Node& node) { return node[0] * sigmoid(node.real("alpha", 1) * node.floating(0)); },
+     {term},
+     "alpha"},
+    {"ThresholdedRelu",
+     [](const Node& node) { return where(greater(node.floating(0), node.real("alpha", 1)), node[0], 0); },
+     {term},
+     "alpha"},
 };
 
 }  // namespace

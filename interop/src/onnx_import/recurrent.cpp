@@ -1,7 +1,8 @@
-// GRU and LSTM. Both take (X, W, R, B, sequence_lens, initial_h), and an LSTM also (initial_c, P).
+// RNN, GRU and LSTM. All take (X, W, R, B, sequence_lens, initial_h), and an LSTM also (initial_c, P).
 #include "core/src/shape_rules.hpp"
 #include "interop/src/import/idioms.hpp"
 #include "interop/src/onnx_import/families.hpp"
+#include "lacuna/autodiff/control.hpp"
 #include "lacuna/autodiff/neural.hpp"
 #include "lacuna/autodiff/products.hpp"
 
@@ -20,11 +21,13 @@ struct Pass {
   Var cell;
   Var peepholes;
   bool reverse;
+  int direction;
 };
 
 struct Cell {
   /// For each of Lacuna's gates, its place in ONNX's order.
   Dims gates;
+  /// Empty if the cell reads them from the node.
   std::vector<std::string> activations;
   /// Gives the outputs [batch, time, width], and then each thing that is carried from step to step.
   std::vector<Var> (*run)(const Node&, const Pass&);
@@ -49,9 +52,13 @@ Masked sequence_of(const Node& node) {
 
 Pass pass_of(const Node& node, const Cell& cell, const Masked& x, int direction, bool reverse) {
   Pass pass{
-      x,  {in_order(node[input_weights](direction), cell.gates), in_order(node[state_weights](direction), cell.gates)},
-      {}, {},
-      {}, reverse};
+      x,
+      {in_order(node[input_weights](direction), cell.gates), in_order(node[state_weights](direction), cell.gates)},
+      {},
+      {},
+      {},
+      reverse,
+      direction};
   if (node.has_input(biases)) {
     const std::vector<Var> halves = split(node[biases](direction), 2);
     pass.weights.bias_ih = in_order(halves[0], cell.gates);
@@ -72,7 +79,7 @@ void check_settings(const Node& node, const Cell& cell, int directions) {
   const std::int64_t width = node.integer("hidden_size", any_size);
   if (!detail::shapes_agree(shape, {directions, any_size, width}))
     fail("the state's weights {} do not fit its direction and hidden_size", shape);
-  if (!node.has("activations")) return;
+  if (!node.has("activations") || cell.activations.empty()) return;
   std::vector<std::string> usual;
   for (int i = 0; i < directions; ++i) usual.insert(usual.end(), cell.activations.begin(), cell.activations.end());
   if (node.attribute("activations").texts != usual) node.refuse("with other activations than the default ones");
@@ -87,7 +94,11 @@ std::vector<Var> recur(const Node& node, const Cell& cell) {
   for (int direction = 0; direction < directions; ++direction) {
     const std::vector<Var> made = cell.run(node, pass_of(node, cell, x, direction, direction == 1 || way == "reverse"));
     results.resize(made.size());
-    for (std::size_t i = 0; i < made.size(); ++i) results[i].push_back(made[i]);
+    results[0].push_back(made[0]);
+    // A sequence of no steps ends in zeros, and not in its first state.
+    for (std::size_t i = 1; i < made.size(); ++i)
+      results[i].push_back(node.has_input(lengths) ? where(unsqueeze(greater(node[lengths], 0), 1), made[i], 0)
+                                                   : made[i]);
   }
   const auto joined = [](const std::vector<Var>& parts, int axis) {
     return parts.size() == 1 ? unsqueeze(parts[0], axis) : stack(parts, axis);
@@ -103,29 +114,48 @@ std::vector<Var> run_gru(const Node& node, const Pass& pass) {
   return {outputs.zero_filled(), state};
 }
 
-// `lstm` has no peepholes, so these steps are written out one by one.
-std::vector<Var> run_with_peepholes(const Node& node, const Pass& pass) {
-  const std::int64_t steps = number_in(extent(pass.x, 1)).value_or(0);
-  if (steps == 0) node.refuse("with peepholes, over a number of steps that is not fixed");
-  constexpr std::int64_t ops_in_a_step = 32;
-  node.reserve_ops(steps * ops_in_a_step);
-  const Var projected = linear(pass.x.zero_filled(), pass.weights.weight_ih, pass.weights.bias_ih);
-  const Var blank = zeros({extent(pass.x, 0), extent(pass.weights.weight_hh, 1)}, pass.x.dtype());
-  const std::vector<Var> peeps = split(pass.peepholes, 3);  // Input, output, forget.
-  Var state = pass.state.has_value() ? pass.state : blank;
-  Var cell = pass.cell.has_value() ? pass.cell : blank;
-  std::vector<Var> outputs(steps);
-  for (std::int64_t i = 0; i < steps; ++i) {
-    const std::int64_t step = pass.reverse ? steps - 1 - i : i;
-    const Var is_live = pass.x.valid()(Slice{}, step, Slice{0, 1});
-    const auto gates =
-        split(projected(Slice{}, step) + linear(state, pass.weights.weight_hh, pass.weights.bias_hh), 4, 1);
-    const Var next = sigmoid(gates[1] + peeps[2] * cell) * cell + sigmoid(gates[0] + peeps[0] * cell) * tanh(gates[2]);
-    outputs[step] = where(is_live, sigmoid(gates[3] + peeps[1] * next) * tanh(next), 0);
-    state = where(is_live, outputs[step], state);
-    cell = where(is_live, next, cell);
+// For a cell that has no op of its own. `next` gives what is carried, the state first, from the weighted sums of a
+// step's input and state.
+template <class Next>
+std::vector<Var> run_by_step(const Node& node, const Pass& pass, std::vector<Var> first, const Next& next) {
+  const Entries sizes{extent(pass.x, 0), extent(pass.weights.weight_hh, 1)};
+  node.reserve(sizes, pass.x.dtype());
+  for (Var& value : first) {
+    if (!value.has_value()) value = zeros(list_of(sizes), pass.x.dtype());
   }
-  return {stack(outputs, 1), state, cell};
+  const auto step = [&](const std::vector<Var>& carried, const std::tuple<Var, Var>& row) {
+    const auto& [projected, is_live] = row;
+    std::vector<Var> made = next(projected + linear(carried[0], pass.weights.weight_hh, pass.weights.bias_hh), carried);
+    const Var output = where(is_live, made[0], 0);
+    for (std::size_t i = 0; i < made.size(); ++i) made[i] = where(is_live, made[i], carried[i]);
+    return std::tuple{made, output};
+  };
+  const std::tuple rows{linear(pass.x.zero_filled(), pass.weights.weight_ih, pass.weights.bias_ih),
+                        pass.x.valid()(ellipsis, Slice{0, 1})};
+  auto [results, outputs] = scan(step, first, rows, {.axis = 1, .reverse = pass.reverse});
+  results.insert(results.begin(), outputs);
+  return results;
+}
+
+std::vector<Var> run_rnn(const Node& node, const Pass& pass) {
+  const std::vector<std::string> names =
+      node.has("activations") ? node.attribute("activations").texts : std::vector<std::string>(2, "Tanh");
+  if (pass.direction >= std::ssize(names)) fail("it needs an activation for each direction");
+  const std::string& name = names[pass.direction];
+  const Function activation = name == "Tanh" ? Function::tanh : (name == "Relu" ? Function::relu : Function::sigmoid);
+  return run_by_step(node, pass, {pass.state}, [&](const Var& sums, const std::vector<Var>&) {
+    return std::vector<Var>{detail::map(activation, sums)};
+  });
+}
+
+std::vector<Var> run_with_peepholes(const Node& node, const Pass& pass) {
+  const std::vector<Var> peeps = split(pass.peepholes, 3);  // Input, output, forget.
+  return run_by_step(node, pass, {pass.state, pass.cell}, [&](const Var& sums, const std::vector<Var>& carried) {
+    const std::vector<Var> gates = split(sums, 4, 1);
+    const Var& cell = carried[1];
+    const Var next = sigmoid(gates[1] + peeps[2] * cell) * cell + sigmoid(gates[0] + peeps[0] * cell) * tanh(gates[2]);
+    return std::vector<Var>{sigmoid(gates[3] + peeps[1] * next) * tanh(next), next};
+  });
 }
 
 std::vector<Var> run_lstm(const Node& node, const Pass& pass) {
@@ -150,6 +180,12 @@ constexpr Converter recurrent_converters[] = {
      },
      {term, weight, weight, weight, setting, term, term, weight},
      "activations=Sigmoid|Tanh direction=forward|reverse|bidirectional hidden_size input_forget=0 layout=0|1"},
+    {"RNN",
+     [](const Node& node) {
+       return recur(node, {{0}, {}, run_rnn});
+     },
+     {term, weight, weight, weight, setting, term},
+     "activations=Relu|Sigmoid|Tanh direction=forward|reverse|bidirectional hidden_size layout=0|1"},
 };
 
 }  // namespace

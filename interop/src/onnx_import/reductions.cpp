@@ -28,6 +28,10 @@ template <Var (*Find)(const Var&, const Axes&, ArgOptions)> Var position(const N
   return extent(node[0], axis) - 1 - Find(flip(node[0], axis), axis, options);
 }
 
+Var running_product(const Node& node) {
+  return cumprod(running_terms(node, 1), list_of(node.entries(1)), {.reverse = node.flag("reverse")});
+}
+
 template <Reduction Reduce> constexpr Converter reduction(std::string_view op) {
   return {op, reduced<Reduce>, {term, setting}, "axes keepdims noop_with_empty_axes"};
 }
@@ -35,6 +39,7 @@ template <Reduction Reduce> constexpr Converter reduction(std::string_view op) {
 constexpr Converter reductions_converters[] = {
     {"ArgMax", position<argmax>, {setting}, "axis keepdims select_last_index"},
     {"ArgMin", position<argmin>, {setting}, "axis keepdims select_last_index"},
+    {"CumProd", running_product, {term, setting}, "exclusive reverse"},
     {"CumSum", running_sum, {term, setting}, "exclusive reverse"},
     reduction<norm1<Var>>("ReduceL1"),
     reduction<in_floats<norm2>>("ReduceL2"),

@@ -12,9 +12,38 @@ Var shape(const Node& node) {
   return shape_of(node[0])(Slice{node.integer("start", 0), node.integer("end", to_the_end)});
 }
 
-Var constant_of_shape(const Node& node) {
-  const Var value = node.has("value") ? as_scalar(node.attribute("value").tensor) : zeros({});
-  return broadcast_to(value, list_of(node.entries(0)));
+Value constant_of_shape(const Node& node) {
+  if (!node.has("value")) return {broadcast_to(zeros({}), list_of(node.entries(0)))};
+  const Attribute& given = node.attribute("value");
+  Var value = as_scalar(given.tensor);
+  if (given.narrow != nullptr && value.dtype() == DType::u8) value = decoded(value, *given.narrow);
+  return {.var = broadcast_to(value, list_of(node.entries(0))), .narrow = given.narrow};
+}
+
+Var identity_like(const Node& node) {
+  if (node[0].rank() != 2) fail("needs a matrix, not {}", node[0].shape());
+  const Entries sizes = sizes_of(node[0]);
+  node.reserve(sizes, DType::i64);
+  return cast(equal(arange(sizes[1]) - unsqueeze(arange(sizes[0]), 1), node.integer("k", 0)),
+              node.dtype("dtype", node[0].dtype()));
+}
+
+// Of an odd difference, the larger part is cropped from the end or padded there.
+Var centred_in_shape(const Node& node) {
+  const int rank = node[0].rank();
+  const Entries wanted = node.entries(1);
+  const Dims axes = node.integers("axes", detail::axis_range(rank));
+  require_length(std::ssize(wanted), axes.size(), "the shape");
+  detail::resolve_axes(axes, rank);
+  Entries before(rank, entry(0));
+  Entries after = before;
+  for (int i = 0; i < axes.size(); ++i) {
+    const int axis = detail::resolve_axis(axes[i], rank);
+    const Var added = wanted[i] - extent(node[0], axis);
+    before[axis] = added / 2;
+    after[axis] = added - before[axis];
+  }
+  return padded(node, before, after, {});
 }
 
 Var reshaped(const Node& node) {
@@ -92,9 +121,11 @@ Var pad_by_mode(const Node& node) {
 }
 
 constexpr Converter shapes_converters[] = {
+    {"CenterCropPad", centred_in_shape, {moved, setting}, "axes"},
     {"Concat", [](const Node& node) { return concat(node.inputs(), node.axis("axis")); }, {moved, more}, "axis"},
     {"ConstantOfShape", constant_of_shape, {setting}, "value"},
     {"Expand", expanded, {moved, setting}},
+    {"EyeLike", identity_like, {sizes}, "dtype k"},
     {"Flatten", flattened, {moved}, "axis"},
     {"Pad", pad_by_mode, {moved, setting, setting, setting}, "mode=constant|edge|reflect|wrap pads value"},
     {"Reshape", reshaped, {moved, setting}, "allowzero"},

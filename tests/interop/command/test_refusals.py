@@ -53,20 +53,20 @@ class UnsupportedTest(CommandCase):
             make_node("Fused", ["b"], ["c"], domain="com.example"),
             make_node("Gelu", ["c"], ["d"], approximate="sigmoid"),
             make_node("Relu", ["d"], ["e"], slope=2),
-            make_node("Cast", ["e"], ["f"], to=TensorProto.FLOAT16),
+            make_node("Cast", ["e"], ["f"], to=TensorProto.STRING),
             make_node("Squeeze", ["x"], ["y"]),
         ]
-        self.write("model.onnx", onnx_model(nodes, numpy_helper.from_array(np.zeros(2, np.int8), "w"), opset=22))
+        self.write("model.onnx", onnx_model(nodes, numpy_helper.from_array(np.zeros(2, np.uint64), "w"), opset=6))
         message = self.lacuna("inspect model.onnx", UNSUPPORTED)
         for part in (
             'the op "Det", at "a" and 1 more',
             'the op "com.example.Fused", at "c"',
             'Gelu with approximate = "sigmoid", at "d"',
             'Relu with the attribute "slope", at "e"',
-            'the type FLOAT16, at "f"',
-            'the type INT8, at "w"',
+            'the type STRING, at "f"',
+            'the type UINT64, at "w"',
             "Squeeze without axes",
-            "opset 22, which is not from 9 to 21",
+            "opset 6, which is older than 7",
         ):
             self.assertIn(part, message)
 

@@ -9,8 +9,9 @@ namespace lacuna::test {
 namespace {
 
 void check_round_trip(const ExportCase& each, const std::filesystem::path& file) {
-  if (each.draws() || !save_if_expressible(file, each.graph)) return;
+  if (!save_if_expressible(file, each.graph)) return;
   const Graph loaded = interop::load_onnx(file);
+  if (each.draws()) return;
   for (const NamedTensors& feeds : each.feeds) {
     NamedTensors needed;
     for (const ValueInfo& input : loaded.placeholders()) needed[input.name] = feeds.at(input.name);

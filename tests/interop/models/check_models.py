@@ -24,7 +24,19 @@ UNSUPPORTED = 3
 NO_FOLDER = 77
 REQUIRED_OPS = set(Path(__file__).with_name("onnx_ops.txt").read_text().split())
 REQUIRED_TYPES = {getattr(onnx.TensorProto, name) for name in ("FLOAT", "DOUBLE", "INT32", "INT64", "BOOL", "UINT8")}
-OLDEST_OPSET, NEWEST_OPSET = 9, 21
+# Other types are fed and compared in the dtype that Lacuna holds them in.
+WIDER_DTYPES = {
+    getattr(onnx.TensorProto, name): dtype
+    for dtype, names in (
+        (np.float32, "FLOAT16 BFLOAT16 FLOAT8E4M3FN FLOAT8E4M3FNUZ FLOAT8E5M2 FLOAT8E5M2FNUZ FLOAT4E2M1"),
+        (np.int32, "INT2 UINT2 INT4 UINT4 INT8 INT16 UINT16"),
+        (np.int64, "UINT32"),
+    )
+    for name in names.split()
+}
+# Their cases hold one draw of another generator.
+RANDOM_OPS = {"Bernoulli", "RandomUniformLike"}
+OLDEST_OPSET = 7
 # Training-mode nodes, a pool's indices and three-dimensional windows may be refused.
 OPTIONAL_WORDS = ("training", "argmax_2d", "with_argmax", "pool_3d", "pool3d")
 PACKAGED_CASES = Path(onnx.__file__).parent / "backend/test/data/node"
@@ -57,31 +69,37 @@ def signature(op: str, opset: int) -> tuple[list[str], list[str]] | None:
 
 
 def move_into_range(model: onnx.ModelProto) -> None:
-    """Many cases have the opset in which their op last changed, if only by gaining types. They hold in ours too."""
+    """Many cases have the opset in which their op last changed, however old. They hold in our oldest too."""
+    ops = {node.op_type for node in model.graph.node}
     for entry in model.opset_import:
-        nearest = min(max(entry.version, OLDEST_OPSET), NEWEST_OPSET)
-        ops = {node.op_type for node in model.graph.node}
-        if not entry.domain and all(signature(op, entry.version) == signature(op, nearest) for op in ops):
-            entry.version = nearest
+        if not entry.domain and all(signature(op, entry.version) == signature(op, OLDEST_OPSET) for op in ops):
+            entry.version = max(entry.version, OLDEST_OPSET)
+
+
+def widened(tensor: onnx.TensorProto) -> np.ndarray[Any, Any]:
+    array = numpy_helper.to_array(tensor)
+    return array.astype(WIDER_DTYPES.get(tensor.data_type, array.dtype))
 
 
 def backend_case(folder: Path, scratch: Path) -> Case | None:
-    """None where the case's values are not tensors of the six dtypes."""
+    """None where the case's values are not tensors that a dtype holds, or are random."""
     model = onnx.load(folder / "model.onnx")
     graph = model.graph
-    if not all(value.type.tensor_type.elem_type in REQUIRED_TYPES for value in (*graph.input, *graph.output)):
+    types = {value.type.tensor_type.elem_type for value in (*graph.input, *graph.output)}
+    if types - REQUIRED_TYPES - WIDER_DTYPES.keys() or any(node.op_type in RANDOM_OPS for node in graph.node):
         return None
     stored = {tensor.name for tensor in graph.initializer}
 
     def read(kind: str, names: list[str]) -> Arrays:
         paths = (folder / "test_data_set_0" / f"{kind}_{index}.pb" for index in range(len(names)))
-        return {name: numpy_helper.to_array(onnx.load_tensor(path)) for name, path in zip(names, paths, strict=True)}
+        return {name: widened(onnx.load_tensor(path)) for name, path in zip(names, paths, strict=True)}
 
     move_into_range(model)
     onnx.save(model, scratch / "model.onnx")
     required = (
-        all(node.op_type in REQUIRED_OPS for node in graph.node)
-        and all(not entry.domain and OLDEST_OPSET <= entry.version <= NEWEST_OPSET for entry in model.opset_import)
+        types <= REQUIRED_TYPES
+        and all(node.op_type in REQUIRED_OPS for node in graph.node)
+        and all(not entry.domain and entry.version >= OLDEST_OPSET for entry in model.opset_import)
         and not any(word in folder.name for word in OPTIONAL_WORDS)
     )
     inputs = read("input", [value.name for value in graph.input if value.name not in stored])
@@ -111,7 +129,7 @@ def judge(lacuna: str, case: Case, scratch: Path) -> tuple[str, str]:
         command = [lacuna, *words, str(case.model), f"--inputs={inputs}", f"--save={saved}"]
         done = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
         if done.returncode == UNSUPPORTED and not case.required:
-            return "skipped", ""
+            return "skipped", " ".join(done.stderr.split("unsupported:")[-1].split())
         if done.returncode != 0:
             return "failed", f"exit {done.returncode}: {done.stderr.strip()[:400]}"
         if fault := difference(load_file(saved), expected):
@@ -129,6 +147,7 @@ def main() -> int:
     parser.add_argument("folders", metavar="FOLDER", type=Path, nargs="*", help="by default, the onnx package's cases")
     parser.add_argument("--prefix", default="", help="run only the cases whose names start so")
     parser.add_argument("--at-least", type=int, default=1, help="how many required cases must pass")
+    parser.add_argument("--skipped", action="store_true", help="list the skipped cases too, with what they need")
     options = parser.parse_args()
     for root in options.folders:
         if not root.is_dir():
@@ -139,11 +158,11 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         for folder in cases_in(options.folders or [PACKAGED_CASES], options.prefix):
             case = backend_case(folder, Path(scratch)) if (folder / "test_data_set_0").exists() else own_case(folder)
-            verdict, reason = judge(options.lacuna, case, Path(scratch)) if case else ("skipped", "")
+            verdict, reason = judge(options.lacuna, case, Path(scratch)) if case else ("skipped", "its values")
             tally[verdict] += 1
             if case and case.required and verdict == "passed":
                 tally["required"] += 1
-            if verdict == "failed":
+            if verdict == "failed" or (verdict == "skipped" and options.skipped):
                 print(f"{folder.name}: {reason}")
     print(f"{tally['passed']} passed ({tally['required']} required),", end=" ")
     print(f"{tally['failed']} failed, {tally['skipped']} skipped")

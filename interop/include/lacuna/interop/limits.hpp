@@ -13,6 +13,8 @@ struct Limits {
   std::int64_t max_implied_bytes = std::int64_t{256} << 20;
   /// The named things in a file: a table's columns, an archive's arrays, a pose's points or a model's nodes.
   std::int64_t max_items = 1'000'000;
+  /// The steps that a loop of a model may take in one run, with those of the loops inside it. Each run checks it.
+  std::int64_t max_loop_steps = 1'000'000;
 };
 
 }  // namespace lacuna::interop

@@ -8,7 +8,8 @@
 
 namespace lacuna::interop {
 
-/// An ONNX model of opset 9 to 21. Its float weights become parameters, and its values keep their names.
+/// An ONNX model of opset 7 to 27. A later one loads with a warning on the standard error. Its float weights become
+/// parameters, and its values keep their names.
 Graph load_onnx(const std::filesystem::path& path, const Limits& limits = {});
 
 /// Writes what the graph's outputs need as an ONNX model, atomically, with the cells' present values.
