@@ -48,7 +48,7 @@ class OnnxCase(CommandCase):
     def agree_with_slope(self, x: Array, **others: Array) -> None:
         """Also holds the gradient of the sum of y, along one direction, to onnxruntime's central difference."""
         self.agree(x=x, **others)
-        way = np.random.default_rng(1).normal(size=x.shape).astype(x.dtype)
+        way = np.array(np.random.default_rng(1).normal(size=x.shape), x.dtype)
         step, tolerance = (1e-6, 1e-6) if x.dtype == np.float64 else (2e-3, 5e-3)
         above, below = (self.theirs(x=x + by * way, **others)["y"].sum(dtype=np.float64) for by in (step, -step))
         slope = self.ours("grad --of=y --wrt=x", x=x, **others)["x"]

@@ -68,7 +68,8 @@ class LoopTest(OnnxCase):
                 self.agree_with_slope(np.array([1.0, -2, 0.5]), n=np.array(count), go=go)
 
     def test_a_loop_reads_one_sequence_and_adds_to_another(self) -> None:
-        self.model("""m (double[B, T] x) => (double[B, ?] y, int64 count) {
+        self.model(
+            """m (double[B, T] x) => (double[B, ?] y, int64 count) {
             columns = SplitToSequence<axis = 1>(x)
             n = SequenceLength(columns)
             first = SequenceAt(columns, last)
@@ -84,7 +85,9 @@ class LoopTest(OnnxCase):
             }>
             y = ConcatFromSequence<axis = 1>(made)
             count = SequenceLength(made)
-        }""", last=np.array(-1))
+        }""",
+            last=np.array(-1),
+        )
         self.agree_with_slope(doubles(2, 5))
 
     def test_a_sequence_may_hold_tensors_of_several_shapes(self) -> None:
@@ -108,6 +111,8 @@ class LoopTest(OnnxCase):
                 }>
         }""")
         self.agree_with_slope(doubles(2, 4), first=doubles(2))
+        words = self.feed({"x": doubles(2, 4), "first": doubles(2)})
+        self.assertIn("4 steps, over the limit of 3", self.lacuna(f"run {words} --max-loop-steps=3", 1))
 
     def test_a_value_that_grows_is_refused(self) -> None:
         self.model("""m (float[1] x, int64 n) => (float[?] y) {
@@ -122,7 +127,10 @@ class LoopTest(OnnxCase):
 class LimitTest(OnnxCase):
     def test_an_endless_loop_is_stopped_even_after_it_is_saved(self) -> None:
         self.model("""m (float x) => (float y) {
-            y = Loop("", "", x) <body = g (int64 i, bool c, float s) => (bool d, float t) { d = Identity(c) t = Neg(s) }>
+            y = Loop("", "", x) <body = g (int64 i, bool c, float s) => (bool d, float t) {
+                d = Identity(c)
+                t = Neg(s)
+            }>
         }""")
         words = self.feed({"x": floats()})
         message = self.lacuna(f"run {words} --max-loop-steps=100", 1)
@@ -168,6 +176,8 @@ class FunctionTest(OnnxCase):
         graph = "m (float x) => (float y) { y = local.F0(x) }"
         self.model(f"{graph} {self.HEADER} F0 (a) => (b) {{ b = local.F0(a) }}")
         self.assertIn("more than 32 deep", self.lacuna("inspect model.onnx", UNSUPPORTED))
-        doubling = (f"{self.HEADER} F{i} (a) => (b) {{ t = local.F{i + 1}(a) b = local.F{i + 1}(t) }}" for i in range(30))
+        doubling = (
+            f"{self.HEADER} F{i} (a) => (b) {{ t = local.F{i + 1}(a) b = local.F{i + 1}(t) }}" for i in range(30)
+        )
         self.model(graph + " ".join(doubling))
         self.assertIn("Limits::max_items", self.lacuna("inspect model.onnx --max-items=10000", 1))

@@ -14,7 +14,9 @@ class EdgeTest(OnnxCase):
         self.model('m (float[5] x, int64[2] p) => (float[?] y) { y = Pad<mode = "wrap">(x, p) }')
         assert_array_equal(self.ours(x=np.arange(1, 6, dtype=np.float32), p=np.array([-2, 2]))["y"], [3, 4, 5, 3, 4])
         for mode in ("wrap", "edge", "reflect"):
-            self.model(f'm (float[2, 6] x) => (float[?, ?] y) {{ y = Pad<mode = "{mode}">(x, p) }}', p=np.array([0, 2, 0, -3]))
+            self.model(
+                f'm (float[2, 6] x) => (float[?, ?] y) {{ y = Pad<mode = "{mode}">(x, p) }}', p=np.array([0, 2, 0, -3])
+            )
             self.agree_with_slope(floats(2, 6))
 
     def test_celu_with_a_negative_alpha(self) -> None:
@@ -35,10 +37,14 @@ class EdgeTest(OnnxCase):
         ):
             with self.subTest(op, inputs=more):
                 self.model(
-                    f"""m (float[T, 3, 4] x, int32[3] n, float[2, 3, 5] h) => (float[T, 2, 3, 5] y, float[2, 3, 5] last) {{
+                    f"""m (float[T, 3, 4] x, int32[3] n, float[2, 3, 5] h)
+                            => (float[T, 2, 3, 5] y, float[2, 3, 5] last) {{
                         y, last = {op}<hidden_size = 5, direction = "bidirectional"{attributes}>(x, w, r, b, n, h{more})
                     }}""",
-                    w=floats(2, gates * 5, 4), r=floats(2, gates * 5, 5) / 2, b=floats(2, gates * 10), p=floats(2, 15),
+                    w=floats(2, gates * 5, 4),
+                    r=floats(2, gates * 5, 5) / 2,
+                    b=floats(2, gates * 10),
+                    p=floats(2, 15),
                 )
                 inputs = {"n": np.array([4, 0, 2], np.int32), "h": floats(2, 3, 5)}
                 self.agree_with_slope(floats(4, 3, 4), **inputs)
@@ -76,7 +82,9 @@ class TypeTest(OnnxCase):
         self.model("m (float[N] x) => (float16[N] y) { y = Cast<to = 10>(x) }")
         halves = np.arange(0x7C00, dtype=np.uint16).view(np.float16).astype(np.float32)
         ties = (halves[1:] + halves[:-1]) / 2
-        x = np.concatenate([halves, -ties, np.nextafter(ties, np.inf), [65519, 65520, -1e38, np.inf, np.nan]], dtype="f")
+        x = np.concatenate(
+            [halves, -ties, np.nextafter(ties, np.inf), [65519, 65520, -1e38, np.inf, np.nan]], dtype="f"
+        )
         with np.errstate(over="ignore"):
             assert_array_equal(self.ours(x=x)["y"], x.astype(np.float16))
         assert_array_equal(self.ours("grad --wrt=x", x=ties)["x"], 1)
@@ -89,7 +97,9 @@ class TypeTest(OnnxCase):
         weights = np.random.default_rng(0).integers(-128, 128, (64, 40), np.int8)
         self.model(
             "m (float[2, 64] x) => (float[2, 40] y) { w = DequantizeLinear(q, s, z) t = MatMul(x, w) y = Sin(t) }",
-            q=weights, s=np.abs(floats(40)) / 999, z=weights[0],
+            q=weights,
+            s=np.abs(floats(40)) / 999,
+            z=weights[0],
         )
         self.agree_with_slope(floats(2, 64))
         self.assertIn("has no parameters", self.lacuna("grad model.onnx", 1))
@@ -100,7 +110,9 @@ class TypeTest(OnnxCase):
             # A child's peak starts from that of its parent, so a small program goes in between.
             program = "import os, sys; _, s, u = os.wait4(os.spawnv(1, sys.argv[1], sys.argv[1:]), 0); print(s, u[2])"
             words = f"{os.environ['LACUNA']} inspect {self.folder / 'model.onnx'}".split()
-            done = subprocess.run([sys.executable, "-S", "-c", program, *words], capture_output=True, text=True, check=True)
+            done = subprocess.run(
+                [sys.executable, "-S", "-c", program, *words], capture_output=True, text=True, check=True
+            )
             status, kibibytes = done.stdout.split()[-2:]
             self.assertEqual(status, "0")
             return 1024 * int(kibibytes)
@@ -113,7 +125,8 @@ class TypeTest(OnnxCase):
 
 class RandomTest(OnnxCase):
     def test_each_draw_has_its_distribution(self) -> None:
-        self.model("""m (float[N] x, float[1, 2] logits) => (float[N] a, double[N] b, float[N] c, int32[1, N] d, float[N] e) {
+        self.model("""m (float[N] x, float[1, 2] logits)
+                => (float[N] a, double[N] b, float[N] c, int32[1, N] d, float[N] e) {
             a = RandomNormalLike<mean = 3.0, scale = 2.0>(x)
             b = RandomUniform<shape = [20000], low = -1.0, high = 5.0, dtype = 11, seed = 1.0>()
             c = Bernoulli(x)
@@ -137,11 +150,15 @@ class RandomTest(OnnxCase):
 
 class PipelineTest(OnnxCase):
     def test_an_unknown_category_is_an_error_unless_it_may_be_zeros(self) -> None:
-        text = "m (int64[2] x) => (float[2, 3] y) {{ y = ai.onnx.ml.OneHotEncoder<cats_int64s = [5, 1, 9], zeros = {}>(x) }}"
+        text = """m (int64[2] x) => (float[2, 3] y) {{
+            y = ai.onnx.ml.OneHotEncoder<cats_int64s = [5, 1, 9], zeros = {}>(x)
+        }}"""
         self.model(text.format(1))
         self.agree(x=np.array([9, 4]))
         self.model(text.format(0))
-        self.assertIn("4 is not one of the model's 3 categories", self.lacuna(f"run {self.feed({'x': np.array([9, 4])})}", 1))
+        self.assertIn(
+            "4 is not one of the model's 3 categories", self.lacuna(f"run {self.feed({'x': np.array([9, 4])})}", 1)
+        )
 
     def test_features_are_normalised_joined_and_weighed(self) -> None:
         for norm in ("MAX", "L1", "L2"):
@@ -155,7 +172,9 @@ class PipelineTest(OnnxCase):
 
 class OpsetTest(OnnxCase):
     def test_the_oldest_is_read(self) -> None:
-        text = "m (float[2, 3] x) => (float[2, 3] y) { t = BatchNormalization<spatial = 1>(x, w, w, w, v) y = Softmax(t) }"
+        text = (
+            "m (float[2, 3] x) => (float[2, 3] y) { t = BatchNormalization<spatial = 1>(x, w, w, w, v) y = Softmax(t) }"
+        )
         self.model(text, 7, w=floats(3), v=np.abs(floats(3)))
         self.agree_with_slope(floats(2, 3))
 

@@ -12,5 +12,5 @@ endfunction()
 
 lacuna_check_models(own ${CMAKE_CURRENT_SOURCE_DIR}/cases)
 lacuna_check_models(onnx /usr/share/libonnx-testdata/data/node --at-least=648)
-lacuna_check_models(onnx_newer --at-least=900)
+lacuna_check_models(onnx_newer --at-least=1480)
 lacuna_check_models(dl4j ${PROJECT_SOURCE_DIR}/../shared/models/tensorflow --prefix=dl4j_ --at-least=57)

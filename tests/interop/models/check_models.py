@@ -146,7 +146,7 @@ def main() -> int:
     parser.add_argument("lacuna", help="the command")
     parser.add_argument("folders", metavar="FOLDER", type=Path, nargs="*", help="by default, the onnx package's cases")
     parser.add_argument("--prefix", default="", help="run only the cases whose names start so")
-    parser.add_argument("--at-least", type=int, default=1, help="how many required cases must pass")
+    parser.add_argument("--at-least", type=int, default=1, help="how many cases must pass")
     parser.add_argument("--skipped", action="store_true", help="list the skipped cases too, with what they need")
     options = parser.parse_args()
     for root in options.folders:
@@ -166,7 +166,7 @@ def main() -> int:
                 print(f"{folder.name}: {reason}")
     print(f"{tally['passed']} passed ({tally['required']} required),", end=" ")
     print(f"{tally['failed']} failed, {tally['skipped']} skipped")
-    return int(tally["failed"] > 0 or tally["required"] < options.at_least)
+    return int(tally["failed"] > 0 or tally["passed"] < options.at_least)
 
 
 if __name__ == "__main__":

@@ -131,7 +131,9 @@ def write_pipeline() -> None:
     labels = 10 * (x[:, 0] + x[:, 3] > 4) + 5 * (x[:, 1] > 5)
     x[::4, 1] = np.nan
     numbers = pipeline.make_pipeline(impute.SimpleImputer(), preprocessing.StandardScaler())
-    columns = compose.make_column_transformer((numbers, [0, 1, 2]), (preprocessing.OneHotEncoder(sparse_output=False), [3]))
+    columns = compose.make_column_transformer(
+        (numbers, [0, 1, 2]), (preprocessing.OneHotEncoder(sparse_output=False), [3])
+    )
     model = pipeline.make_pipeline(columns, linear_model.LogisticRegression()).fit(x, labels)
     proto = to_onnx(model, x[:1], name="pipeline")
     onnx_input = proto.graph.input[0].name
