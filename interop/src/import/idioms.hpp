@@ -35,6 +35,9 @@ Var range(const Node& node);
 /// `list` along `axis` of `rank` axes, so that it broadcasts over the others.
 Var along(const Var& list, int axis, int rank);
 
+/// x with its axis `from` at `to`, and the others in their order.
+Var moved_axis(const Var& x, int from, int to);
+
 /// Booleans with a new axis of `depth`, true at `indices`. An index that is out of range marks nothing.
 Var marks_at(const Node& node, const Var& indices, const Var& depth, int axis);
 

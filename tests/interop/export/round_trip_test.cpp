@@ -1,5 +1,3 @@
-#include <regex>
-
 #include "lacuna/interop/onnx.hpp"
 #include "lacuna/lacuna.hpp"
 #include "tests/harness/comparison.hpp"
@@ -11,17 +9,6 @@
 
 namespace lacuna::test {
 namespace {
-
-// PENDING IMPORTERS: delete this function, and call load_onnx, once If, Loop and Scan are read.
-std::optional<Graph> load_unless_nested(const std::filesystem::path& file) {
-  static const std::regex pending("[^\n]*(\n  the op \"(If|Loop|Scan)\"[^\n]*)+");
-  try {
-    return interop::load_onnx(file);
-  } catch (const UnsupportedError& error) {
-    if (std::regex_match(error.what(), pending)) return std::nullopt;
-    throw;
-  }
-}
 
 // The gradients of a random sum of the finite outputs, by the name of the input.
 NamedTensors input_gradients(const Graph& graph, const NamedTensors& feeds) {
@@ -44,14 +31,14 @@ NamedTensors input_gradients(const Graph& graph, const NamedTensors& feeds) {
 }
 
 void check_round_trip(const ExportCase& each, const std::filesystem::path& file) {
-  if (each.draws() || !save_if_expressible(file, each.graph)) return;
-  const std::optional<Graph> loaded = load_unless_nested(file);
-  if (!loaded) return;
+  if (!save_if_expressible(file, each.graph)) return;
+  const Graph loaded = interop::load_onnx(file);
+  if (each.draws()) return;
   for (const NamedTensors& feeds : each.feeds) {
     NamedTensors needed;
-    for (const ValueInfo& input : loaded->placeholders()) needed[input.name] = feeds.at(input.name);
-    require_close(run_graph(*loaded, needed), run_graph(each.graph, feeds), 1e-4);
-    if (each.keeps_gradients) require_close(input_gradients(each.graph, feeds), input_gradients(*loaded, needed), 1e-4);
+    for (const ValueInfo& input : loaded.placeholders()) needed[input.name] = feeds.at(input.name);
+    require_close(run_graph(loaded, needed), run_graph(each.graph, feeds), 1e-4);
+    if (each.keeps_gradients) require_close(input_gradients(each.graph, feeds), input_gradients(loaded, needed), 1e-4);
   }
 }
 
