@@ -99,6 +99,17 @@ void splice(std::vector<NodeRecord> nodes, Model& model) {
 
 }  // namespace
 
+void require_subgraph_depth(int depth) {
+  // A loop and its gradients take several of the levels that a Graph has for bodies.
+  constexpr int deepest = 8;
+  if (depth > deepest) throw UnsupportedError(fmt::format("branches and loops are nested more than {} deep", deepest));
+}
+
+void require_call_depth(int depth) {
+  constexpr int deepest = 32;
+  if (depth > deepest) throw UnsupportedError(fmt::format("functions call each other more than {} deep", deepest));
+}
+
 std::vector<std::string_view> NodeRecord::reads() const {
   std::vector<std::string_view> names(inputs.begin(), inputs.end());
   for (const auto& [name, attribute] : attributes) {

@@ -21,6 +21,10 @@ struct Subgraph {
   std::vector<std::string> outputs;
 };
 
+/// These throw UnsupportedError for too many branches and loops around a node, or calls of a model's own functions.
+void require_subgraph_depth(int depth);
+void require_call_depth(int depth);
+
 /// Only the member of the attribute's own kind holds anything. A single value is a list of one.
 struct Attribute {
   std::vector<std::int64_t> integers = {};

@@ -19,9 +19,6 @@ namespace {
 
 constexpr std::int64_t oldest_opset = 7;
 constexpr std::int64_t newest_opset = 27;
-// A loop and its gradients take several of the levels that a Graph has for bodies.
-constexpr int deepest_subgraph = 8;
-constexpr int deepest_call = 32;
 
 bool is_standard(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
 
@@ -161,8 +158,7 @@ class OnnxReader {
 
   Subgraph read_subgraph(const onnx::GraphProto& graph, const Scope& outer) {
     const detail::Override deeper(subgraph_depth_, subgraph_depth_ + 1);
-    if (subgraph_depth_ > deepest_subgraph)
-      throw UnsupportedError(fmt::format("branches and loops are nested more than {} deep", deepest_subgraph));
+    require_subgraph_depth(subgraph_depth_);
     charge_parts_of(graph);
     const Scope scope(graph, outer);
     read_initializers(graph, scope);
@@ -175,8 +171,7 @@ class OnnxReader {
 
   void read_call(const LocalFunction& function, const onnx::NodeProto& call, const Scope& caller, Nodes& nodes) {
     const detail::Override deeper(call_depth_, call_depth_ + 1);
-    if (call_depth_ > deepest_call)
-      throw UnsupportedError(fmt::format("functions call each other more than {} deep", deepest_call));
+    require_call_depth(call_depth_);
     budget_.charge_items(function.proto->node_size() + 1, "nodes of functions");
     charge_copy_of(*function.proto);
     const Scope scope(function, call, caller);

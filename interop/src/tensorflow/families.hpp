@@ -7,6 +7,7 @@ namespace lacuna::interop::importing {
 
 Family tensorflow_arithmetic();
 Family tensorflow_indexing();
+Family tensorflow_lists();
 Family tensorflow_matrices();
 Family tensorflow_neural();
 Family tensorflow_segments();

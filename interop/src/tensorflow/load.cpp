@@ -7,6 +7,10 @@
 #include "interop/src/import/message.hpp"
 #include "interop/src/tensorflow/families.hpp"
 #include "lacuna/interop/tensorflow.hpp"
+#include "interop/src/onnx_import/families.hpp"
+#include "interop/src/tensorflow/control.hpp"
+#include "interop/src/tensorflow/functions.hpp"
+#include "autodiff/src/engine/context.hpp"
 
 namespace lacuna::interop {
 namespace importing {
@@ -99,22 +103,60 @@ Tensor read_tensor(const graph_def::Tensor& proto, DType dtype, Budget& budget) 
   return tensor_from_list(listed, shape, dtype);
 }
 
+// What the readers of a graph and of its functions share.
+struct Reading {
+  Budget& budget;
+  Model model = {};
+  std::unordered_map<std::string_view, const graph_def::Function*> functions = {};
+  int call_depth = 0;
+  bool marks_variables = false;
+};
+
+// These pass on a value of any type, a list included.
+bool only_passes_on(std::string_view op) {
+  return op == "Identity" || op == "Enter" || op == "Exit" || op == "Merge" || op == "NextIteration" || op == "Switch";
+}
+
+bool is_control_flow(const FlowNode& node) {
+  const auto has_graph = [](const auto& entry) { return !entry.second.graphs.empty(); };
+  return node.record.op == "Switch" || node.record.op == "Merge" || std::ranges::any_of(node.record.attributes, has_graph);
+}
+
+// A node does not list its outputs. An op that makes any number has an attribute for it, or they show by their use.
+std::int64_t declared_outputs(const graph_def::Node& node) {
+  const bool gives_inputs = node.op() == "IdentityN" || node.op().ends_with("While");
+  return std::max({attribute_of(node, "num").integer(), attribute_of(node, "num_split").integer(),
+                   std::int64_t{attribute_of(node, gives_inputs ? "T" : "Tout").list().types_size()}});
+}
+
 class GraphDefReader {
  public:
-  explicit GraphDefReader(Budget& budget) : budget_(budget) {}
-
-  Model read(const graph_def::Graph& graph) && {
-    if (graph.nodes().empty()) fail("it has no nodes, so it is not a GraphDef; a SavedModel must be frozen first");
+  GraphDefReader(const graph_def::Graph& graph, Reading& reading)
+      : reading_(reading), budget_(reading.budget), model_(reading.model) {
     for (const graph_def::Node& node : graph.nodes()) {
       if (node.name().empty()) fail("a node has no name");
       if (!readers_.emplace(node.name(), Readers{&node}).second) fail("two nodes are named {}", quote(node.name()));
     }
     for (const graph_def::Node& node : graph.nodes()) about(node, [&] { note_inputs(node); });
     for (const graph_def::Node& node : graph.nodes()) about(node, [&] { read_node(node); });
+  }
+
+  /// For the model's own graph.
+  void finish_model() && {
+    if (std::ranges::any_of(nodes_, is_control_flow)) {
+      Subgraph graph = nested_graph(nodes_, std::move(unread_), true, budget_);
+      lower_control_flow(graph, budget_);
+      model_.nodes = std::move(graph.nodes);
+      model_.outputs = std::move(graph.outputs);
+      return;
+    }
+    for (FlowNode& node : nodes_) {
+      if (node.is_computed) model_.nodes.push_back(std::move(node.record));
+    }
+    model_.outputs = std::move(unread_);
     // A graph of constants alone has those for its outputs.
     for (std::size_t i = 0; model_.nodes.empty() && i < model_.constants.size(); ++i)
       model_.outputs.push_back(model_.constants[i].name);
-    return std::move(model_);
   }
 
  private:
@@ -123,6 +165,7 @@ class GraphDefReader {
     const graph_def::Node* node;
     bool exist = false;
     bool read_variable = false;
+    bool need_value = false;  // An Assert does not, since it is not checked.
     std::int64_t outputs = 1;
   };
 
@@ -137,6 +180,7 @@ class GraphDefReader {
       if (found == readers_.end()) fail("it reads {}, which is not a value of the graph", quote(input));
       Readers& readers = found->second;
       readers.exist = true;
+      readers.need_value = readers.need_value || node.op() != "Assert";
       readers.outputs = std::max<std::int64_t>(readers.outputs, reference.output + 1LL);
     }
     if (reads_variable(node)) mark_variable_behind(node);
@@ -148,7 +192,7 @@ class GraphDefReader {
       const auto source = readers_.find(Reference(node->inputs(0)).node);
       if (source == readers_.end() || std::exchange(source->second.read_variable, true)) return;
       node = source->second.node;
-      marks_variables_ = marks_variables_ || node->op() == "Const";
+      reading_.marks_variables = reading_.marks_variables || node->op() == "Const";
     }
   }
 
@@ -166,9 +210,11 @@ class GraphDefReader {
     if (!value.has_tensor()) fail("a Const needs a value");
     const std::optional<DType> dtype = dtype_for(value.tensor().type(), node.name());
     if (!dtype) return model_.refused_values.push_back(node.name());
-    const Origin unmarked = marks_variables_ ? Origin::literal : Origin::stored;
+    // One that only a loop or a branch reads is known by its name.
+    const bool is_variable = readers_.at(node.name()).read_variable || node.name().ends_with("/resource");
+    const Origin unmarked = reading_.marks_variables ? Origin::literal : Origin::stored;
     model_.constants.push_back({node.name(), read_tensor(value.tensor(), *dtype, budget_),
-                                readers_.at(node.name()).read_variable ? Origin::variable : unmarked});
+                                is_variable ? Origin::variable : unmarked});
   }
 
   void read_placeholder(const graph_def::Node& node) {
@@ -182,7 +228,26 @@ class GraphDefReader {
     model_.inputs.push_back({node.name(), *dtype, extents});
   }
 
-  Attribute read_attribute(const graph_def::Attribute& proto, NodeRecord& node) {
+  Subgraph read_function(const std::string& name, const std::string& prefix) {
+    const auto found = reading_.functions.find(name);
+    if (found == reading_.functions.end()) fail("the graph's library has no function {}", quote(name));
+    const detail::Override deeper(reading_.call_depth, reading_.call_depth + 1);
+    require_call_depth(reading_.call_depth);
+    // Each use copies the function, with the prefix on each name.
+    const std::size_t bytes = found->second->ByteSizeLong();
+    budget_.charge({bytes}, DType::u8);
+    std::size_t names = found->second->signature().inputs_size() + 2 * found->second->signature().outputs_size();
+    for (const graph_def::Node& node : found->second->nodes()) names += 1 + node.inputs_size();
+    budget_.charge_implied({names, prefix.size()}, DType::u8);
+
+    FunctionGraph function = graph_of(*found->second, prefix);
+    Subgraph graph = nested_graph(GraphDefReader(function.graph, reading_).nodes_, std::move(function.outputs), false, budget_);
+    graph.inputs = std::move(function.inputs);
+    return graph;
+  }
+
+  Attribute read_attribute(const graph_def::NamedAttribute& named, NodeRecord& node) {
+    const graph_def::Attribute& proto = named.value();
     const graph_def::List& list = proto.list();
     Attribute attribute{.integers = {list.integers().begin(), list.integers().end()},
                         .reals = {list.reals().begin(), list.reals().end()},
@@ -191,45 +256,53 @@ class GraphDefReader {
     if (proto.has_flag()) attribute.integers.push_back(proto.flag() ? 1 : 0);
     if (proto.has_real()) attribute.reals.push_back(proto.real());
     if (proto.has_text()) attribute.texts.push_back(proto.text());
+    if (proto.has_function())
+      attribute.graphs.push_back(read_function(proto.function().name(), fmt::format("{}|{}|", node.name(), named.name())));
+    if (only_passes_on(node.op)) return attribute;
     if (proto.has_type()) attribute.dtype = dtype_for(proto.type(), node.outputs[0]);
     if (proto.has_type() && !attribute.dtype) node.is_usable = false;
     return attribute;
   }
 
   void read_node(const graph_def::Node& proto) {
-    // A node does not list its outputs. An op that makes any number has an attribute for it, or they show by their use.
     const Readers& readers = readers_.at(proto.name());
-    const std::int64_t count =
-        std::max({readers.outputs, attribute_of(proto, "num").integer(), attribute_of(proto, "num_split").integer(),
-                  proto.op() == "IdentityN" ? std::int64_t{attribute_of(proto, "T").list().types_size()} : 0});
+    const std::int64_t count = std::max(readers.outputs, declared_outputs(proto));
     budget_.charge_items(count, "values");
     // Each further output's name repeats the node's.
     budget_.charge_implied({count - 1, proto.name().size()}, DType::u8);
-    if (proto.op() == "Const") return read_constant(proto);
-    if (proto.op() == "Placeholder") return read_placeholder(proto);
-    if (proto.op() == "NoOp") return;
 
-    NodeRecord node{.op = proto.op(), .inputs = {}, .outputs = {}};
+    const std::string& op = proto.op();
+    const bool is_given = op == "Const" || op == "Placeholder" || (op == argument_op && reading_.call_depth > 0);
+    FlowNode flow{{.op = op, .inputs = {}, .outputs = {}}, {}, !is_given && op != "NoOp" && op != "Assert"};
+    NodeRecord& node = flow.record;
     for (const std::string& input : proto.inputs()) {
       const Reference reference(input);
-      if (!reference.is_control) node.inputs.push_back(value_name(reference.node, reference.output));
+      (reference.is_control ? flow.after : node.inputs).push_back(value_name(reference.node, reference.output));
     }
     for (std::int64_t output = 0; output < count; ++output) node.outputs.push_back(value_name(proto.name(), output));
+    if (op == "Const" && (readers.need_value || !readers.exist)) read_constant(proto);
+    if (op == "Placeholder") read_placeholder(proto);
+    if (flow.is_computed) read_attributes(proto, node);
+    if (flow.is_computed && !readers.exist) unread_.insert(unread_.end(), node.outputs.begin(), node.outputs.end());
+    nodes_.push_back(std::move(flow));
+  }
+
+  void read_attributes(const graph_def::Node& proto, NodeRecord& node) {
     for (const graph_def::NamedAttribute& named : proto.attributes()) {
       // An underscore marks a note for TensorFlow's own scheduler.
       if (named.name().starts_with('_')) continue;
-      Attribute attribute = read_attribute(named.value(), node);
+      Attribute attribute = read_attribute(named, node);
       if (!only_describes_inputs(node.op, named.name(), named.value()))
         node.attributes[named.name()] = std::move(attribute);
     }
-    if (!readers.exist) model_.outputs.insert(model_.outputs.end(), node.outputs.begin(), node.outputs.end());
-    model_.nodes.push_back(std::move(node));
   }
 
+  Reading& reading_;
   Budget& budget_;
-  Model model_;
+  Model& model_;
   std::unordered_map<std::string_view, Readers> readers_;
-  bool marks_variables_ = false;
+  std::vector<FlowNode> nodes_;
+  std::vector<std::string> unread_;
 };
 
 Model read_graph_def(const std::filesystem::path& path, const Limits& limits, Budget& budget) {
@@ -237,7 +310,12 @@ Model read_graph_def(const std::filesystem::path& path, const Limits& limits, Bu
   auto& graph = *google::protobuf::Arena::CreateMessage<graph_def::Graph>(&arena);
   read_message(path, limits, "a TensorFlow GraphDef", graph);
   budget.require_items(graph.nodes_size(), "nodes");
-  return GraphDefReader(budget).read(graph);
+  if (graph.nodes().empty()) fail("it has no nodes, so it is not a GraphDef; a SavedModel must be frozen first");
+  Reading reading{budget};
+  for (const graph_def::Function& function : graph.library().functions())
+    reading.functions[function.signature().name()] = &function;
+  GraphDefReader(graph, reading).finish_model();
+  return std::move(reading.model);
 }
 
 }  // namespace
@@ -249,8 +327,8 @@ Graph load_tensorflow(const std::filesystem::path& path, const Limits& limits) {
     Budget budget(limits);
     // Of two converters for one op, the first counts.
     return build_graph(read_graph_def(path, limits, budget),
-                       {tensorflow_arithmetic(), tensorflow_indexing(), tensorflow_matrices(), tensorflow_neural(),
-                        tensorflow_segments(), tensorflow_shapes(), tensorflow_spatial(), common_converters()},
+                       {tensorflow_arithmetic(), tensorflow_indexing(), tensorflow_lists(), tensorflow_matrices(), tensorflow_neural(),
+                        tensorflow_segments(), tensorflow_shapes(), tensorflow_spatial(), common_converters(), onnx_control()},
                        limits, budget);
   });
 }

@@ -18,7 +18,7 @@ struct Network {
 
 Network load_network(const std::string& name) {
   const std::filesystem::path folder = "tests/interop/models/cases/" + name;
-  return {name.starts_with("frozen") ? interop::load_tensorflow(folder / "model.pb")
+  return {std::filesystem::exists(folder / "model.pb") ? interop::load_tensorflow(folder / "model.pb")
                                      : interop::load_onnx(folder / "model.onnx"),
           load_safetensors(folder / "inputs.safetensors").tensors.at("x"),
           load_safetensors(folder / "expected.safetensors").tensors.at("output"),
@@ -54,6 +54,21 @@ TEST_CASE("after one step an import equals the PyTorch model, whose equal tensor
     nn::Sgd(network.graph.parameters(), {.learning_rate = 0.1}).step(backward(sum(network.graph(network.x))));
     const auto stepped = load_safetensors("tests/interop/models/cases/" + name + "/stepped.safetensors");
     check_close(network.graph(network.x), stepped.tensors.at("output"), 1e-4);
+  }
+}
+
+TEST_CASE("a TensorFlow loop trains the weights that it reads, takes any length, and is held to the limit on steps") {
+  for (const std::string name : {"control_recurrent_functions", "control_recurrent_switches"}) {
+    CAPTURE(name);
+    const Network network = load_network(name);
+    CHECK(trainable_in(network.graph) == network.trainable);
+    CHECK(output_of(network.graph, tile(network.x, {2, 3, 1})).shape() == Shape{4, 2});
+    const Var before = sum(output_of(network.graph, network.x));
+    nn::Sgd(network.graph.parameters(), {.learning_rate = 0.01}).step(backward(before));
+    CHECK(sum(output_of(network.graph, network.x)).item() < before.item());
+
+    const Graph limited = interop::load_tensorflow("tests/interop/models/cases/" + name + "/model.pb", {.max_loop_steps = 4});
+    CHECK_FAILS("max_loop_steps", output_of(limited, network.x));
   }
 }
 
