@@ -57,6 +57,7 @@ Var padded(const Node& node, const Entries& before, const Entries& after, const 
            std::optional<PadMode> mode) {
   const auto widths_by = [&](const auto& part) {
     std::vector<PadWidth> widths;
+    widths.reserve(before.size());
     for (int axis = 0; axis < node[0].rank(); ++axis) widths.push_back({part(before[axis]), part(after[axis])});
     return widths;
   };

@@ -271,9 +271,9 @@ std::vector<Value> scanned(const Node& node) {
 
   std::vector<Value> results;
   const auto step = [&](Vars state, const Vars& rows) {
-    std::vector<Value> arguments;
+    std::vector<Value> arguments(node.input_count());
     for (int i = 0; i < node.input_count(); ++i)
-      arguments.push_back({.var = i < states ? state[i] : rows[i - states + 1], .narrow = node.value(i).narrow});
+      arguments[i] = {.var = i < states ? state[i] : rows[i - states + 1], .narrow = node.value(i).narrow};
     results = count.record(body, std::move(arguments), state.back());
     Vars stacked;
     for (int i = 0; i < states; ++i) state[i] = next_state(node, state[i], results[i]);

@@ -36,7 +36,9 @@ Var short_time_spectra(const Node& node) {
   const Var turns = mod(unsqueeze(arange(length), 1) * arange(bins), length);
   const Var angles = whole_turn * cast(turns, DType::f64) / cast(length, DType::f64);
   const auto along_with = [&](const Var& waves) { return matmul(frames, cast(waves, signal.dtype())); };
-  return stack({along_with(cos(angles)), along_with(-sin(angles))}, -1);
+  // The highest bin is real. Models take its phase, which a trace of rounding would turn by a whole turn.
+  const Var sines = where(equal(2 * turns, length), 0, sin(angles));
+  return stack({along_with(cos(angles)), along_with(-sines)}, -1);
 }
 
 constexpr std::string_view window_settings = "output_datatype=1|11 periodic";
