@@ -2,6 +2,7 @@
 
 // The whole library, but for Eigen maps (<lacuna/eigen.hpp>) and the components interop and mpi.
 #include "lacuna/autodiff/backward.hpp"
+#include "lacuna/autodiff/channels.hpp"
 #include "lacuna/autodiff/checks.hpp"
 #include "lacuna/autodiff/compile.hpp"
 #include "lacuna/autodiff/control.hpp"
@@ -21,6 +22,7 @@
 #include "lacuna/autodiff/products.hpp"
 #include "lacuna/autodiff/random.hpp"
 #include "lacuna/autodiff/reductions.hpp"
+#include "lacuna/autodiff/resampling.hpp"
 #include "lacuna/autodiff/segments.hpp"
 #include "lacuna/autodiff/series.hpp"
 #include "lacuna/autodiff/shapes.hpp"

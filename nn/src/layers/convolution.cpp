@@ -44,5 +44,6 @@ Conv<SpatialAxes>::Conv(const Scope& scope, std::int64_t in, std::int64_t out, c
 
 template struct Conv<1>;
 template struct Conv<2>;
+template struct Conv<3>;
 
 }  // namespace lacuna::nn

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "core/src/shape_rules.hpp"
+#include "lacuna/autodiff/channels.hpp"
 #include "lacuna/autodiff/neural.hpp"
 #include "lacuna/nn/detail/optional_parameter.hpp"
 #include "nn/src/layers/building.hpp"
@@ -21,6 +22,21 @@ NormOptions over_last_axes(std::string_view layer, const Shape& input, const Sha
     detail::fail("{}: the input {} does not end with the axes {} that are normalised", layer, input, normalized);
   }
   return {.epsilon = epsilon, .first_axis = first};
+}
+
+std::int64_t in_equal_groups(const Scope& scope, std::int64_t channels, std::int64_t groups) {
+  if (detail::positive(scope, "channels", channels) % detail::positive(scope, "groups", groups) != 0) {
+    detail::fail("layer {:?}: {} groups do not divide {} channels", scope.name(), groups, channels);
+  }
+  return channels;
+}
+
+/// Without a weight, the op could not tell how many channels were meant.
+template <class X> const X& with_channels(const X& x, std::int64_t channels) {
+  if (x.rank() < 2 || !detail::extents_agree(x.shape().dims()[1], channels)) {
+    detail::fail("GroupNorm: the input {} does not have {} channels on axis 1", x.shape(), channels);
+  }
+  return x;
 }
 
 }  // namespace
@@ -52,6 +68,22 @@ Var RmsNorm::operator()(const Var& x) const {
 
 Masked RmsNorm::operator()(const Masked& x) const {
   return rms_norm(x, read_optional(weight), over_last_axes("RmsNorm", x.shape(), shape_, epsilon_));
+}
+
+GroupNorm::GroupNorm(const Scope& scope, std::int64_t groups, std::int64_t channels, GroupNormLayerOptions options)
+    : weight(
+          parameter_if(options.affine, scope, "weight", {in_equal_groups(scope, channels, groups)}, init::constant(1))),
+      bias(parameter_if(options.affine, scope, "bias", {channels}, init::constant(0))),
+      groups_(groups),
+      channels_(channels),
+      epsilon_(detail::checked_epsilon(scope, options.epsilon)) {}
+
+Var GroupNorm::operator()(const Var& x) const {
+  return group_norm(with_channels(x, channels_), groups_, read_optional(weight), read_optional(bias), {epsilon_});
+}
+
+Masked GroupNorm::operator()(const Masked& x) const {
+  return group_norm(with_channels(x, channels_), groups_, read_optional(weight), read_optional(bias), {epsilon_});
 }
 
 }  // namespace lacuna::nn

@@ -22,6 +22,12 @@ AnyLayer as_image(const AnyLayer& layer) {
   return Sequential{[](const auto& x) { return unsqueeze(x, 1); }, layer, [](const auto& x) { return x(Slice{}, 0); }};
 }
 
+/// A layer on volumes as one on [batch, time, features], whose depth is the time.
+AnyLayer as_volume(const AnyLayer& layer) {
+  return as_image(
+      Sequential{[](const auto& x) { return unsqueeze(x, -2); }, layer, [](const auto& x) { return squeeze(x, -2); }});
+}
+
 /// Classes from 0 to 3, from the first feature. A hidden infinity gives one that is far out of range.
 template <class X> X classes_of(const X& x) { return cast((x(ellipsis, 0) + 1) * 2, DType::i64); }
 
@@ -64,13 +70,17 @@ const std::vector<SequenceLayer>& sequence_layers() {
        }},
       {"strided Conv1d", [](S s) { return along_time(Conv1d(s, 4, 2, 2, {.stride = 2})); }, false},
       {"Conv2d", [](S s) { return as_image(Conv2d(s, 1, 2, 3, {.padding = 1})); }},
+      {"Conv3d", [](S s) { return as_volume(Conv3d(s, 1, 2, 3, {.padding = 1})); }},
       {"MaxPool1d", [](S) { return along_time(MaxPool1d(3, sliding)); }},
       {"AvgPool1d", [](S) { return along_time(AvgPool1d(3, sliding)); }},
       {"MaxPool2d", [](S) { return as_image(MaxPool2d(3, sliding)); }},
       {"AvgPool2d", [](S) { return as_image(AvgPool2d(3, sliding)); }},
+      {"MaxPool3d", [](S) { return as_volume(MaxPool3d(3, sliding)); }},
+      {"AvgPool3d", [](S) { return as_volume(AvgPool3d(3, sliding)); }},
       {"strided MaxPool2d", [](S) { return as_image(MaxPool2d(2)); }, false},
       {"LayerNorm", [](S s) { return LayerNorm(s, 4); }},
       {"RmsNorm", [](S s) { return RmsNorm(s, 4); }},
+      {"GroupNorm", [](S s) { return along_time(GroupNorm(s, 2, 4)); }},
       {"BatchNorm", [](S s) { return along_time(BatchNorm(s, 4)); }},
       {"Dropout", [](S s) { return Dropout(s, 0.4); }},
       {"Gru", [](S s) { return Gru(s, 4, 3, deep); }},

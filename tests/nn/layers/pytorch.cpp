@@ -1,5 +1,7 @@
 // Layers and losses against PyTorch's values and gradients. fixtures/generate.py says how the tensors are named.
+#include "lacuna/autodiff/channels.hpp"
 #include "lacuna/autodiff/reductions.hpp"
+#include "lacuna/autodiff/resampling.hpp"
 #include "lacuna/core/safetensors.hpp"
 #include "lacuna/nn/layers.hpp"
 #include "lacuna/nn/losses.hpp"
@@ -274,6 +276,72 @@ TEST_CASE("losses give PyTorch's values and gradients in every reduction") {
       pair_case("poisson_of_rates", poisson_nll_loss, {.log_input = false, .full = true}),
   };
   check_all("tests/nn/layers/fixtures/losses.safetensors", cases);
+}
+
+Model resized_every_way(S /*scope*/) {
+  return [](const auto& x) {
+    std::vector results{resize(x[0], {5, 3}, {.coordinates = Coordinates::asymmetric}), resize(x[0], {5, 3})};
+    for (const Interpolation interpolation : {Interpolation::linear, Interpolation::cubic}) {
+      results.push_back(resize(x[0], {5, 3}, {interpolation}));
+      results.push_back(resize(x[0], {5, 3}, {interpolation, Coordinates::align_corners}));
+      results.push_back(resize(x[0], {5, 3}, {.interpolation = interpolation, .antialias = true}));
+    }
+    return results;
+  };
+}
+
+Case grid_case(const std::string& name, const std::vector<Interpolation>& interpolations, bool align_corners = false) {
+  const Model model = [=]<class X>(const std::vector<X>& x) {
+    std::vector<X> results;
+    for (const Interpolation interpolation : interpolations) {
+      for (const Outside outside : {Outside::zeros, Outside::border, Outside::reflection}) {
+        results.push_back(grid_sample(x[0], x[1], {interpolation, outside, align_corners}));
+      }
+    }
+    return results;
+  };
+  return {name, [=](S) { return Model(model); }};
+}
+
+TEST_CASE("ops on volumes, groups and grids give PyTorch's values and gradients") {
+  using enum Interpolation;
+  const ConvLayerOptions sparse{.stride = {2, 1, 1}, .padding = {2, 0, 1}, .dilation = {2, 1, 1}, .groups = 2};
+  const ConvTransposeOptions back{.stride = {2, 1, 2}, .padding = {1, 0, 0}, .groups = 2, .output_padding = {1, 0, 1}};
+  const PoolOptions overhanging{.stride = 2, .padding = {1, 0, 1}, .ceil_mode = true, .count_padding = true};
+  const Model transposed = [&](const auto& x) {
+    return std::vector{conv_transpose3d(x[0], plain(x[1]), plain(x[2]), back)};
+  };
+  const Model shuffled = [](const auto& x) {
+    constexpr DepthOptions as_pytorch{DepthOrder::channels_first};
+    return std::vector{depth_to_space(x[0], 2, as_pytorch), space_to_depth(x[0], 2, as_pytorch)};
+  };
+  const std::vector<Case> cases{
+      {"conv3d",
+       [&](S s) {
+         return called(Conv3d(s, 2, 4, {3, 1, 2}, sparse));
+       }},
+      {"conv_transpose3d", [&](S) { return Model(transposed); }},
+      {"max_pool3d",
+       [&](S) {
+         return called(MaxPool3d({3, 2, 2}, overhanging));
+       }},
+      {"avg_pool3d",
+       [&](S) {
+         return called(AvgPool3d({3, 2, 2}, overhanging));
+       }},
+      {"group_norm", [](S s) { return called(GroupNorm(s, 2, 4, {.epsilon = 0.1})); }},
+      {"group_norm_without_weights", [](S s) { return called(GroupNorm(s, 2, 6, {.affine = false})); }},
+      {"pixel_shuffle", [&](S) { return Model(shuffled); }},
+      {"resize", resized_every_way},
+      {"resize_volume", [](S) { return called([](const auto& x) {
+                                  return resize(x, {3, 1, 4}, {linear});
+                                }); }},
+      grid_case("grid_sample", {nearest, linear, cubic}),
+      grid_case("grid_sample_by_corners", {nearest, linear, cubic}, true),
+      grid_case("grid_sample_at_ties", {nearest, linear, cubic}),
+      grid_case("grid_sample_volume", {nearest, linear}),
+  };
+  check_all("tests/nn/layers/fixtures/spatial.safetensors", cases);
 }
 
 }  // namespace

@@ -28,6 +28,24 @@ Row pool_row(const std::string& name, const PerAxis& window, const PoolOptions& 
           })};
 }
 
+Input volumes() { return real({1, 2, 4, 2, 3}).free({0, 2, 3, 4}); }
+
+Row convolution3d_row(const std::string& name, const ConvOptions& options) {
+  const ConvTransposeOptions back{options.stride,     options.padding, options.dilation, options.groups, 0,
+                                  options.valid_where};
+  return {
+      "conv3d, " + name, {volumes(), weights({2, 2 / options.groups, 3, 1, 2}), weights({2})}, both([=](const auto& x) {
+        return Results{conv3d(x[0], x.plain(1), x.plain(2), options),
+                       conv_transpose3d(x[0], x.plain(1), x.plain(2), back)};
+      })};
+}
+
+Row pool3d_row(const std::string& name, const PoolOptions& options) {
+  return {"pool3d, " + name, {volumes()}, both([=](const auto& x) {
+            return Results{max_pool3d(x[0], {3, 2, 2}, options), avg_pool3d(x[0], {3, 2, 2}, options)};
+          })};
+}
+
 Row upsampling_row(const std::string& name, UpsampleOptions options) {
   return {"upsample, " + name, {real({4, 2, 3}).free({0, 1, 2})}, both([=](const auto& x) {
             return Results{upsample2d(x[0], {2, 3}, options), upsample1d(x[0], 2, options)};
@@ -69,6 +87,11 @@ const Rows rows({
     {"pool1d", {real({3, 7})}, both([](const auto& x) {
        return Results{max_pool1d(x[0], 3, {.stride = 2}), avg_pool1d(x[0], 2)};
      })},
+    convolution3d_row("padded", {.padding = {1, 0, 1, 2, 0, 0}, .dilation = {2, 1, 1}, .valid_where = ValidWhere::any}),
+    convolution3d_row("fits",
+                      {.stride = {2, 1, 1}, .padding = Padding::same, .groups = 2, .valid_where = ValidWhere::fits}),
+    pool3d_row("overhanging", {.stride = 2, .padding = {1, 0, 1}, .ceil_mode = true, .count_padding = true}),
+    pool3d_row("fits", {.stride = 2, .padding = Padding::same_lower, .valid_where = ValidWhere::fits}),
     upsampling_row("nearest", {}),
     upsampling_row("linear", {.interpolation = Interpolation::linear}),
 

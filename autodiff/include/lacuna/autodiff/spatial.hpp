@@ -5,8 +5,8 @@
 #include "lacuna/autodiff/masked.hpp"
 #include "lacuna/ops/spatial.hpp"
 
-// Ops on images (..., C, H, W) and signals (..., C, L). Convolution and pooling take f32 or f64, and leave hidden terms
-// out.
+// Ops on signals (..., C, L), images (..., C, H, W) and volumes (..., C, D, H, W). Convolution and pooling take f32 or
+// f64, and leave hidden terms out.
 namespace lacuna {
 
 /// One number for every spatial axis, or one for each: `2` or `{2, 1}`.
@@ -76,6 +76,10 @@ Masked conv2d(const Masked& x, const Var& weight, const Var& bias = {}, const Co
 Var conv1d(const Var& x, const Var& weight, const Var& bias = {}, const ConvOptions& options = {});
 Masked conv1d(const Masked& x, const Var& weight, const Var& bias = {}, const ConvOptions& options = {});
 
+/// As `conv2d`, for x (..., C, D, H, W) and weight [O, C / groups, d, h, w].
+Var conv3d(const Var& x, const Var& weight, const Var& bias = {}, const ConvOptions& options = {});
+Masked conv3d(const Masked& x, const Var& weight, const Var& bias = {}, const ConvOptions& options = {});
+
 /// The settings of the convolution that is transposed.
 struct ConvTransposeOptions {
   PerAxis stride = 1;
@@ -97,6 +101,11 @@ Masked conv_transpose2d(const Masked& x, const Var& weight, const Var& bias = {}
 /// As `conv_transpose2d`, for x (..., C, L) and weight [C, O / groups, l].
 Var conv_transpose1d(const Var& x, const Var& weight, const Var& bias = {}, const ConvTransposeOptions& options = {});
 Masked conv_transpose1d(const Masked& x, const Var& weight, const Var& bias = {},
+                        const ConvTransposeOptions& options = {});
+
+/// As `conv_transpose2d`, for x (..., C, D, H, W) and weight [C, O / groups, d, h, w].
+Var conv_transpose3d(const Var& x, const Var& weight, const Var& bias = {}, const ConvTransposeOptions& options = {});
+Masked conv_transpose3d(const Masked& x, const Var& weight, const Var& bias = {},
                         const ConvTransposeOptions& options = {});
 
 struct PoolOptions {
@@ -127,16 +136,26 @@ Masked max_pool1d(const Masked& x, const PerAxis& window, const PoolOptions& opt
 Var avg_pool1d(const Var& x, const PerAxis& window, const PoolOptions& options = {});
 Masked avg_pool1d(const Masked& x, const PerAxis& window, const PoolOptions& options = {});
 
+/// As `max_pool2d`, for x (..., D, H, W).
+Var max_pool3d(const Var& x, const PerAxis& window, const PoolOptions& options = {});
+Masked max_pool3d(const Masked& x, const PerAxis& window, const PoolOptions& options = {});
+
+/// As `avg_pool2d`, for x (..., D, H, W).
+Var avg_pool3d(const Var& x, const PerAxis& window, const PoolOptions& options = {});
+Masked avg_pool3d(const Masked& x, const PerAxis& window, const PoolOptions& options = {});
+
+/// How a value between the centres of cells is found.
 enum class Interpolation : std::uint8_t {
   nearest,
-  linear,  ///< Between the centres of cells, as in PyTorch without `align_corners`.
+  linear,  ///< From two cells along each axis.
+  cubic,   ///< From four, by Keys's kernel with PyTorch's constant. It may overshoot.
 };
 
 struct UpsampleOptions {
   Interpolation interpolation = Interpolation::nearest;
 };
 
-/// x (..., H, W) enlarged by whole factors. An output is valid where the nearest input is.
+/// x (..., H, W) enlarged by whole factors, as `resize` would. An output is valid where the nearest input is.
 Var upsample2d(const Var& x, const PerAxis& factor, UpsampleOptions options = {});
 Masked upsample2d(const Masked& x, const PerAxis& factor, UpsampleOptions options = {});
 

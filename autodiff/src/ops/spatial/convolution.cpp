@@ -1,10 +1,12 @@
 // Convolution, its transpose and its weight gradient, which are each other's gradients.
 #include "ops/src/spatial/convolution.hpp"
 
+#include "autodiff/src/ops/integer_lists.hpp"
 #include "autodiff/src/ops/masks.hpp"
 #include "autodiff/src/ops/spatial/convolution.hpp"
 #include "autodiff/src/ops/spatial/own_windows.hpp"
 #include "autodiff/src/ops/spatial/validity.hpp"
+#include "autodiff/src/ops/spatial/volumes.hpp"
 #include "autodiff/src/ops/table.hpp"
 #include "core/src/dispatch.hpp"
 #include "core/src/shape_rules.hpp"
@@ -16,9 +18,6 @@ namespace lacuna {
 namespace detail {
 namespace {
 
-Var convolve(const Var& images, const Var& weight, const Var& bias, const ConvSettings& settings);
-Var convolve_transposed(const Var& responses, const Var& weight, const Var& bias, const ConvSettings& settings,
-                        const Integers& image_size);
 VarList weight_gradient(const Var& images, const Var& responses, const ConvSettings& settings, const Integers& window);
 
 std::int64_t channels_of(const TensorView& x) {
@@ -187,63 +186,61 @@ Var apply_with_bias(const Op& op, const Var& x, const Var& weight, const Var& bi
   return bias.has_value() ? apply(op, {x, weight, bias}, attributes) : apply(op, {x, weight}, attributes);
 }
 
-Var convolve(const Var& images, const Var& weight, const Var& bias, const ConvSettings& settings) {
-  return apply_with_bias(convolution_op, images, weight, bias, settings);
-}
-
-Var convolve_transposed(const Var& responses, const Var& weight, const Var& bias, const ConvSettings& settings,
-                        const Integers& image_size) {
-  return apply_with_bias(transposed_op, responses, weight, bias, TransposedConvSettings{settings, image_size});
-}
-
 VarList weight_gradient(const Var& images, const Var& responses, const ConvSettings& settings, const Integers& window) {
   return apply_all(weight_gradient_op, {images, responses}, WeightGradientSettings{settings, window});
 }
 
-ConvSettings settings_of(const ConvOptions& options) {
-  return {motion_of("conv2d", options.stride, options.dilation, options.padding), options.groups};
+ConvSettings settings_of(const ConvOptions& options, int axes = 2) {
+  return {motion_of(axes == 2 ? "conv2d" : "conv3d", axes, options.stride, options.dilation, options.padding),
+          options.groups};
 }
 
-ConvSettings settings_of(const ConvTransposeOptions& options) {
-  constexpr std::string_view op = "conv_transpose2d";
-  ConvSettings settings{motion_of(op, options.stride, options.dilation, options.padding), options.groups};
-  const Dims added = for_both_axes(op, "output padding", options.output_padding, 0);
-  if (options.padding.rule() != Padding::given && added != Dims{0, 0}) {
+ConvSettings settings_of(const ConvTransposeOptions& options, int axes = 2) {
+  const std::string_view op = axes == 2 ? "conv_transpose2d" : "conv_transpose3d";
+  ConvSettings settings{motion_of(op, axes, options.stride, options.dilation, options.padding), options.groups};
+  const Dims added = for_each_axis(op, "output padding", axes, options.output_padding, 0);
+  if (options.padding.rule() != Padding::given && added != Dims(axes, 0)) {
     fail("{}: the output padding {} does not go with `same`; give the padding in cells", op, list_text(added));
   }
-  const Dims cut = numbers_in(settings.padding);
-  settings.padding = Dims{cut[0], cut[1], cut[2] - added[0], cut[3] - added[1]};
+  Dims cut = numbers_in(settings.padding);
+  for (int axis = 0; axis < axes; ++axis) cut[axes + axis] -= added[axis];
+  settings.padding = cut;
   return settings;
 }
 
+template <class Options> using Convolution = Var (*)(const Var&, const Var&, const Var&, const Options&);
+
 // For each output channel, whether `flags` is true in any channel of its group.
-Var any_in_group(const Var& flags, const Var& weight, std::int64_t groups, bool transposed) {
-  if (flags.shape().dims()[flags.rank() - 3] == 1) return flags;
+template <class Options>
+Var any_in_group(Convolution<Options> convolution, const Var& flags, const Var& weight, std::int64_t groups) {
+  const int axes = weight.rank() - 2;
+  if (flags.shape().dims()[flags.rank() - axes - 1] == 1) return flags;
   const Var numbers = cast(flags, DType::f32);
-  if (groups == 1) return greater(sum(numbers, -3, {.keep_dims = true}), 0);
-  const Var all_ones = ones({extent(weight, 0), extent(weight, 1), 1, 1});
-  return greater(transposed ? conv_transpose2d(numbers, all_ones, {}, {.groups = groups})
-                            : conv2d(numbers, all_ones, {}, {.groups = groups}),
-                 0);
+  if (groups == 1) return greater(sum(numbers, -axes - 1, {.keep_dims = true}), 0);
+  const Var all_ones = ones(joined(picked(sizes_of(weight), {0, 1}), Dims(axes, 1)));
+  return greater(convolution(numbers, all_ones, {}, {.groups = groups}), 0);
 }
 
 template <class Options>
-Masked convolve_masked(Var (*convolution)(const Var&, const Var&, const Var&, const Options&), const Masked& x,
-                       const Var& weight, const Var& bias, Options options) {
+Masked convolve_masked(Convolution<Options> convolution, int axes, const Masked& x, const Var& weight, const Var& bias,
+                       Options options) {
   if (!has_mask(x)) return with_values(x, convolution(raw_values(x), weight, bias, options));
   constexpr bool transposed = std::same_as<Options, ConvTransposeOptions>;
   const bool fits = options.valid_where == ValidWhere::fits;
   // The convolution is the one to say what is wrong with its operands, so it goes first where it can.
   Var values;
-  if (!fits || x.rank() < 3 || weight.rank() != 4) values = convolution(x.zero_filled(), weight, bias, options);
+  if (!fits || x.rank() <= axes || weight.rank() != axes + 2)
+    values = convolution(x.zero_filled(), weight, bias, options);
 
-  const Motion motion = settings_of(options);
-  const WindowShape windows{{motion, plane_of(weight)}, transposed};
-  const Var mask = mask_along(x, {-2, -1});
-  const auto in_any_channel = [&](const Var& flags) { return any_in_group(flags, weight, options.groups, transposed); };
+  const Motion motion = settings_of(options, axes);
+  const WindowShape windows{{motion, picked(sizes_of(weight), axes == 2 ? Dims{2, 3} : Dims{2, 3, 4})}, transposed};
+  const Var mask = mask_along(x, last_axes(axes));
+  const auto in_any_channel = [&](const Var& flags) {
+    return any_in_group(convolution, flags, weight, options.groups);
+  };
   Var valid;
   if (fits) {
-    const OwnWindows own(max(mask, -3, {.keep_dims = true}), windows);
+    const OwnWindows own(max(mask, -axes - 1, {.keep_dims = true}), windows);
     if (own.need_aligning()) options.padding = 0;
     values = convolution((own.need_aligning() ? own.aligned(x) : x).zero_filled(), weight, bias, options);
     valid = own.valid_outputs(in_any_channel(mask), values);
@@ -271,6 +268,15 @@ X convolve_signal(X (*convolution)(const X&, const Var&, const Var&, const Optio
 
 }  // namespace
 
+Var convolve(const Var& images, const Var& weight, const Var& bias, const ConvSettings& settings) {
+  return apply_with_bias(convolution_op, images, weight, bias, settings);
+}
+
+Var convolve_transposed(const Var& responses, const Var& weight, const Var& bias, const ConvSettings& settings,
+                        const Integers& image_size) {
+  return apply_with_bias(transposed_op, responses, weight, bias, TransposedConvSettings{settings, image_size});
+}
+
 OpList convolution_ops() { return {&convolution_op, &transposed_op, &weight_gradient_op}; }
 
 }  // namespace detail
@@ -280,7 +286,7 @@ Var conv2d(const Var& x, const Var& weight, const Var& bias, const ConvOptions& 
 }
 
 Masked conv2d(const Masked& x, const Var& weight, const Var& bias, const ConvOptions& options) {
-  return detail::convolve_masked<ConvOptions>(conv2d, x, weight, bias, options);
+  return detail::convolve_masked<ConvOptions>(conv2d, 2, x, weight, bias, options);
 }
 
 Var conv_transpose2d(const Var& x, const Var& weight, const Var& bias, const ConvTransposeOptions& options) {
@@ -288,7 +294,23 @@ Var conv_transpose2d(const Var& x, const Var& weight, const Var& bias, const Con
 }
 
 Masked conv_transpose2d(const Masked& x, const Var& weight, const Var& bias, const ConvTransposeOptions& options) {
-  return detail::convolve_masked<ConvTransposeOptions>(conv_transpose2d, x, weight, bias, options);
+  return detail::convolve_masked<ConvTransposeOptions>(conv_transpose2d, 2, x, weight, bias, options);
+}
+
+Var conv3d(const Var& x, const Var& weight, const Var& bias, const ConvOptions& options) {
+  return detail::convolve_volumes(x, weight, bias, detail::settings_of(options, 3));
+}
+
+Masked conv3d(const Masked& x, const Var& weight, const Var& bias, const ConvOptions& options) {
+  return detail::convolve_masked<ConvOptions>(conv3d, 3, x, weight, bias, options);
+}
+
+Var conv_transpose3d(const Var& x, const Var& weight, const Var& bias, const ConvTransposeOptions& options) {
+  return detail::convolve_volumes_transposed(x, weight, bias, detail::settings_of(options, 3));
+}
+
+Masked conv_transpose3d(const Masked& x, const Var& weight, const Var& bias, const ConvTransposeOptions& options) {
+  return detail::convolve_masked<ConvTransposeOptions>(conv_transpose3d, 3, x, weight, bias, options);
 }
 
 Var conv1d(const Var& x, const Var& weight, const Var& bias, const ConvOptions& options) {

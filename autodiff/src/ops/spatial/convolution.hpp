@@ -22,4 +22,9 @@ struct WeightGradientSettings : ConvSettings {
   Fields fields() { return followed_by(ConvSettings::fields(), {"window", &window}); }
 };
 
+/// The ops themselves. The bias may have no value, and `image_size` is as in `TransposedConvSettings`.
+Var convolve(const Var& images, const Var& weight, const Var& bias, const ConvSettings& settings);
+Var convolve_transposed(const Var& responses, const Var& weight, const Var& bias, const ConvSettings& settings,
+                        const Integers& image_size);
+
 }  // namespace lacuna::detail

@@ -5,62 +5,77 @@
 #include "lacuna/autodiff/indexing.hpp"
 #include "lacuna/autodiff/reductions.hpp"
 
-// Here an axis is 0 for rows and 1 for columns.
+// Here an axis is counted from the end: -1 for columns, -2 for rows and -3 for depth.
 namespace lacuna::detail {
 namespace {
 
-// 0, 1, 2, ... along one axis of a plane.
-Var numbered(const Var& count, int axis) { return unsqueeze(arange(count), 1 - axis); }
-Var places_in(const Var& planes, int axis) { return numbered(extent(planes, axis - 2), axis); }
+Dims all_but(int axis, int axes) {
+  Dims others;
+  for (int other = -axes; other < 0; ++other) {
+    if (other != axis) others.push_back(other);
+  }
+  return others;
+}
 
-Var own_extent(const Var& present, int axis) {
-  const Var occupied = max(present, -1 - axis, {.keep_dims = true});
-  return maximum(max(where(occupied, places_in(present, axis) + 1, 0), axis - 2, {.keep_dims = true}), 0);
+// 0, 1, 2, ... along one of `axes` axes.
+Var numbered(const Var& count, int axis, int axes) { return unsqueeze(arange(count), all_but(axis, axes)); }
+Var places_in(const Var& planes, int axis, int axes) { return numbered(extent(planes, axis), axis, axes); }
+
+Var own_extent(const Var& present, int axis, int axes) {
+  const Var occupied = max(present, all_but(axis, axes), {.keep_dims = true});
+  return maximum(max(where(occupied, places_in(present, axis, axes) + 1, 0), axis, {.keep_dims = true}), 0);
 }
 
 }  // namespace
 
 OwnWindows::OwnWindows(const Var& present, const WindowShape& windows) : windows_(windows) {
-  for (const int axis : {0, 1}) {
-    extents_[axis] = own_extent(present, axis);
-    sweeps_[axis] = (windows.transposed ? VarSweep::behind : VarSweep::over)(extents_[axis], windows.pool.window,
-                                                                             windows.pool, axis);
+  for (int i = 0; i < axes(); ++i) {
+    extents_.push_back(own_extent(present, i - axes(), axes()));
+    sweeps_.push_back(
+        (windows.transposed ? VarSweep::behind : VarSweep::over)(extents_[i], windows.pool.window, windows.pool, i));
   }
 }
 
 bool OwnWindows::need_aligning() const {
-  return !windows_.transposed && pads_itself(windows_.pool.fit) && (sweeps_[0].stride > 1 || sweeps_[1].stride > 1);
+  const auto skips_cells = [](const VarSweep& sweep) { return sweep.stride > 1; };
+  return !windows_.transposed && pads_itself(windows_.pool.fit) && std::ranges::any_of(sweeps_, skips_cells);
 }
 
 Masked OwnWindows::aligned(Masked x) const {
-  for (const int axis : {0, 1}) {
-    if (numbers_in(windows_.pool.window)[axis] == 1) continue;
-    const VarSweep& sweep = sweeps_[axis];
+  for (int i = 0; i < axes(); ++i) {
+    if (numbers_in(windows_.pool.window)[i] == 1) continue;
+    const int axis = i - axes();
+    const VarSweep& sweep = sweeps_[i];
     // The most padding that any image can have, which makes room for as many windows as `same` gives.
-    const Var places = numbered(extent(x, axis - 2) + sweep.span() - 1, axis);
+    const Var places = numbered(extent(x, axis) + sweep.span() - 1, axis, axes());
     const Var cells = places - broadcast_to(sweep.before, sizes_of(sweep.extent));
     const Var inside = logical_and(greater_equal(cells, 0), less(cells, sweep.extent));
-    x = take_along_axis(x, Masked(cells, inside), axis - 2);
+    x = take_along_axis(x, Masked(cells, inside), axis);
   }
   return x;
 }
 
 Var OwnWindows::valid_outputs(const Var& some_valid, const Var& outputs) const {
   Var valid = some_valid;
-  for (const int axis : {0, 1}) {
-    const VarSweep& sweep = sweeps_[axis];
-    const Var places = places_in(outputs, axis);
+  for (int i = 0; i < axes(); ++i) {
+    const int axis = i - axes();
+    const VarSweep& sweep = sweeps_[i];
+    const Var places = places_in(outputs, axis, axes());
     const Var centres = windows_.transposed ? sweep.nearest_window(places) : sweep.centre_cell(places);
     const Var exists =
-        logical_and(less(places, windows_.transposed ? sweep.extent : sweep.count), greater(extents_[axis], 0));
-    valid = take_along_axis(valid, Masked(clip(centres, 0, extents_[axis] - 1), exists), axis - 2).zero_filled();
+        logical_and(less(places, windows_.transposed ? sweep.extent : sweep.count), greater(extents_[i], 0));
+    valid = take_along_axis(valid, Masked(clip(centres, 0, extents_[i] - 1), exists), axis).zero_filled();
   }
   return valid;
 }
 
 Var OwnWindows::sizes(const Var& outputs, bool count_padding) const {
-  return sweeps_[0].count_inside(places_in(outputs, 0), count_padding) *
-         sweeps_[1].count_inside(places_in(outputs, 1), count_padding);
+  const auto along = [&](int i) {
+    return sweeps_[i].count_inside(places_in(outputs, i - axes(), axes()), count_padding);
+  };
+  Var taps = along(0);
+  for (int i = 1; i < axes(); ++i) taps = taps * along(i);
+  return taps;
 }
 
 }  // namespace lacuna::detail

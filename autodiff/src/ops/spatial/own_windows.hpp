@@ -1,6 +1,6 @@
 #pragma once
 
-#include <array>
+#include <vector>
 
 #include "autodiff/src/ops/spatial/validity.hpp"
 #include "autodiff/src/ops/spatial/var_sweep.hpp"
@@ -8,7 +8,7 @@
 namespace lacuna::detail {
 
 /// `ValidWhere::fits`: the windows that each image of a batch would have alone, were it cut off after its last valid
-/// row and column.
+/// row and column. The same goes for volumes, if the window has three axes.
 class OwnWindows {
  public:
   /// The planes of `present` are at full size. An image is one of them, and all that it broadcasts over.
@@ -26,9 +26,11 @@ class OwnWindows {
   Var sizes(const Var& outputs, bool count_padding) const;
 
  private:
+  int axes() const { return windows_.pool.window.size(); }
+
   WindowShape windows_;
-  std::array<Var, 2> extents_;  // Rows and columns, each (..., 1, 1).
-  std::array<VarSweep, 2> sweeps_;
+  std::vector<Var> extents_;  // Rows and columns, each (..., 1, 1).
+  std::vector<VarSweep> sweeps_;
 };
 
 }  // namespace lacuna::detail

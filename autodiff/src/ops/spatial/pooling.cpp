@@ -3,9 +3,11 @@
 #include "autodiff/src/ops/masks.hpp"
 #include "autodiff/src/ops/spatial/own_windows.hpp"
 #include "autodiff/src/ops/spatial/validity.hpp"
+#include "autodiff/src/ops/spatial/volumes.hpp"
 #include "autodiff/src/ops/table.hpp"
 #include "core/src/dispatch.hpp"
 #include "core/src/shape_rules.hpp"
+#include "lacuna/autodiff/creation.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "ops/src/spatial/pooling.hpp"
 
@@ -102,17 +104,44 @@ constexpr Op window_sizes_op{
 };
 
 Var window_sizes(const Var& x, const PoolSettings& pool, bool count_padding) {
-  return apply(window_sizes_op, {x}, WindowSizeSettings{pool, count_padding});
+  const auto sizes = [&](const Var& planes, const PoolSettings& part) {
+    return apply(window_sizes_op, {planes}, WindowSizeSettings{part, count_padding});
+  };
+  if (pool.window.size() == 2) return sizes(x, pool);
+  return unsqueeze(sizes(zeros({extent(x, -3), 1}, x.dtype()), along_depth(pool)), -1) * sizes(x, over_planes(pool));
 }
 
-PoolSettings pool_of(std::string_view op, const PerAxis& window, const PoolOptions& options) {
-  const Dims taps = for_both_axes(op, "window", window);
-  PoolSettings pool{motion_of(op, options.stride.numbers().empty() ? window : options.stride, options.dilation,
+Var window_sums(const Var& x, const PoolSettings& pool) { return by_parts(x, pool, sum_pool); }
+
+Var window_maxima(const Var& x, const PoolSettings& pool) { return apply(max_pool_op, {x}, pool); }
+
+Var window_means(const Var& x, const PoolSettings& pool, bool count_padding) {
+  const Var sums = window_sums(x, pool);
+  return sums / window_sizes(x, pool, count_padding);
+}
+
+// The largest valid entry of each window over a plane, which is hidden if there is none.
+Masked valid_maxima(const Masked& x, const PoolSettings& pool) {
+  const VarList best = apply_all(max_pool_op, {detach(x).fill(-infinity)}, pool);
+  const VarList first_valid = apply_all(max_pool_op, {cast(mask_along(x, {-2, -1}), DType::f32)}, pool);
+  // A valid -inf ties with the hidden entries, and must still get the gradient.
+  const Var positions = where(equal(best[0], -infinity), first_valid[1], best[1]);
+  return MaskedAccess::make(read_positions(x.zero_filled(), positions), greater(first_valid[0], 0));
+}
+
+template <class X> const X& as_volumes(std::string_view op, const X& x) {
+  if (x.rank() < 3) fail("{}: the shape {} has no depth, rows and columns", op, x.shape());
+  return x;
+}
+
+PoolSettings pool_of(std::string_view op, int axes, const PerAxis& window, const PoolOptions& options) {
+  const Dims taps = for_each_axis(op, "window", axes, window);
+  PoolSettings pool{motion_of(op, axes, options.stride.numbers().empty() ? window : options.stride, options.dilation,
                               options.padding, options.ceil_mode),
                     taps};
   const Dims& padding = numbers_in(pool.padding);
-  for (int side = 0; side < 4; ++side) {
-    const kernels::Sweep sweep{.taps = taps[side % 2], .dilation = numbers_in(pool.dilation)[side % 2]};
+  for (int side = 0; side < 2 * axes; ++side) {
+    const kernels::Sweep sweep{.taps = taps[side % axes], .dilation = numbers_in(pool.dilation)[side % axes]};
     if (padding[side] >= sweep.span()) {
       fail("{}: a window of {} would lie wholly in the padding {}", op, list_text(taps), list_text(padding));
     }
@@ -123,30 +152,30 @@ PoolSettings pool_of(std::string_view op, const PerAxis& window, const PoolOptio
 // The windows of a pool over a Masked that has a mask.
 class MaskedPool {
  public:
-  MaskedPool(std::string_view op, const Masked& x, const PerAxis& window, const PoolOptions& options)
-      : rule_(options.valid_where), names_(MaskedAccess::names(x)), pool_(pool_of(op, window, options)), input_(x) {
+  MaskedPool(std::string_view op, int axes, const Masked& x, const PerAxis& window, const PoolOptions& options)
+      : rule_(options.valid_where),
+        names_(MaskedAccess::names(x)),
+        pool_(pool_of(op, axes, window, options)),
+        input_(x) {
     with_context(op, [&] { plane_extents(VarAccess::tensor(raw_values(x))); });
-    given_mask_ = mask_ = mask_along(x, {-2, -1});
+    given_mask_ = mask_ = mask_along(x, last_axes(axes));
     if (rule_ != ValidWhere::fits) return;
     own_.emplace(mask_, WindowShape{pool_});
     if (!own_->need_aligning()) return;
     input_ = own_->aligned(x);
-    mask_ = mask_along(input_, {-2, -1});
+    mask_ = mask_along(input_, last_axes(axes));
     pool_.fit = Fit::floor;
   }
 
   Masked largest() const {
-    const VarList best = apply_all(max_pool_op, {detach(input_).fill(-infinity)}, pool_);
-    const VarList first_valid = apply_all(max_pool_op, {cast(mask_, DType::f32)}, pool_);
-    // A valid -inf ties with the hidden entries, and must still get the gradient.
-    const Var positions = where(equal(best[0], -infinity), first_valid[1], best[1]);
-    return result(read_positions(input_.zero_filled(), positions), greater(first_valid[0], 0), -infinity);
+    const Masked maxima = by_parts(input_, pool_, valid_maxima);
+    return result(raw_values(maxima), small_mask(maxima), -infinity);
   }
 
   Masked average(bool count_padding) const {
-    const Var sums = sum_pool(input_.zero_filled(), pool_);
+    const Var sums = window_sums(input_.zero_filled(), pool_);
     const Var present = cast(mask_, sums.dtype());
-    const Var counts = sum_pool(present, pool_);
+    const Var counts = window_sums(present, pool_);
     const auto sizes = [&](bool with_padding) {
       return own_ ? cast(own_->sizes(sums, with_padding), sums.dtype()) : window_sizes(present, pool_, with_padding);
     };
@@ -162,7 +191,7 @@ class MaskedPool {
       return MaskedAccess::make(values, logical_and(valid_outputs(mask_, mask_, {pool_}, rule_), has_terms), names_);
     }
     const Var valid = own_->valid_outputs(given_mask_, values);
-    if (numbers_in(pool_.dilation) == Dims{1, 1})
+    if (numbers_in(pool_.dilation) == Dims(pool_.window.size(), 1))
       return MaskedAccess::make(values, logical_and(valid, has_terms), names_);
     const Var misses = logical_and(valid, equal(own_->sizes(values, false), 0));
     return MaskedAccess::make(where(misses, of_nothing, values), logical_or(logical_and(valid, has_terms), misses),
@@ -235,23 +264,43 @@ Var sum_unpool(const Var& values, const UnpoolSettings& unpool) { return apply(s
 }  // namespace detail
 
 Var max_pool2d(const Var& x, const PerAxis& window, const PoolOptions& options) {
-  return detail::apply(detail::max_pool_op, {x}, detail::pool_of("max_pool2d", window, options));
+  return detail::window_maxima(x, detail::pool_of("max_pool2d", 2, window, options));
 }
 
 Masked max_pool2d(const Masked& x, const PerAxis& window, const PoolOptions& options) {
   if (!detail::has_mask(x)) return detail::with_values(x, max_pool2d(detail::raw_values(x), window, options));
-  return detail::MaskedPool("max_pool2d", x, window, options).largest();
+  return detail::MaskedPool("max_pool2d", 2, x, window, options).largest();
 }
 
 Var avg_pool2d(const Var& x, const PerAxis& window, const PoolOptions& options) {
-  const detail::PoolSettings pool = detail::pool_of("avg_pool2d", window, options);
-  const Var sums = detail::sum_pool(x, pool);
-  return sums / detail::window_sizes(x, pool, options.count_padding);
+  return detail::window_means(x, detail::pool_of("avg_pool2d", 2, window, options), options.count_padding);
 }
 
 Masked avg_pool2d(const Masked& x, const PerAxis& window, const PoolOptions& options) {
   if (!detail::has_mask(x)) return detail::with_values(x, avg_pool2d(detail::raw_values(x), window, options));
-  return detail::MaskedPool("avg_pool2d", x, window, options).average(options.count_padding);
+  return detail::MaskedPool("avg_pool2d", 2, x, window, options).average(options.count_padding);
+}
+
+Var max_pool3d(const Var& x, const PerAxis& window, const PoolOptions& options) {
+  constexpr std::string_view op = "max_pool3d";
+  return detail::by_parts(detail::as_volumes(op, x), detail::pool_of(op, 3, window, options), detail::window_maxima);
+}
+
+Masked max_pool3d(const Masked& x, const PerAxis& window, const PoolOptions& options) {
+  if (!detail::has_mask(x)) return detail::with_values(x, max_pool3d(detail::raw_values(x), window, options));
+  return detail::MaskedPool("max_pool3d", 3, detail::as_volumes("max_pool3d", x), window, options).largest();
+}
+
+Var avg_pool3d(const Var& x, const PerAxis& window, const PoolOptions& options) {
+  constexpr std::string_view op = "avg_pool3d";
+  return detail::window_means(detail::as_volumes(op, x), detail::pool_of(op, 3, window, options),
+                              options.count_padding);
+}
+
+Masked avg_pool3d(const Masked& x, const PerAxis& window, const PoolOptions& options) {
+  if (!detail::has_mask(x)) return detail::with_values(x, avg_pool3d(detail::raw_values(x), window, options));
+  return detail::MaskedPool("avg_pool3d", 3, detail::as_volumes("avg_pool3d", x), window, options)
+      .average(options.count_padding);
 }
 
 Var max_pool1d(const Var& x, const PerAxis& window, const PoolOptions& options) {

@@ -1,6 +1,6 @@
 #include "autodiff/src/ops/spatial/validity.hpp"
 
-#include "autodiff/src/ops/spatial/pooling.hpp"
+#include "autodiff/src/ops/spatial/volumes.hpp"
 #include "autodiff/src/ops/table.hpp"
 #include "core/src/dispatch.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
@@ -32,8 +32,10 @@ constexpr Op nearest_windows_op{
 };
 
 Var any_in_window(const Var& flags, const WindowShape& windows) {
-  const Var numbers = cast(flags, DType::f32);
-  return greater(windows.transposed ? sum_unpool(numbers, {windows.pool}) : sum_pool(numbers, windows.pool), 0);
+  const auto add_up = [&](const Var& numbers, const PoolSettings& part) {
+    return windows.transposed ? sum_unpool(numbers, {part}) : sum_pool(numbers, part);
+  };
+  return greater(by_parts(cast(flags, DType::f32), windows.pool, add_up), 0);
 }
 
 }  // namespace
@@ -43,8 +45,10 @@ OpList validity_ops() { return {&window_centres_op, &nearest_windows_op}; }
 Var valid_outputs(const Var& some_valid, const Var& all_valid, const WindowShape& windows, ValidWhere rule) {
   // The centre also settles a window that reads no entry at all, so under every rule a whole input gives a whole
   // output.
-  Var centre = windows.transposed ? apply(nearest_windows_op, {some_valid}, UnpoolSettings{windows.pool})
-                                  : apply(window_centres_op, {some_valid}, windows.pool);
+  Var centre = by_parts(some_valid, windows.pool, [&](const Var& flags, const PoolSettings& part) {
+    return windows.transposed ? apply(nearest_windows_op, {flags}, UnpoolSettings{part})
+                              : apply(window_centres_op, {flags}, part);
+  });
   if (rule == ValidWhere::any) return logical_or(centre, any_in_window(some_valid, windows));
   if (rule == ValidWhere::all) return logical_and(centre, logical_not(any_in_window(logical_not(all_valid), windows)));
   return centre;

@@ -10,7 +10,7 @@ VarSweep unplaced_along(const Integers& window, const Motion& motion, int axis) 
            .stride = numbers_in(motion.stride)[axis],
            .dilation = numbers_in(motion.dilation)[axis],
            .before = entry_of(motion.padding, axis),
-           .after = entry_of(motion.padding, axis + 2)}};
+           .after = entry_of(motion.padding, axis + window.size())}};
 }
 
 }  // namespace

@@ -67,30 +67,38 @@ Dims with_plane(const TensorView& x, std::int64_t rows, std::int64_t columns) {
   return result;
 }
 
-// `numbers` repeated to `count` entries, if they divide it.
-Dims repeated(Dims numbers, int count) {
-  const int given = numbers.size();
-  while (given > 0 && count % given == 0 && numbers.size() < count) numbers.push_back(numbers[numbers.size() - given]);
-  return numbers;
-}
-
-}  // namespace
-
-Dims for_both_axes(std::string_view op, std::string_view name, const PerAxis& numbers, std::int64_t least) {
-  Dims both = repeated(numbers.numbers(), 2);
-  with_context(op, [&] { require_numbers(name, both, 2, least, false); });
+Dims twice(const Dims& numbers) {
+  Dims both = numbers;
+  both.append(numbers);
   return both;
 }
 
-Motion motion_of(std::string_view op, const PerAxis& stride, const PerAxis& dilation, const Padding& padding,
+Dims one_for_all(const Dims& numbers, int axes) { return numbers.size() == 1 ? Dims(axes, numbers[0]) : numbers; }
+
+}  // namespace
+
+Dims for_each_axis(std::string_view op, std::string_view name, int axes, const PerAxis& numbers, std::int64_t least) {
+  Dims each = one_for_all(numbers.numbers(), axes);
+  with_context(op, [&] { require_numbers(name, each, axes, least, false); });
+  return each;
+}
+
+Motion motion_of(std::string_view op, int axes, const PerAxis& stride, const PerAxis& dilation, const Padding& padding,
                  bool ceil_mode) {
-  const Dims cells = padding.cells().empty() ? Dims(4, 0) : repeated(padding.cells(), 4);
-  with_context(op, [&] { require_numbers("padding", cells, 4, 0, false); });
+  Dims cells = padding.cells().empty() ? Dims(axes, 0) : one_for_all(padding.cells(), axes);
+  if (cells.size() == axes) cells = twice(cells);
+  with_context(op, [&] { require_numbers("padding", cells, 2 * axes, 0, false); });
   const Fit fit = padding.rule() == Padding::same         ? Fit::same
                   : padding.rule() == Padding::same_lower ? Fit::same_lower
                   : ceil_mode                             ? Fit::ceil
                                                           : Fit::floor;
-  return {for_both_axes(op, "stride", stride), for_both_axes(op, "dilation", dilation), cells, fit};
+  return {for_each_axis(op, "stride", axes, stride), for_each_axis(op, "dilation", axes, dilation), cells, fit};
+}
+
+Dims last_axes(int count) {
+  Dims axes;
+  for (int axis = -count; axis < 0; ++axis) axes.push_back(axis);
+  return axes;
 }
 
 Integers plane_of(const Integers& sizes) {

@@ -10,7 +10,8 @@ namespace lacuna::detail {
 
 using kernels::Fit;
 
-/// How a window moves. The attributes of every such op extend it.
+/// How a window moves. The attributes of every such op extend it. Over a volume, each list starts with the depth's
+/// number; no op takes that, but see volumes.hpp.
 struct Motion {
   Integers stride = Dims{1, 1};  // Down and across, as is the dilation.
   Integers dilation = Dims{1, 1};
@@ -24,14 +25,18 @@ struct Motion {
 
 // From a user's options to attributes. Errors start with `op`.
 
-/// Two numbers, neither of which is below `least`.
-Dims for_both_axes(std::string_view op, std::string_view name, const PerAxis& numbers, std::int64_t least = 1);
-Motion motion_of(std::string_view op, const PerAxis& stride, const PerAxis& dilation, const Padding& padding,
+/// A number for each of `axes` axes, none of which is below `least`.
+Dims for_each_axis(std::string_view op, std::string_view name, int axes, const PerAxis& numbers,
+                   std::int64_t least = 1);
+Motion motion_of(std::string_view op, int axes, const PerAxis& stride, const PerAxis& dilation, const Padding& padding,
                  bool ceil_mode = false);
 
 /// The last two of some extents.
 Integers plane_of(const Integers& sizes);
 inline Integers plane_of(const Var& x) { return plane_of(sizes_of(x)); }
+
+/// The numbers of the last `count` axes, counted from the end.
+Dims last_axes(int count);
 
 // From attributes to a kernel's windows, for shape rules and kernels. Any extent may be `any_size`.
 

@@ -9,16 +9,15 @@ namespace lacuna::detail {
 enum class Pooling : std::uint8_t { max, average };
 
 template <Pooling Kind, int SpatialAxes> struct Pool {
-  static_assert(SpatialAxes == 1 || SpatialAxes == 2);
+  static_assert(SpatialAxes >= 1 && SpatialAxes <= 3);
 
   explicit Pool(PerAxis window, PoolOptions options = {}) : window_(std::move(window)), options_(std::move(options)) {}
 
   template <Value X> Result<X> operator()(const X& x) const {
-    if constexpr (Kind == Pooling::max) {
-      return SpatialAxes == 1 ? max_pool1d(x, window_, options_) : max_pool2d(x, window_, options_);
-    } else {
-      return SpatialAxes == 1 ? avg_pool1d(x, window_, options_) : avg_pool2d(x, window_, options_);
-    }
+    constexpr bool is_max = Kind == Pooling::max;
+    if constexpr (SpatialAxes == 1) return is_max ? max_pool1d(x, window_, options_) : avg_pool1d(x, window_, options_);
+    if constexpr (SpatialAxes == 2) return is_max ? max_pool2d(x, window_, options_) : avg_pool2d(x, window_, options_);
+    if constexpr (SpatialAxes == 3) return is_max ? max_pool3d(x, window_, options_) : avg_pool3d(x, window_, options_);
   }
 
  private:
@@ -40,9 +39,9 @@ struct ConvLayerOptions {
   ValidWhere valid_where = ValidWhere::centre;  ///< Which outputs of a Masked are valid.
 };
 
-/// `conv1d` or `conv2d` from `in` channels to `out`.
+/// `conv1d`, `conv2d` or `conv3d` from `in` channels to `out`.
 template <int SpatialAxes> struct Conv {
-  static_assert(SpatialAxes == 1 || SpatialAxes == 2);
+  static_assert(SpatialAxes >= 1 && SpatialAxes <= 3);
 
   /// `window` is one size for all axes, or one for each.
   Conv(const Scope& scope, std::int64_t in, std::int64_t out, const PerAxis& window,
@@ -51,7 +50,9 @@ template <int SpatialAxes> struct Conv {
   /// (..., in, spatial...) to (..., out, spatial...).
   template <Value X> Result<X> operator()(const X& x) const {
     const Var offset = detail::read_optional(bias);
-    return SpatialAxes == 1 ? conv1d(x, weight, offset, options_) : conv2d(x, weight, offset, options_);
+    if constexpr (SpatialAxes == 1) return conv1d(x, weight, offset, options_);
+    if constexpr (SpatialAxes == 2) return conv2d(x, weight, offset, options_);
+    if constexpr (SpatialAxes == 3) return conv3d(x, weight, offset, options_);
   }
 
   Parameter weight;               ///< [out, in / groups, window...]
@@ -63,12 +64,15 @@ template <int SpatialAxes> struct Conv {
 
 using Conv1d = Conv<1>;  ///< On (..., C, L).
 using Conv2d = Conv<2>;  ///< On (..., C, H, W).
+using Conv3d = Conv<3>;  ///< On (..., C, D, H, W).
 
 // The largest or the mean of each window's valid entries, made as `MaxPool2d(window, PoolOptions)`. Unlike PyTorch's, a
 // mean counts padding only if asked to.
 using MaxPool1d = detail::Pool<detail::Pooling::max, 1>;      ///< On (..., C, L).
 using MaxPool2d = detail::Pool<detail::Pooling::max, 2>;      ///< On (..., C, H, W).
+using MaxPool3d = detail::Pool<detail::Pooling::max, 3>;      ///< On (..., C, D, H, W).
 using AvgPool1d = detail::Pool<detail::Pooling::average, 1>;  ///< On (..., C, L).
 using AvgPool2d = detail::Pool<detail::Pooling::average, 2>;  ///< On (..., C, H, W).
+using AvgPool3d = detail::Pool<detail::Pooling::average, 3>;  ///< On (..., C, D, H, W).
 
 }  // namespace lacuna::nn

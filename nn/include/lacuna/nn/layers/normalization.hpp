@@ -58,6 +58,32 @@ struct RmsNorm {
   double epsilon_;
 };
 
+/// Options for `GroupNorm`.
+struct GroupNormLayerOptions {
+  /// Added to the variance.
+  double epsilon = 1e-5;
+  /// Whether there are a weight and a bias.
+  bool affine = true;
+};
+
+/// `group_norm` of x [batch, channels, ...]. With a group for each channel, it is an instance norm.
+struct GroupNorm {
+  /// `groups` divides `channels`. The weight starts at 1 and the bias at 0.
+  GroupNorm(const Scope& scope, std::int64_t groups, std::int64_t channels, GroupNormLayerOptions options = {});
+
+  /// The result has the shape of x.
+  Var operator()(const Var& x) const;
+  Masked operator()(const Masked& x) const;
+
+  std::optional<Parameter> weight;  ///< [channels]
+  std::optional<Parameter> bias;    ///< [channels]
+
+ private:
+  std::int64_t groups_;
+  std::int64_t channels_;
+  double epsilon_;
+};
+
 /// Options for `BatchNorm`.
 struct BatchNormOptions {
   /// Added to the variance.
