@@ -42,6 +42,8 @@ class Node {
   const Var& floating(int input) const;
   /// An input of one element, with rank 0. It is a constant if it is known.
   Var scalar(int input) const;
+  /// Whether every entry of an input is known before a run.
+  bool is_known(int input) const { return value(input).is_constant(); }
   /// An input for which it is unsupported to be known only at run time. `what` is such as "an axis".
   Tensor constant(int input, std::string_view what) const;
   /// An input that is one integer or a list of them.

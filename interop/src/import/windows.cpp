@@ -14,17 +14,26 @@ int checked_axes(const Var& x, const Motion& motion) {
   return axes;
 }
 
-bool is_signal(const Node& node, const Var& x, const Motion& motion) {
+// The number of spatial axes of a convolution.
+int convolved_axes(const Node& node, const Var& x, const Var& weight, const Motion& motion) {
   if (!is_floating(x.dtype())) node.refuse(fmt::format("of {}", x.dtype()));
   const int axes = checked_axes(x, motion);
-  if (axes > 2) node.refuse(fmt::format("with {} spatial axes", axes));
-  return axes == 1;
+  if (axes > 3) node.refuse(fmt::format("with {} spatial axes", axes));
+  if (axes == 3) {
+    // The planes that each window reads are listed as soon as the depth is known.
+    const Dims& cells = motion.padding.cells();
+    const Var padding = cells.empty() ? entry(0) : entry(cells[0]) + cells[3];
+    node.reserve({extent(x, 2) + padding + motion.dilations[0], entry(motion.strides[0]), extent(weight, -3)},
+                 DType::i64);
+  }
+  return axes;
 }
 
 Var pool_last_axes(const Var& x, const Dims& window, const Motion& motion, Pooling pooling) {
   const PoolOptions options{motion.strides, motion.padding, motion.dilations, pooling.ceil_mode, pooling.count_padding};
   if (window.size() == 1) return pooling.averages ? avg_pool1d(x, window, options) : max_pool1d(x, window, options);
-  return pooling.averages ? avg_pool2d(x, window, options) : max_pool2d(x, window, options);
+  if (window.size() == 2) return pooling.averages ? avg_pool2d(x, window, options) : max_pool2d(x, window, options);
+  return pooling.averages ? avg_pool3d(x, window, options) : max_pool3d(x, window, options);
 }
 
 }  // namespace
@@ -37,22 +46,25 @@ int spatial_axes_of(const Var& x) {
 Var convolve(const Node& node, const Var& x, const Var& weight, const Var& bias, const Motion& motion,
              std::int64_t groups) {
   const ConvOptions options{motion.strides, motion.padding, motion.dilations, groups};
-  return is_signal(node, x, motion) ? conv1d(x, weight, bias, options) : conv2d(x, weight, bias, options);
+  const int axes = convolved_axes(node, x, weight, motion);
+  if (axes == 1) return conv1d(x, weight, bias, options);
+  return axes == 2 ? conv2d(x, weight, bias, options) : conv3d(x, weight, bias, options);
 }
 
 Var convolve_transposed(const Node& node, const Var& x, const Var& weight, const Var& bias, const Motion& motion,
                         std::int64_t groups, const Dims& output_padding) {
   require_length(output_padding.size(), spatial_axes_of(x), "the output's padding");
   const ConvTransposeOptions options{motion.strides, motion.padding, motion.dilations, groups, output_padding};
-  return is_signal(node, x, motion) ? conv_transpose1d(x, weight, bias, options)
-                                    : conv_transpose2d(x, weight, bias, options);
+  const int axes = convolved_axes(node, x, weight, motion);
+  if (axes == 1) return conv_transpose1d(x, weight, bias, options);
+  return axes == 2 ? conv_transpose2d(x, weight, bias, options) : conv_transpose3d(x, weight, bias, options);
 }
 
 Var pool(const Var& x, const Dims& window, const Motion& motion, Pooling pooling) {
   const int axes = checked_axes(x, motion);
   require_length(window.size(), axes, "the window");
   if (!is_floating(x.dtype())) return cast(pool(cast(x, DType::f64), window, motion, pooling), x.dtype());
-  if (axes <= 2) return pool_last_axes(x, window, motion, pooling);
+  if (axes <= 3) return pool_last_axes(x, window, motion, pooling);
   // The maximum or the mean of a box is that of one axis after another.
   Var result = x;
   for (int axis = 0; axis < axes; ++axis) {

@@ -1,8 +1,10 @@
-// Convolution and pooling.
+// Convolution, pooling and resampling.
 #include "core/src/shape_rules.hpp"
 #include "interop/src/import/idioms.hpp"
 #include "interop/src/import/windows.hpp"
 #include "interop/src/onnx_import/families.hpp"
+#include "interop/src/onnx_import/resampling.hpp"
+#include "lacuna/autodiff/channels.hpp"
 
 namespace lacuna::interop::importing {
 namespace {
@@ -34,10 +36,47 @@ Var convolution(const Node& node) {
   return convolve(node, node[0], filter_of(node), node.optional(2), motion_of(node), node.integer("group", 1));
 }
 
+// The output's extents, if the node gives them and leaves the padding to be found.
+Entries wanted_extents(const Node& node, const Motion& motion) {
+  const int axes = spatial_axes_of(node[0]);
+  Entries wanted = entries_of(node.integers("output_shape"));
+  if (node.has("output_shape")) {
+    require_length(std::ssize(wanted), axes, "output_shape");
+  } else if (motion.padding.rule() != Padding::given) {
+    require_length(motion.strides.size(), axes, "the strides");
+    for (int axis = 0; axis < axes; ++axis) wanted.push_back(extent(node[0], 2 + axis) * motion.strides[axis]);
+  }
+  return wanted;
+}
+
 Var transposed_convolution(const Node& node) {
-  return convolve_transposed(node, node[0], filter_of(node), node.optional(2), motion_of(node),
-                             node.integer("group", 1),
-                             node.integers("output_padding", Dims(spatial_axes_of(node[0]), 0)));
+  Motion motion = motion_of(node);
+  const int axes = spatial_axes_of(node[0]);
+  const auto convolved = [&](const Var& bias) {
+    return convolve_transposed(node, node[0], filter_of(node), bias, motion, node.integer("group", 1),
+                               node.integers("output_padding", Dims(axes, 0)));
+  };
+  const Entries wanted = wanted_extents(node, motion);
+  if (wanted.empty()) return convolved(node.optional(2));
+
+  motion.padding = Dims(2 * axes, 0);
+  const Var whole = convolved({});
+  std::vector<PadWidth> widths;
+  for (int axis = 0; axis < axes; ++axis) {
+    const Var excess = extent(whole, 2 + axis) - wanted[axis];
+    // Cells that are lacking come at the end, and so does an odd one that is cut under SAME_UPPER alone.
+    const Var cut = (maximum(excess, 0) + (auto_pad(node) == "SAME_UPPER" ? 0 : 1)) / 2;
+    widths.push_back({-cut, cut - excess});
+  }
+  const Var fitted = pad(whole, widths);
+  return node.has_input(2) ? fitted + along(node[2], 1, fitted.rank()) : fitted;
+}
+
+template <Var (*Rearrange)(const Var&, std::int64_t, DepthOptions)> Var in_blocks(const Node& node) {
+  if (node[0].rank() != 4) fail("needs images of 4 axes, not {}", node[0].shape());
+  const bool channels_first = node.text("mode", "DCR") == "CRD";
+  return Rearrange(node[0], node.integer("blocksize"),
+                   {channels_first ? DepthOrder::channels_first : DepthOrder::cells_first});
 }
 
 template <bool Averages> Var pooled(const Node& node) {
@@ -54,6 +93,7 @@ template <Var (*Reduce)(const Var&, const Axes&, ReduceOptions)> Var pooled_whol
 }
 
 constexpr Converter spatial_converters[] = {
+    {"AffineGrid", onnx_affine_grid, {term, setting}, "align_corners"},
     {"AveragePool",
      pooled<true>,
      {term},
@@ -65,14 +105,29 @@ constexpr Converter spatial_converters[] = {
     {"ConvTranspose",
      transposed_convolution,
      {term, weight, weight},
-     "auto_pad=NOTSET|VALID dilations group kernel_shape output_padding pads strides"},
+     "auto_pad=NOTSET|VALID|SAME_UPPER|SAME_LOWER dilations group kernel_shape output_padding output_shape pads "
+     "strides"},
+    {"DepthToSpace", in_blocks<depth_to_space>, {moved}, "blocksize mode=DCR|CRD"},
     {"GlobalAveragePool", pooled_whole<mean>, {term}},
     {"GlobalMaxPool", pooled_whole<max>, {term}},
+    {"GridSample",
+     onnx_grid_sample,
+     {term, term},
+     "align_corners mode=nearest|linear|bilinear|cubic|bicubic padding_mode=zeros|border|reflection"},
     // The order of storage concerns only the indices, which are refused as an output.
     {"MaxPool",
      pooled<false>,
      {term},
      "auto_pad=NOTSET|VALID|SAME_UPPER|SAME_LOWER ceil_mode dilations kernel_shape pads storage_order strides"},
+    {"Resize",
+     onnx_resize,
+     {term, setting, setting, setting},
+     "antialias axes coordinate_transformation_mode=half_pixel|half_pixel_symmetric|pytorch_half_pixel|align_corners|"
+     "asymmetric|tf_half_pixel_for_nn|tf_crop_and_resize cubic_coeff_a exclude_outside extrapolation_value "
+     "keep_aspect_ratio_policy=stretch|not_larger|not_smaller mode=nearest|linear|cubic "
+     "nearest_mode=round_prefer_floor|round_prefer_ceil|floor|ceil"},
+    {"SpaceToDepth", in_blocks<space_to_depth>, {moved}, "blocksize mode=DCR|CRD"},
+    {"Upsample", onnx_upsample, {term, setting}, "mode=nearest|linear|bilinear scales"},
 };
 
 }  // namespace

@@ -1,8 +1,9 @@
 """Writes the torch_* cases: models exported at one batch size, with PyTorch's results at another.
 
-Usage: python from_pytorch.py (needs torch, onnx, onnxscript and safetensors)
+Usage: python from_pytorch.py [MODEL...] (needs torch, onnx, onnxscript and safetensors)
 """
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -58,6 +59,31 @@ class Attention(nn.Module):
         return torch.tanh(self.head(self.block(x + self.places, src_mask=self.future)))
 
 
+class UNet(nn.Module):
+    """It changes the size of its maps in each way that PyTorch has, and then warps them."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.down, self.norm = nn.Conv2d(2, 4, 3, stride=2, padding=1), nn.GroupNorm(2, 4)
+        self.head = nn.Conv2d(13, 2, 1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        small = self.norm(self.down(x))
+        enlarged = [
+            F.interpolate(small, scale_factor=2, mode="nearest"),
+            F.interpolate(small, size=x.shape[2:], mode="bilinear"),
+            F.interpolate(small, scale_factor=2.2, mode="bicubic", align_corners=True),
+            F.pixel_shuffle(small, 2),
+        ]
+        flow = self.head(torch.cat(enlarged, 1)).permute(0, 2, 3, 1)
+        return F.grid_sample(x, flow, padding_mode="border", align_corners=False)
+
+
+def cnn3d() -> nn.Module:
+    down = [nn.Conv3d(1, 2, 3, padding=1), nn.Tanh(), nn.MaxPool3d(2)]
+    return nn.Sequential(*down, nn.ConvTranspose3d(2, 2, 3, 2, 1, 1), nn.Tanh(), nn.AvgPool3d((3, 2, 2), padding=1))
+
+
 def write(name: str, build: Callable[[], nn.Module], sample: tuple[int, ...], **options: Any) -> None:  # noqa: ANN401
     torch.manual_seed(0)
     model = build().eval()
@@ -102,9 +128,12 @@ def lstm() -> nn.Module:
 
 
 def main() -> None:
+    models: dict[str, tuple[Callable[[], nn.Module], tuple[int, ...]]]
     models = {"cnn": (Cnn, (2, 8, 8)), "gru": (gru, (5, 3)), "lstm": (lstm, (5, 3)), "attention": (Attention, (5, 8))}
-    for name, (build, sample) in models.items():
-        opset = 14 if name == "attention" else 11
+    models |= {"unet": (UNet, (2, 6, 8)), "cnn3d": (cnn3d, (1, 4, 4, 6))}
+    for name in sys.argv[1:] or models:
+        build, sample = models[name]
+        opset = {"attention": 14, "unet": 16}.get(name, 11)
         write(f"torch_{name}_traced", build, sample, dynamo=False, opset_version=opset, do_constant_folding=False)
         write(f"torch_{name}_dynamo", build, sample, dynamo=True, opset_version=20)
 
