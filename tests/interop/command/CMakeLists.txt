@@ -7,6 +7,7 @@ add_test(NAME command COMMAND ${PROJECT_SOURCE_DIR}/scripts/python -B -m unittes
 set_tests_properties(command PROPERTIES ENVIRONMENT LACUNA=$<TARGET_FILE:lacuna_command>)
 if(TARGET impute_csv)
   set_property(TEST command APPEND PROPERTY ENVIRONMENT IMPUTE_CSV=$<TARGET_FILE:impute_csv> LACUNA_NUM_THREADS=1)
+  set_property(TEST command APPEND PROPERTY ENVIRONMENT TRANSFER_LEARN=$<TARGET_FILE:transfer_learn>)
 endif()
 add_test(NAME tables COMMAND ${PROJECT_SOURCE_DIR}/scripts/python -B ${CMAKE_CURRENT_SOURCE_DIR}/tables/check_tables.py
                              $<TARGET_FILE:lacuna_command>)
