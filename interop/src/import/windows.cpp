@@ -56,6 +56,7 @@ Var convolve_transposed(const Node& node, const Var& x, const Var& weight, const
   require_length(output_padding.size(), spatial_axes_of(x), "the output's padding");
   const ConvTransposeOptions options{motion.strides, motion.padding, motion.dilations, groups, output_padding};
   const int axes = convolved_axes(node, x, weight, motion);
+  if (axes == 3) node.reserve({entry(output_padding[0])}, DType::f32);
   if (axes == 1) return conv_transpose1d(x, weight, bias, options);
   return axes == 2 ? conv_transpose2d(x, weight, bias, options) : conv_transpose3d(x, weight, bias, options);
 }

@@ -78,7 +78,8 @@ std::vector<Rescaling> by_sizes(const Node& node, const Entries& sizes) {
 }
 
 Var source_positions(const Node& node, const Rescaling& to, std::string_view coordinates) {
-  const Var places = in_f32(positions(node, to.count));
+  // By way of a shape, which each run refuses if it is negative.
+  const Var places = in_f32(positions(node, extent(zeros(to.count), 0)));
   const Var before = in_f32(extent(node[0], to.axis));
   const Var after = in_f32(to.count);
   const Var gaps = maximum(after - 1, 1);

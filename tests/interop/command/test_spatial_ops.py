@@ -52,7 +52,9 @@ class SpatialOps(CommandCase):
         outputs = [helper.make_empty_tensor_value_info(node.output[0]) for node in self.nodes]
         stored = [numpy_helper.from_array(value, name) for name, value in self.constants.items()]
         graph = helper.make_graph(self.nodes, "cases", inputs, outputs, stored)
-        model = bytes(helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=9).SerializeToString())
+        model = bytes(
+            helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=9).SerializeToString()
+        )
         self.write("model.onnx", model)
         save_file(self.feeds, self.folder / "inputs.safetensors")
         return model
@@ -76,7 +78,15 @@ class SpatialOps(CommandCase):
         fed = 1 if coordinates == "align_corners" else self.rng.choice([1, 3])
         self.add("Resize", self.real(2, 1, *self.numbers(4, 9, 2)), none, scales, fed=fed, **attributes)
         sizes = np.array([2, 1, *self.numbers(1, 12, 2)])
-        self.add("Resize", self.real(2, 1, *self.numbers(1, 9, 2)), none, none, sizes, fed=self.rng.choice([1, 4]) if none is None else 1, **attributes)
+        self.add(
+            "Resize",
+            self.real(2, 1, *self.numbers(1, 9, 2)),
+            none,
+            none,
+            sizes,
+            fed=self.rng.choice([1, 4]) if none is None else 1,
+            **attributes,
+        )
 
     def test_the_nearest_cell_is_the_same_at_every_tie(self) -> None:
         for coordinates, rounding, _ in itertools.product(COORDINATES, ROUNDINGS, range(4)):
@@ -93,7 +103,9 @@ class SpatialOps(CommandCase):
         self.compare(19)
 
     def test_regions_axes_and_aspect_ratios(self) -> None:
-        for mode, region in itertools.product(["nearest", "linear", "cubic"], [[0.1, 0.3, 0.8, 1.2], [0.9, -0.2, 0, 1]]):
+        for mode, region in itertools.product(
+            ["nearest", "linear", "cubic"], [[0.1, 0.3, 0.8, 1.2], [0.9, -0.2, 0, 1]]
+        ):
             crop = {"coordinate_transformation_mode": "tf_crop_and_resize", "extrapolation_value": 7.0}
             sizes = np.array(self.numbers(1, 4, 2))
             self.add("Resize", self.real(1, 2, 5, 6), floats(region), None, sizes, axes=[2, 3], mode=mode, **crop)
@@ -124,6 +136,16 @@ class SpatialOps(CommandCase):
         self.add("Resize", self.real(2, 4), None, floats([1, 0.6]), fed=3, **corners)
         self.save(19)
         self.assertIn("align_corners and scales that are not constants", self.lacuna("inspect model.onnx", 3))
+
+    def test_a_negative_size_is_an_error_even_if_it_is_fed(self) -> None:
+        self.add("Resize", self.real(2, 4), None, None, np.array([2, -3]), fed=4)
+        self.save(19)
+        self.assertIn("-3", self.lacuna("run model.onnx --inputs=inputs.safetensors", 1))
+
+    def test_a_small_file_cannot_ask_for_a_huge_volume(self) -> None:
+        self.add("ConvTranspose", self.real(1, 1, 2, 2, 2), self.real(1, 1, 2, 2, 2), output_padding=[10**9, 0, 0])
+        self.save(19)
+        self.assertIn("over the limit", self.lacuna("inspect model.onnx", 1))
 
     def test_grids_inside_outside_and_on_ties(self) -> None:
         sides = ["zeros", "border", "reflection"]

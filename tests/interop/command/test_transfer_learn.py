@@ -20,7 +20,9 @@ def stripes(count: int, size: int) -> tuple[Array, Array]:
     rng = np.random.default_rng(size)
     wave = np.tile(80 * np.sin(np.arange(size) * 16 / size), (size, 1))
     labels = rng.integers(0, 3, count)
-    return (np.stack([0 * wave, wave, wave.T])[labels] + rng.uniform(110, 140, (count, size, size))).astype(np.uint8), labels
+    return (np.stack([0 * wave, wave, wave.T])[labels] + rng.uniform(110, 140, (count, size, size))).astype(
+        np.uint8
+    ), labels
 
 
 @unittest.skipUnless(os.environ.get("TRANSFER_LEARN"), "the examples are not built")
@@ -40,7 +42,9 @@ class TransferLearn(CommandCase):
         shares = helper.make_tensor_value_info("shares", TensorProto.FLOAT, [None, 5])
         graph = helper.make_graph(nodes, "pretrained", [pixels], [shares], weights)
         (self.folder / "hub/onnx").mkdir(parents=True)
-        onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), self.folder / "hub/onnx/model.onnx")
+        onnx.save(
+            helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), self.folder / "hub/onnx/model.onnx"
+        )
         images, labels = stripes(120, 16)
         np.savez(self.folder / "data.npz", x=images, y=np.where(np.arange(120) % 3 == 0, np.nan, labels))
 
@@ -59,7 +63,9 @@ class TransferLearn(CommandCase):
         self.assertNotIn("old_head", self.saved_weights())
 
         images, labels = stripes(20, 30)
-        (scores,) = onnxruntime.InferenceSession(self.folder / "transferred.onnx").run(None, {"images": images[..., None]})
+        (scores,) = onnxruntime.InferenceSession(self.folder / "transferred.onnx").run(
+            None, {"images": images[..., None]}
+        )
         np.testing.assert_array_equal(scores.argmax(1), labels)
 
     def test_tuning_moves_the_body(self) -> None:

@@ -7,7 +7,6 @@
 #include "autodiff/src/ops/table.hpp"
 #include "core/src/dispatch.hpp"
 #include "core/src/shape_rules.hpp"
-#include "lacuna/autodiff/creation.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "ops/src/spatial/pooling.hpp"
 
@@ -108,7 +107,8 @@ Var window_sizes(const Var& x, const PoolSettings& pool, bool count_padding) {
     return apply(window_sizes_op, {planes}, WindowSizeSettings{part, count_padding});
   };
   if (pool.window.size() == 2) return sizes(x, pool);
-  return unsqueeze(sizes(zeros({extent(x, -3), 1}, x.dtype()), along_depth(pool)), -1) * sizes(x, over_planes(pool));
+  const Var deep = sizes(transpose(x, -3, -2), along_depth(pool));
+  return deep(Slice{}, new_axis, Slice{0, 1}) * sizes(x, over_planes(pool));
 }
 
 Var window_sums(const Var& x, const PoolSettings& pool) { return by_parts(x, pool, sum_pool); }
