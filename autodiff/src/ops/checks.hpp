@@ -5,7 +5,14 @@
 namespace lacuna::detail {
 
 /// What a function that is written in other ops needs of its values. Saved graphs hold the numbers, so add at the end.
-enum class Requirement : std::uint8_t { times_in_order, segment_in_range, root_found, time_reached, steps_within_limit, known_category };
+enum class Requirement : std::uint8_t {
+  times_in_order,
+  segment_in_range,
+  root_found,
+  time_reached,
+  steps_within_limit,
+  known_category
+};
 
 /// x, once every entry of `holds` is known to be true. Otherwise it throws the requirement's message, with the entries
 /// of `first` and `second` at that place, which broadcast to `holds`. A recording checks it whenever x is used.

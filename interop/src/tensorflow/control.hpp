@@ -3,8 +3,8 @@
 #include "interop/src/import/model.hpp"
 #include "interop/src/reading.hpp"
 
-// TensorFlow has two forms of control flow. Switch, Merge, Enter and Exit are first nested into the other, While and If,
-// and those are then written as ONNX's Loop and If.
+// TensorFlow has two forms of control flow. Switch, Merge, Enter and Exit are first nested into the other, While and
+// If, and those are then written as ONNX's Loop and If.
 namespace lacuna::interop::importing {
 
 /// A node of a GraphDef, with its control inputs, which are all that places a constant in a branch.

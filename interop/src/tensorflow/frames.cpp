@@ -52,7 +52,8 @@ class Nester {
 
   // Throws unless the node has that many inputs.
   const Names& inputs_of(int node, std::size_t count) const {
-    if (at(node).inputs.size() != count) fail("the {} at {} needs {} inputs", at(node).op, quote(at(node).name()), count);
+    if (at(node).inputs.size() != count)
+      fail("the {} at {} needs {} inputs", at(node).op, quote(at(node).name()), count);
     return at(node).inputs;
   }
 
@@ -62,7 +63,8 @@ class Nester {
   Names sources_of(int node) const {
     Names sources = nodes_[node].after;
     sources.insert(sources.end(), at(node).inputs.begin(), at(node).inputs.end());
-    if (at(node).op == "Merge") std::erase_if(sources, [&](const auto& name) { return is_made_by(name, "NextIteration"); });
+    if (at(node).op == "Merge")
+      std::erase_if(sources, [&](const auto& name) { return is_made_by(name, "NextIteration"); });
     return sources;
   }
 
@@ -95,7 +97,8 @@ class Nester {
   // One predicate goes by several names.
   const std::string& original_of(const std::string& value) {
     const std::string* name = &value;
-    for (; is_made_by(*name, "Identity"); name = inputs_of(maker_of(*name), 1).data()) budget_.charge_items(1, "values");
+    for (; is_made_by(*name, "Identity"); name = inputs_of(maker_of(*name), 1).data())
+      budget_.charge_items(1, "values");
     return *name;
   }
 
@@ -149,7 +152,8 @@ class Nester {
     };
     const bool joins = inputs.size() == 2 && is_side(inputs[0]) && is_side(inputs[1]) &&
                        frame_of(inputs[1]) == other_side(frame_of(inputs[0]));
-    if (!joins) throw UnsupportedError("a Merge that joins neither two sides of a branch nor the steps of a loop is unsupported");
+    if (!joins)
+      throw UnsupportedError("a Merge that joins neither two sides of a branch nor the steps of a loop is unsupported");
     place.frame = frame_of(inputs[0])->parent;
     ++place.round;
     branches_[branch_of(node)].push_back(node);

@@ -10,8 +10,10 @@ namespace {
 
 // A function reads "node:result:entry". An op that is imported has one result, which may be a list, or some of these.
 constexpr std::pair<std::string_view, int> later_results[] = {
-    {"backprop", 1},        {"batch_mean", 1},      {"batch_variance", 2},  {"indices", 1},    {"log_abs_determinant", 1},
-    {"reserve_space_1", 3}, {"reserve_space_2", 4}, {"reserve_space_3", 5}, {"output_true", 1}, {"value_index", 1}};
+    {"backprop", 1},        {"batch_mean", 1},          {"batch_variance", 2},
+    {"indices", 1},         {"log_abs_determinant", 1}, {"reserve_space_1", 3},
+    {"reserve_space_2", 4}, {"reserve_space_3", 5},     {"output_true", 1},
+    {"value_index", 1}};
 
 std::string as_graph_input(std::string_view input, const std::string& prefix) {
   if (input.starts_with('^')) return fmt::format("^{}{}", prefix, input.substr(1));

@@ -28,7 +28,8 @@ Var with_items(const Var& list, const Var& positions, const Var& items) {
 Var filled_list(const Node& node) {
   const Entries sizes = sizes_of(node[2]);
   if (sizes.empty()) fail("the items must be stacked");
-  return with_items(list_of_zeros(node, node.scalar(0), {sizes.begin() + 1, sizes.end()}, node[2].dtype()), node[1], node[2]);
+  return with_items(list_of_zeros(node, node.scalar(0), {sizes.begin() + 1, sizes.end()}, node[2].dtype()), node[1],
+                    node[2]);
 }
 
 Var same_list(const Node& node) { return node[0]; }
@@ -36,7 +37,10 @@ Var same_list(const Node& node) { return node[0]; }
 constexpr Converter lists_converters[] = {
     {filled_list_op, filled_list, {setting, setting, term}},
     {"TensorListFromTensor", same_list, {moved, setting}, "element_dtype shape_type"},
-    {"TensorListGetItem", [](const Node& node) { return take(node[0], node[1]); }, {moved, setting, setting}, "element_dtype"},
+    {"TensorListGetItem",
+     [](const Node& node) { return take(node[0], node[1]); },
+     {moved, setting, setting},
+     "element_dtype"},
     {"TensorListLength", [](const Node& node) { return cast(extent(node[0], 0), DType::i32); }, {sizes}},
     {"TensorListReserve", reserved_list, {setting, setting}, "element_dtype shape_type"},
     {"TensorListSetItem",

@@ -2,15 +2,15 @@
 #include <unordered_map>
 #include <utility>
 
+#include "autodiff/src/engine/context.hpp"
 #include "graph_def.pb.h"
 #include "interop/src/import/build.hpp"
 #include "interop/src/import/message.hpp"
-#include "interop/src/tensorflow/families.hpp"
-#include "lacuna/interop/tensorflow.hpp"
 #include "interop/src/onnx_import/families.hpp"
 #include "interop/src/tensorflow/control.hpp"
+#include "interop/src/tensorflow/families.hpp"
 #include "interop/src/tensorflow/functions.hpp"
-#include "autodiff/src/engine/context.hpp"
+#include "lacuna/interop/tensorflow.hpp"
 
 namespace lacuna::interop {
 namespace importing {
@@ -119,7 +119,8 @@ bool only_passes_on(std::string_view op) {
 
 bool is_control_flow(const FlowNode& node) {
   const auto has_graph = [](const auto& entry) { return !entry.second.graphs.empty(); };
-  return node.record.op == "Switch" || node.record.op == "Merge" || std::ranges::any_of(node.record.attributes, has_graph);
+  return node.record.op == "Switch" || node.record.op == "Merge" ||
+         std::ranges::any_of(node.record.attributes, has_graph);
 }
 
 // A node does not list its outputs. An op that makes any number has an attribute for it, or they show by their use.
@@ -213,8 +214,8 @@ class GraphDefReader {
     // One that only a loop or a branch reads is known by its name.
     const bool is_variable = readers_.at(node.name()).read_variable || node.name().ends_with("/resource");
     const Origin unmarked = reading_.marks_variables ? Origin::literal : Origin::stored;
-    model_.constants.push_back({node.name(), read_tensor(value.tensor(), *dtype, budget_),
-                                is_variable ? Origin::variable : unmarked});
+    model_.constants.push_back(
+        {node.name(), read_tensor(value.tensor(), *dtype, budget_), is_variable ? Origin::variable : unmarked});
   }
 
   void read_placeholder(const graph_def::Node& node) {
@@ -241,7 +242,8 @@ class GraphDefReader {
     budget_.charge_implied({names, prefix.size()}, DType::u8);
 
     FunctionGraph function = graph_of(*found->second, prefix);
-    Subgraph graph = nested_graph(GraphDefReader(function.graph, reading_).nodes_, std::move(function.outputs), false, budget_);
+    Subgraph graph =
+        nested_graph(GraphDefReader(function.graph, reading_).nodes_, std::move(function.outputs), false, budget_);
     graph.inputs = std::move(function.inputs);
     return graph;
   }
@@ -257,7 +259,8 @@ class GraphDefReader {
     if (proto.has_real()) attribute.reals.push_back(proto.real());
     if (proto.has_text()) attribute.texts.push_back(proto.text());
     if (proto.has_function())
-      attribute.graphs.push_back(read_function(proto.function().name(), fmt::format("{}|{}|", node.name(), named.name())));
+      attribute.graphs.push_back(
+          read_function(proto.function().name(), fmt::format("{}|{}|", node.name(), named.name())));
     if (only_passes_on(node.op)) return attribute;
     if (proto.has_type()) attribute.dtype = dtype_for(proto.type(), node.outputs[0]);
     if (proto.has_type() && !attribute.dtype) node.is_usable = false;
@@ -326,10 +329,11 @@ Graph load_tensorflow(const std::filesystem::path& path, const Limits& limits) {
   return with_path("loading", path, [&] {
     Budget budget(limits);
     // Of two converters for one op, the first counts.
-    return build_graph(read_graph_def(path, limits, budget),
-                       {tensorflow_arithmetic(), tensorflow_indexing(), tensorflow_lists(), tensorflow_matrices(), tensorflow_neural(),
-                        tensorflow_segments(), tensorflow_shapes(), tensorflow_spatial(), common_converters(), onnx_control()},
-                       limits, budget);
+    return build_graph(
+        read_graph_def(path, limits, budget),
+        {tensorflow_arithmetic(), tensorflow_indexing(), tensorflow_lists(), tensorflow_matrices(), tensorflow_neural(),
+         tensorflow_segments(), tensorflow_shapes(), tensorflow_spatial(), common_converters(), onnx_control()},
+        limits, budget);
   });
 }
 

@@ -17,7 +17,8 @@ std::unordered_set<std::string> drop_unused(Subgraph& graph) {
   std::unordered_set<std::string> used(graph.outputs.begin(), graph.outputs.end());
   NodeList kept;
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (std::ranges::none_of(node->outputs, [&](const std::string& name) { return !name.empty() && used.contains(name); }))
+    if (std::ranges::none_of(node->outputs,
+                             [&](const std::string& name) { return !name.empty() && used.contains(name); }))
       continue;
     for (const std::string_view name : node->reads()) used.emplace(name);
     kept.push_back(std::move(*node));
@@ -51,7 +52,8 @@ class Sources {
   /// Null unless the value is a list that `op` made from that many inputs.
   const NodeRecord* list_from(std::string_view op, std::size_t inputs, const std::string& value) const {
     const auto found = lists_.find(of(value));
-    return found != lists_.end() && found->second.op == op && found->second.inputs.size() == inputs ? &found->second : nullptr;
+    return found != lists_.end() && found->second.op == op && found->second.inputs.size() == inputs ? &found->second
+                                                                                                    : nullptr;
   }
 
  private:

@@ -19,7 +19,7 @@ struct Network {
 Network load_network(const std::string& name) {
   const std::filesystem::path folder = "tests/interop/models/cases/" + name;
   return {std::filesystem::exists(folder / "model.pb") ? interop::load_tensorflow(folder / "model.pb")
-                                     : interop::load_onnx(folder / "model.onnx"),
+                                                       : interop::load_onnx(folder / "model.onnx"),
           load_safetensors(folder / "inputs.safetensors").tensors.at("x"),
           load_safetensors(folder / "expected.safetensors").tensors.at("output"),
           std::stoll(load_safetensors(folder / "gradients.safetensors").metadata.at("trainable"))};
@@ -67,7 +67,8 @@ TEST_CASE("a TensorFlow loop trains the weights that it reads, takes any length,
     nn::Sgd(network.graph.parameters(), {.learning_rate = 0.01}).step(backward(before));
     CHECK(sum(output_of(network.graph, network.x)).item() < before.item());
 
-    const Graph limited = interop::load_tensorflow("tests/interop/models/cases/" + name + "/model.pb", {.max_loop_steps = 4});
+    const Graph limited =
+        interop::load_tensorflow("tests/interop/models/cases/" + name + "/model.pb", {.max_loop_steps = 4});
     CHECK_FAILS("max_loop_steps", output_of(limited, network.x));
   }
 }
