@@ -6,6 +6,7 @@ It needs onnxruntime, torch, transformers and timm. Each figure is the least CPU
 models have the same shapes and random weights, and batch norms that use their running statistics, as the export's do.
 """
 
+import itertools
 import os
 import subprocess
 import sys
@@ -71,7 +72,7 @@ def main(program: str, minilm: str, resnet18: str) -> None:
     environment = os.environ | {"LACUNA_NUM_THREADS": "1"}
     print(f"{'model':<10}{'job':<7}{'batch':>6}{'peer, ms':>10}{'Lacuna, ms':>12}{'over the peer':>15}")
     for name, model in {"minilm": minilm, "resnet18": resnet18}.items():
-        for job, batch in [("run", 1), ("run", 16), ("train", 8)]:
+        for job, batch in itertools.product(("run", "train"), (1, 16)):
             feeds = feeds_of(name, batch)
             run = onnxruntime_run(model, feeds)
             peer = run if job == "run" else pytorch_step(name, feeds)

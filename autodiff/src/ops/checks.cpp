@@ -83,6 +83,8 @@ constexpr Op checked_op{
 
 OpList check_ops() { return {&require_finite_op, &checked_op}; }
 
+Requirement requirement_in(const Attributes& attributes) { return attributes.as<Check>().requirement; }
+
 Var checked(const Var& x, Requirement requirement, const Var& holds, const Var& first, const Var& second) {
   return apply(checked_op, {x, holds, detach(first), detach(second)}, Check{requirement});
 }

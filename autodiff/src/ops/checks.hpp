@@ -1,5 +1,6 @@
 #pragma once
 
+#include "autodiff/src/ir/attributes.hpp"
 #include "lacuna/autodiff/var.hpp"
 
 namespace lacuna::detail {
@@ -17,5 +18,8 @@ enum class Requirement : std::uint8_t {
 /// x, once every entry of `holds` is known to be true. Otherwise it throws the requirement's message, with the entries
 /// of `first` and `second` at that place, which broadcast to `holds`. A recording checks it whenever x is used.
 Var checked(const Var& x, Requirement requirement, const Var& holds, const Var& first, const Var& second);
+
+/// That of a use of the op "checked", whose inputs are (x, holds, first, second).
+Requirement requirement_in(const Attributes& attributes);
 
 }  // namespace lacuna::detail

@@ -1,4 +1,5 @@
-// Loops and branches. `recompute` is exported as its body.
+// Loops, branches and checks. `recompute` is exported as its body.
+#include "autodiff/src/ops/checks.hpp"
 #include "autodiff/src/ops/control/scan.hpp"
 #include "interop/src/onnx_export/converter.hpp"
 
@@ -112,6 +113,15 @@ VarList scanned(S step) {
   return kept.spread(has_rows ? as_scan(step, scan, kept) : as_counted_loop(step, scan, kept));
 }
 
+// ONNX has no assertion, but an index that is out of range is an error.
+Var unless_any(const Var& faults, const Var& x) { return take(unsqueeze(x, 0), sum(cast(faults, DType::i64))); }
+
+Var asserted(S step) {
+  // That limit is the choice of whoever loads a file.
+  if (detail::requirement_in(step.attributes) == detail::Requirement::steps_within_limit) return step[0];
+  return unless_any(logical_not(step[1]), step[0]);
+}
+
 // A Loop gives neither its last condition nor its number of steps, so it carries both.
 VarList looped(S step) {
   const auto& loop = step.attributes.as<detail::While>();
@@ -129,9 +139,9 @@ VarList looped(S step) {
   VarList results =
       node.finish(joined_lists(VarList{is_limited ? integer(loop.max_steps) : Var(), step[0]}, carried), step.results);
   if (!is_limited) return results;
-  // ONNX would stop at the limit without a word. It has no assertion, but an index that is out of range is an error.
-  const Var is_unfinished = cast(results[0], DType::i64);
-  for (Var& result : results) result = take(unsqueeze(result, 0), is_unfinished);
+  // ONNX would stop at the limit without a word.
+  const Var is_unfinished = results[0];
+  for (Var& result : results) result = unless_any(is_unfinished, result);
   return results;
 }
 
@@ -148,6 +158,8 @@ VarList branched(S step) {
 
 }  // namespace
 
-Converters control_converters() { return {{"scan", scanned}, {"while_loop", looped}, {"cond", branched}}; }
+Converters control_converters() {
+  return {{"scan", scanned}, {"while_loop", looped}, {"cond", branched}, {"checked", asserted}};
+}
 
 }  // namespace lacuna::interop::onnx_export

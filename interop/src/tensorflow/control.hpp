@@ -20,8 +20,14 @@ struct FlowNode {
 Subgraph nested_graph(const std::vector<FlowNode>& nodes, std::vector<std::string> outputs, bool drops_inner_outputs,
                       Budget& budget);
 
-/// From (length, positions, items) to the list that a loop wrote them to.
-inline constexpr std::string_view filled_list_op = "TensorListReserve and TensorListSetItem";
+/// Like TensorListSetItem, it takes (list, positions, items).
+inline constexpr std::string_view set_items_op = "TensorListSetItem of several items";
+
+/// A write to the list that `reserved` made, as one node. The list alone often lacks the shape of its items.
+NodeRecord first_write(const NodeRecord& write, const NodeRecord& reserved);
+
+/// An op of TensorFlow 1's arrays as one of lists. Any other node stays as it is.
+NodeRecord with_lists_for_arrays(NodeRecord node);
 
 /// Rewrites each While, If and call, and drops the nodes that are then unused.
 void lower_control_flow(Subgraph& graph, Budget& budget);

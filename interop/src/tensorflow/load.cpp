@@ -117,10 +117,18 @@ bool only_passes_on(std::string_view op) {
   return op == "Identity" || op == "Enter" || op == "Exit" || op == "Merge" || op == "NextIteration" || op == "Switch";
 }
 
-bool is_control_flow(const FlowNode& node) {
+bool needs_lowering(const FlowNode& node) {
+  const std::string& op = node.record.op;
   const auto has_graph = [](const auto& entry) { return !entry.second.graphs.empty(); };
-  return node.record.op == "Switch" || node.record.op == "Merge" ||
-         std::ranges::any_of(node.record.attributes, has_graph);
+  return (only_passes_on(op) && op != "Identity") || op == "LoopCond" || op.starts_with("TensorArray") ||
+         op == "TensorListSetItem" || std::ranges::any_of(node.record.attributes, has_graph);
+}
+
+// Freezing leaves such an input for each value of a loop, and an Assert such a constant for each part of its message.
+bool is_leftover(const graph_def::Node& unread) {
+  constexpr int string_type = 7;
+  if (unread.op() == "Const") return attribute_of(unread, "value").tensor().type() == string_type;
+  return unread.op() == "Placeholder" && unread.name().starts_with("unused_control_flow_input");
 }
 
 // A node does not list its outputs. An op that makes any number has an attribute for it, or they show by their use.
@@ -144,12 +152,12 @@ class GraphDefReader {
 
   /// For the model's own graph.
   void finish_model() && {
-    if (std::ranges::any_of(nodes_, is_control_flow)) {
-      Subgraph graph = nested_graph(nodes_, std::move(unread_), true, budget_);
-      lower_control_flow(graph, budget_);
-      model_.nodes = std::move(graph.nodes);
-      model_.outputs = std::move(graph.outputs);
-      return;
+    try {
+      if (std::ranges::any_of(nodes_, needs_lowering)) return finish_lowered();
+    } catch (const UnsupportedError& error) {
+      // The other nodes are still judged, so that the list of refusals is whole.
+      model_.refusals.add(error.what());
+      std::erase_if(nodes_, needs_lowering);
     }
     for (FlowNode& node : nodes_) {
       if (node.is_computed) model_.nodes.push_back(std::move(node.record));
@@ -172,6 +180,13 @@ class GraphDefReader {
 
   template <class Body> static void about(const graph_def::Node& node, const Body& body) {
     detail::with_context([&] { return "the node " + quote(node.name()); }, body);
+  }
+
+  void finish_lowered() {
+    Subgraph graph = nested_graph(nodes_, unread_, true, budget_);
+    lower_control_flow(graph, budget_);
+    model_.nodes = std::move(graph.nodes);
+    model_.outputs = std::move(graph.outputs);
   }
 
   void note_inputs(const graph_def::Node& node) {
@@ -269,6 +284,7 @@ class GraphDefReader {
 
   void read_node(const graph_def::Node& proto) {
     const Readers& readers = readers_.at(proto.name());
+    if (!readers.exist && is_leftover(proto)) return;
     const std::int64_t count = std::max(readers.outputs, declared_outputs(proto));
     budget_.charge_items(count, "values");
     // Each further output's name repeats the node's.

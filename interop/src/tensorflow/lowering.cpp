@@ -27,11 +27,6 @@ std::unordered_set<std::string> drop_unused(Subgraph& graph) {
   return used;
 }
 
-bool may_grow(const NodeRecord& write) {
-  const auto flag = write.attributes.find("resize_if_index_out_of_bounds");
-  return flag != write.attributes.end() && std::ranges::count(flag->second.integers, 1) > 0;
-}
-
 // The makers of a graph's values, seen through Identity.
 class Sources {
  public:
@@ -56,6 +51,12 @@ class Sources {
                                                                                                     : nullptr;
   }
 
+  /// Null unless the node writes to a list that is still empty.
+  const NodeRecord* reserved_for(const NodeRecord& node) const {
+    const bool writes = (node.op == "TensorListSetItem" || node.op == set_items_op) && node.inputs.size() == 3;
+    return writes ? list_from("TensorListReserve", 2, node.inputs[0]) : nullptr;
+  }
+
  private:
   std::unordered_map<std::string, std::string> originals_;
   std::unordered_map<std::string, NodeRecord> lists_;
@@ -72,8 +73,11 @@ class Lowering {
     for (NodeRecord& node : graph.nodes) {
       const std::size_t first = nodes.size();
       const std::string name(node.name());
-      detail::with_context([&] { return "the node " + quote(name); }, [&] { lower_node(node, depth, sources, nodes); });
-      for (std::size_t i = first; i < nodes.size(); ++i) sources.note(nodes[i]);
+      detail::with_context([&] { return "the node " + quote(name); }, [&] { lower_node(node, depth, nodes); });
+      for (std::size_t i = first; i < nodes.size(); ++i) {
+        if (const NodeRecord* reserved = sources.reserved_for(nodes[i])) nodes[i] = first_write(nodes[i], *reserved);
+        sources.note(nodes[i]);
+      }
     }
     graph.nodes = std::move(nodes);
     drop_unused(graph);
@@ -82,16 +86,17 @@ class Lowering {
  private:
   using Renaming = std::unordered_map<std::string, std::string>;
 
-  void lower_node(NodeRecord& node, int depth, const Sources& sources, NodeList& nodes) {
+  void lower_node(NodeRecord& node, int depth, NodeList& nodes) {
     const auto take = [&](std::string_view name, int deeper) {
       const auto found = node.attributes.find(name);
       if (found == node.attributes.end() || found->second.graphs.size() != 1) fail("it needs the function {}", name);
       lower(found->second.graphs[0], depth + deeper);
       return std::move(found->second.graphs[0]);
     };
+    node = with_lists_for_arrays(std::move(node));
     if (node.op == "While" || node.op == "StatelessWhile") {
       const Subgraph condition = take("cond", 1);
-      lower_loop(node, condition, take("body", 1), sources, nodes);
+      lower_loop(node, condition, take("body", 1), nodes);
     } else if (node.op == "If" || node.op == "StatelessIf") {
       if (node.inputs.empty()) fail("it needs a condition");
       NodeRecord branch{"If", {node.inputs[0]}, node.outputs};
@@ -147,8 +152,7 @@ class Lowering {
 
   // A Loop tests its condition at the end of a step. It carries less than a While: what never changes is read from
   // outside, where a weight can be told for one, and a list that is only written is stacked.
-  void lower_loop(const NodeRecord& node, const Subgraph& condition, Subgraph body, const Sources& outside,
-                  NodeList& nodes) {
+  void lower_loop(const NodeRecord& node, const Subgraph& condition, Subgraph body, NodeList& nodes) {
     const std::size_t count = node.inputs.size();
     if (count == 0 || body.inputs.size() != count || body.outputs.size() != count || node.outputs.size() != count ||
         condition.outputs.size() != 1) {
@@ -167,16 +171,15 @@ class Lowering {
     NameList stacks;
     for (std::size_t i = 0; i < count; ++i) {
       const std::string last = node.outputs[i].empty() ? fresh("unused") : node.outputs[i];
-      const NodeRecord* reserved = outside.list_from("TensorListReserve", 2, node.inputs[i]);
       const NodeRecord* written = inside.list_from("TensorListSetItem", 3, next[i]);
-      if (written != nullptr && may_grow(*written)) written = nullptr;
       if (inside.of(next[i]) == current[i]) {
         before.push_back(alias(node.inputs[i], current[i]));
         after.push_back(alias(node.inputs[i], last));
-      } else if (reserved != nullptr && written != nullptr && inside.of(written->inputs[0]) == current[i] &&
+      } else if (written != nullptr && inside.of(written->inputs[0]) == current[i] &&
                  is_only_written(body, next, i, *written, current[i])) {
         stacked.insert(stacked.end(), {written->inputs[1], written->inputs[2]});
-        after.push_back({std::string(filled_list_op), {reserved->inputs[1], fresh(last), fresh(last)}, {last}});
+        after.push_back(
+            {std::string(set_items_op), {node.inputs[i], fresh(last), fresh(last)}, {last}, written->attributes});
         stacks.insert(stacks.end(), after.back().inputs.begin() + 1, after.back().inputs.end());
       } else {
         loop.inputs.push_back(node.inputs[i]);

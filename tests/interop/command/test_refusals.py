@@ -80,7 +80,7 @@ class UnsupportedTest(CommandCase):
         ]
         self.write("model.pb", b"".join(nodes))
         message = self.lacuna("inspect model.pb", UNSUPPORTED)
-        for part in ('the op "Merge"', 'the op "NextIteration"', "the type string", 'data_format = "NCDHW"'):
+        for part in ("a Merge that joins neither", "the type string", 'data_format = "NCDHW"'):
             self.assertIn(part, message)
 
 

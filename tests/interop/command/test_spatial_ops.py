@@ -72,21 +72,16 @@ class SpatialOps(CommandCase):
 
     def add_resizes(self, coordinates: str, **attributes: Any) -> None:  # noqa: ANN401
         attributes["coordinate_transformation_mode"] = coordinates
-        none = floats([]) if coordinates == "tf_half_pixel_for_nn" else None  # As opset 11 needs.
+        is_opset_11 = coordinates == "tf_half_pixel_for_nn"
+        omitted = floats([]) if is_opset_11 else None
         # onnxruntime copies an input that keeps its shape, whatever the scales, so the width always changes.
         scales = floats([1, 1, self.rng.choice([0.5, 0.7, 1, 1.5, 2, 3]), self.rng.choice([0.3, 0.5, 0.75, 1.7, 2])])
         fed = 1 if coordinates == "align_corners" else self.rng.choice([1, 3])
-        self.add("Resize", self.real(2, 1, *self.numbers(4, 9, 2)), none, scales, fed=fed, **attributes)
+        self.add("Resize", self.real(2, 1, *self.numbers(4, 9, 2)), omitted, scales, fed=fed, **attributes)
         sizes = np.array([2, 1, *self.numbers(1, 12, 2)])
-        self.add(
-            "Resize",
-            self.real(2, 1, *self.numbers(1, 9, 2)),
-            none,
-            none,
-            sizes,
-            fed=self.rng.choice([1, 4]) if none is None else 1,
-            **attributes,
-        )
+        x = self.real(2, 1, *self.numbers(1, 9, 2))
+        fed = 1 if is_opset_11 else self.rng.choice([1, 4])  # Its empty region and scales stay constants.
+        self.add("Resize", x, omitted, omitted, sizes, fed=fed, **attributes)
 
     def test_the_nearest_cell_is_the_same_at_every_tie(self) -> None:
         for coordinates, rounding, _ in itertools.product(COORDINATES, ROUNDINGS, range(4)):

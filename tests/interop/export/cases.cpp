@@ -112,7 +112,7 @@ void for_each_export_case(const Visit& visit) {
 
 bool save_if_expressible(const std::filesystem::path& path, const Graph& graph) {
   static const std::regex known(
-      ".*ops: ((custom_op|root|eigh|svd|qr|cofactors|lstsq|expm|"
+      ".*ops: ((custom_op|eigh|svd|qr|cofactors|lstsq|expm|"
       "permute with an order found at run time|recurrence with an axis found at run time)(; |$))+");
   try {
     interop::save_onnx(path, graph);

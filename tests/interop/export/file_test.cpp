@@ -118,6 +118,18 @@ TEST_CASE("a loop or a branch is one node, however long it runs") {
   CHECK(types.size() < 10);
 }
 
+TEST_CASE("an export fails where the graph would, and gives no number") {
+  const ScratchFolder folder;
+  interop::save_onnx(folder / "model.onnx", Graph::record([](Recorder& recorder) {
+                       const Var first = recorder.placeholder("first", DType::f64, {});
+                       const auto slope = [](const Var& y, const Var&) { return square(y); };
+                       recorder.output("y", odeint(slope, first, arange(2, DType::f64), {.max_steps = 50})(1));
+                     }));
+  const Graph loaded = interop::load_onnx(folder / "model.onnx");
+  CHECK(std::abs(loaded(full({}, 0.5, DType::f64)).item() - 1) < 1e-6);
+  CHECK_FAILS("out of range", loaded(full({}, 2, DType::f64)));  // It blows up at the time 0.5.
+}
+
 TEST_CASE("an export trains only its weights after an optimiser has made initializers of its constants") {
   nn::ParameterStore store;
   const nn::BatchNorm norm(store.root() / "norm", 4);

@@ -43,6 +43,27 @@ def lists(x: tf.Tensor) -> tf.Tensor:
     return tf.map_fn(tf.function(tf.tanh), x) * tf.while_loop(lambda i, _: i < 5, step, [1, first])[1].stack()
 
 
+def growing(x: tf.Tensor) -> tf.Tensor:
+    """Lists whose items have free extents: one that is first written outside its loop, and two that lengthen."""
+    sums = tf.scan(lambda total, row: tf.tanh(total + row), x, reverse=True)
+
+    def step(i: tf.Tensor, rows: tf.TensorArray) -> list[tf.Tensor]:
+        return [i + 1, rows.write(i, tf.sin(sums[:, i]))]
+
+    def filled(start: int, rows: tf.TensorArray) -> tf.TensorArray:
+        return tf.while_loop(lambda i, _: i < tf.shape(x)[1], step, [start, rows])[1]
+
+    empty = tf.TensorArray(tf.float32, 0, dynamic_size=True)
+    begun = tf.TensorArray(tf.float32, 0, dynamic_size=True).write(0, x[:, 0])
+    return filled(0, empty).concat() * filled(1, begun).concat()
+
+
+def arrays(x: tf.Tensor) -> tf.Tensor:
+    """What TensorFlow 1 builds on its arrays."""
+    scaled = tf.map_fn(lambda rows: tf.map_fn(lambda row: row * tf.reduce_sum(rows), rows), x)
+    return tf.scan(lambda total, row: tf.tanh(total + row), scaled, reverse=True) + tf.foldl(tf.multiply, x)
+
+
 def save(name: str, graph: tf.compat.v1.GraphDef, function: Function, trainable: int) -> None:
     graph.ClearField("debug_info")
     for node in [*graph.node, *(node for each in graph.library.function for node in each.node_def)]:
@@ -72,11 +93,13 @@ def main() -> None:
     write_frozen("recurrent", model, model.count_params())
     write_frozen("nested", nested)
     write_frozen("lists", lists)
+    write_frozen("growing", growing)
 
     tf.compat.v1.disable_control_flow_v2()
-    with tf.Graph().as_default() as graph:
-        tf.identity(nested(tf.compat.v1.placeholder(tf.float32, [None, None, 3], "x")), "output")
-    save("control_nested_version1", graph.as_graph_def(), nested, 0)
+    for function in (nested, arrays):
+        with tf.Graph().as_default() as graph:
+            tf.identity(function(tf.compat.v1.placeholder(tf.float32, [None, None, 3], "x")), "output")
+        save(f"control_{function.__name__}_version1", graph.as_graph_def(), function, 0)
 
 
 if __name__ == "__main__":
