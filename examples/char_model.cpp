@@ -19,7 +19,7 @@ struct Sizes {
 
 struct Gpt {
   nn::Embedding tokens, positions;
-  nn::Sequential blocks;
+  std::vector<nn::TransformerBlock> blocks;
   nn::LayerNorm norm;
 
   Gpt(const nn::Scope& scope, std::int64_t symbols, const Sizes& sizes)
@@ -27,7 +27,7 @@ struct Gpt {
         positions(scope / "positions", sizes.context, sizes.width),
         norm(scope / "norm", sizes.width, {.bias = false}) {
     for (int i = 0; i < sizes.layers; ++i) {
-      blocks.layers.emplace_back(nn::TransformerBlock(
+      blocks.push_back(nn::TransformerBlock(
           scope / "blocks" / i, sizes.width, sizes.heads,
           {.activation = nn::Activation::gelu, .norm_first = true, .causal = true, .bias = false}));
     }
@@ -38,7 +38,16 @@ struct Gpt {
 
   // From symbols [batch, time] to the logits of each next one. The table that reads symbols also scores them.
   Var operator()(const Var& symbols) const {
-    return linear(norm(blocks(tokens(symbols) + positions(arange(extent(symbols, 1))))), tokens.weight);
+    Var x = tokens(symbols) + positions(arange(extent(symbols, 1)));
+    for (const nn::TransformerBlock& block : blocks) x = block(x);
+    return linear(norm(x), tokens.weight);
+  }
+
+  // The same for symbols that follow those in the caches, of which each block has one.
+  Var operator()(const Var& symbols, std::vector<nn::KeyValueCache>& caches) const {
+    Var x = tokens(symbols) + positions(caches[0].length() + arange(extent(symbols, 1)));
+    for (std::size_t i = 0; i < blocks.size(); ++i) x = blocks[i](x, caches[i]);
+    return linear(norm(x), tokens.weight);
   }
 };
 
@@ -75,11 +84,22 @@ struct Text {
 };
 
 std::string continue_text(const Gpt& model, const Text& text, int context, int length, Rng rng) {
-  const NoGrad untracked;
+  std::vector<nn::KeyValueCache> caches;
+  caches.reserve(model.blocks.size());
+  for (const nn::TransformerBlock& block : model.blocks) caches.emplace_back(block.self_attn, context);
+  Session next_logits([&](const Var& symbols) { return model(symbols(new_axis), caches)(Slice{}, -1); });
+
   Var written = text.symbols(Slice{0, 1});
-  while (written.size() < length) {
-    const Var logits = model(written(new_axis, Slice{-context}));
-    written = concat({written, categorical(rng, logits(Slice{}, -1))});
+  for (int cached = 0; written.size() < length;) {
+    int unread = 1;
+    // The model knows only so many positions. When they run out, it reads the last half of its context afresh.
+    if (cached == context) {
+      next_logits.reset();
+      cached = 0;
+      unread = (context + 1) / 2;
+    }
+    written = concat({written, categorical(rng, next_logits(written(Slice{-unread})))});
+    cached += unread;
   }
   std::string sample;
   for (const std::int64_t symbol : written.value().to_vector<std::int64_t>()) sample += text.alphabet[symbol];

@@ -26,6 +26,11 @@ bool ForkSafeMutex::lock() {
   return seen != 0;
 }
 
+bool ForkSafeMutex::try_lock() {
+  std::uint32_t seen = 0;
+  return word_.compare_exchange_strong(seen, 2 * fork_generation(), std::memory_order_acquire);
+}
+
 void ForkSafeMutex::unlock() {
   if (word_.exchange(0, std::memory_order_release) % 2 == 1) wake_one(word_);
 }

@@ -15,6 +15,8 @@ class ForkSafeMutex {
  public:
   /// Whether it was taken from such a thread, whose work may be half done.
   bool lock();
+  /// Takes it only if it is free.
+  bool try_lock();
   void unlock();
 
  private:

@@ -69,7 +69,7 @@ void convert_table(const Request& request) {
 void convert_model(const Request& request) {
   const Graph model = load_model(request.file, request.reading.limits);
   const std::optional<interop::Schema> schema = schema_in(request.file, request.reading.limits);
-  save_model(request.destination, model);
+  save_model(request.destination, model, {.state = request.exports_state});
   if (schema && names_safetensors(request.destination)) interop::save_schema(request.destination, *schema);
 }
 

@@ -18,6 +18,8 @@ struct Request {
   std::string loss;
   /// Where `convert` saves the schema of its table.
   std::string schema_destination;
+  /// Whether an ONNX file that `convert` writes takes and gives the model's state.
+  std::optional<bool> exports_state;
   /// The table or the model whose schema `reading` is to take.
   std::string like;
   /// Its limits hold for other systems' files of every kind.

@@ -86,9 +86,9 @@ Graph load_model(const Path& path, const interop::Limits& limits) {
   return Graph::load(path);
 }
 
-void save_model(const Path& path, const Graph& model) {
+void save_model(const Path& path, const Graph& model, const interop::OnnxExportOptions& options) {
   const std::optional<Format> format = format_by_name(path);
-  if (format == Format::onnx) return interop::save_onnx(path, model);
+  if (format == Format::onnx) return interop::save_onnx(path, model, options);
   if (!names_safetensors(path)) fail("cannot save a model as {}; end its name in .onnx or .safetensors", path.string());
   model.save(path);
 }

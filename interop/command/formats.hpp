@@ -5,6 +5,7 @@
 
 #include "lacuna/autodiff/graph.hpp"
 #include "lacuna/interop/csv.hpp"
+#include "lacuna/interop/onnx.hpp"
 #include "lacuna/interop/pose.hpp"
 
 // Which reader or writer serves a file.
@@ -29,7 +30,7 @@ bool names_csv(const Path& path);
 
 Graph load_model(const Path& path, const interop::Limits& limits);
 /// As ONNX if the name ends in .onnx.
-void save_model(const Path& path, const Graph& model);
+void save_model(const Path& path, const Graph& model, const interop::OnnxExportOptions& options);
 
 /// The schema in the file of a model, if it has one.
 std::optional<interop::Schema> schema_in(const Path& model, const interop::Limits& limits);

@@ -80,6 +80,8 @@ void add_actions(CLI::App& app, Request& request) {
                   "Add the table's schema to this graph or checkpoint, or save it as a new .safetensors file")
       ->type_name("FILE")
       ->group(table_group);
+  converting.add_flag("--state,!--no-state", request.exports_state,
+                      "In an .onnx file, make each cell that the model assigns an input NAME and an output NAME.next");
   set_body(converting, request, convert);
 }
 

@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "autodiff/src/ir/cell.hpp"
+#include "autodiff/src/engine/transaction.hpp"
 #include "core/src/fail.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 
@@ -30,8 +30,14 @@ bool same_bytes(const TensorView& a, const TensorView& b) {
 }  // namespace
 
 NamedTensors values_by_name(std::span<const NamedCell> cells) {
+  CellList list;
+  for (const NamedCell& named : cells) {
+    if (thread_context.recording != nullptr) named.cell.value();  // It throws, and says why.
+    list.push_back(CellAccess::cell(named.cell).get());
+  }
+  const auto values = Transaction::read_together(list);
   NamedTensors tensors;
-  for (const NamedCell& named : cells) tensors.emplace(named.name, named.cell.value());
+  for (int i = 0; i < values.size(); ++i) tensors.emplace(cells[i].name, values[i]);
   return tensors;
 }
 
@@ -71,7 +77,9 @@ void assign_by_name(std::span<const NamedCell> cells, const NamedTensors& tensor
   }
   if (!faults.empty()) fail("the tensors do not match the model, so nothing was loaded:{}", faults);
 
+  Transaction transaction;
   for (const auto& entry : assignments) State(entry.second.target->cell).assign(entry.second.value);
+  transaction.commit();
 }
 
 }  // namespace lacuna::detail

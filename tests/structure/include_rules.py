@@ -15,7 +15,7 @@ LAYERS = {
     "interop": ("core", "ops", "autodiff"),
 }
 # The folders of autodiff/src. Each includes only itself and those before it.
-AUTODIFF_FOLDERS = ("ir", "engine", "ops", "masked", "transforms", "graph", "compile")
+AUTODIFF_FOLDERS = ("ir", "engine", "ops", "masked", "transforms", "graph", "compile", "session")
 # In a layer's folder: the headers of its src/ that other layers may include.
 LIST_NAME = "internal_headers.txt"
 

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include <unordered_set>
+#include "autodiff/src/compile/passes.hpp"
 #include "autodiff/src/engine/node.hpp"
 #include "autodiff/src/engine/replay.hpp"
 #include "autodiff/src/engine/rule.hpp"
@@ -125,7 +126,7 @@ BackwardPlan::Variant BackwardPlan::plan_variant(const Seeded& seeded) const {
     }
     return results;
   };
-  variant.plan = std::make_unique<Plan>(rewritten(graph, emit));
+  variant.plan = std::make_unique<Plan>(std::make_shared<const GraphData>(optimized(rewritten(graph, emit))));
   return variant;
 }
 
@@ -180,7 +181,7 @@ void BackwardPlan::run_plan(Backward& rule, std::span<const Var> cotangents) con
   }
   decltype(Leaves::vars) gradients;
   const Scratch<std::byte> arena(variant->plan->arena_bytes());
-  variant->plan->run(operands, arena.data(), gradients, nullptr);
+  variant->plan->run(operands, arena.data(), gradients);
   for (int i = 0; i < gradients.size(); ++i) rule.give(variant->reached[i], std::move(gradients[i]));
 }
 

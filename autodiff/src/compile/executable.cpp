@@ -30,9 +30,9 @@ struct FlatRunner final : Runner {
 
 }  // namespace
 
-Executable::Executable(GraphData graph, int donated)
-    : schedule_(make_schedule(graph)),
-      graph_(std::move(graph)),
+Executable::Executable(std::shared_ptr<const GraphData> graph, int donated)
+    : schedule_(make_schedule(*graph)),
+      owner_(std::move(graph)),
       views_(graph_.values.size()),
       outside_positions_(graph_.values.size(), -1) {
   const std::vector<ValueId> outliving = graph_.outliving();

@@ -18,7 +18,7 @@ class Executable {
 
  protected:
   /// The graph is optimized. Its first `donated` placeholders may be updated in place.
-  explicit Executable(GraphData graph, int donated = 0);
+  explicit Executable(std::shared_ptr<const GraphData> graph, int donated = 0);
   ~Executable() = default;
 
   // A stage's views. Without a runner, it runs its op's kernel.
@@ -69,7 +69,8 @@ class Executable {
   void run_band(int position, std::int64_t first_row, std::int64_t rows, std::byte* memory, Profile* profile) const;
   std::string label(int step) const;
 
-  GraphData graph_;
+  std::shared_ptr<const GraphData> owner_;  // The plans of several sessions share it.
+  const GraphData& graph_ = *owner_;
   Storage storage_;
   std::vector<std::unique_ptr<TensorRef>> views_;  // By value.
   std::vector<int> outside_positions_;             // By value.

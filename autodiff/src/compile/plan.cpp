@@ -1,91 +1,158 @@
 #include "autodiff/src/compile/plan.hpp"
 
-#include "autodiff/src/compile/passes.hpp"
 #include "autodiff/src/engine/apply.hpp"
+#include "autodiff/src/engine/transaction.hpp"
 #include "lacuna/core/threads.hpp"
 
 namespace lacuna::detail {
 
-Plan::Plan(GraphData recorded) : Executable(optimized(std::move(recorded))) {
+// The plan must not keep a caller's tensors alive, or shared, between calls.
+class Plan::Release {
+ public:
+  explicit Release(Plan& plan) : plan_(plan) {}
+  Release(const Release&) = delete;
+  Release& operator=(const Release&) = delete;
+  ~Release() {
+    for (Tensor& tensor : plan_.owned_) tensor = {};
+    for (Tensor& tensor : plan_.loaded_) tensor = {};
+  }
+
+ private:
+  Plan& plan_;
+};
+
+Plan::Plan(std::shared_ptr<const GraphData> optimized_graph)
+    : Executable(std::move(optimized_graph)), loaded_(graph().cells.size()) {
   for (const ValueId result : graph().results) results_.push_back(export_of(result));
   std::vector<bool> is_rewritten(graph().values.size());
   for (const Step& step : std::span(steps_).subspan(first_rewrite_)) {
     for (const ValueId result : step.results) is_rewritten[result] = true;
   }
-  for (const CellRecord& record : graph().cells) {
-    if (record.assigned == no_value || is_rewritten[record.assigned]) continue;
-    assignments_.emplace_back(record.cell.get(), export_of(record.assigned));
+  for (int i = 0; i < std::ssize(loaded_); ++i) {
+    const CellRecord& record = graph().cells[i];
+    to_loaded_.push_back({&loaded_[i], &loaded_[i]});
+    if (record.assigned == no_value) continue;
+    assigned_cells_.push_back(record.cell.get());
+    if (!is_rewritten[record.assigned]) assignments_.emplace_back(i, export_of(record.assigned));
   }
-  tensors_.resize(outsides_.size());
+  all_cells_ = in_locking_order(graph().cell_list());
+  assigned_cells_ = in_locking_order(assigned_cells_);
+  bound_.resize(outsides_.size());
+  owned_.resize(outsides_.size());
   num_threads();  // A bad setting must not first throw in a rewrite.
 }
 
-void Plan::bind(std::span<const Var> arguments) {
+void Plan::read_cells() {
+  if (thread_context.transaction != nullptr) {
+    std::ranges::move(Transaction::read_together(graph().cell_list()), loaded_.begin());
+    return;
+  }
+  const CellLocks locks(all_cells_);
+  for (std::size_t i = 0; i < loaded_.size(); ++i) loaded_[i] = locks.value(*graph().cells[i].cell);
+}
+
+void Plan::bind(std::span<const Binding> cells, std::span<const Var> arguments, std::byte* arena) {
+  bind_arena(arena);
   for (std::size_t i = 0; i < outsides_.size(); ++i) {
     const ValueRecord& record = graph().values[outsides_[i].owner];
-    Tensor& tensor = tensors_[i];
-    if (record.source == Source::result) {
-      tensor = Tensor::empty(record.spec.shape, record.spec.dtype);
-    } else if (record.source == Source::constant) {
-      tensor = graph().constants[record.index];
-    } else if (record.source == Source::cell) {
-      tensor = graph().cells[record.index].cell->load();
-    } else {
-      tensor = arguments[record.index].value().contiguous();
-    }
+    if (record.source == Source::result) owned_[i] = Tensor::empty(record.spec.shape, record.spec.dtype);
+    if (record.source == Source::placeholder) owned_[i] = arguments[record.index].value().contiguous();
+    bound_[i] = record.source == Source::constant ? &graph().constants[record.index]
+                : record.source == Source::cell   ? cells[record.index].before
+                                                  : &owned_[i];
     // A constant was planned with its own layout, and anything else as if it began its buffer.
-    outsides_[i].point_at(record.source == Source::constant ? tensor.view().base() : tensor.view().bytes());
+    const TensorView& view = bound_[i]->view();
+    outsides_[i].point_at(record.source == Source::constant ? view.base() : view.bytes());
   }
 }
 
 Tensor Plan::exported(const Export& value) const {
-  const Tensor& whole = tensors_[value.outside];
+  const Tensor& whole = *bound_[value.outside];
   if (value.layout == nullptr) return whole;
   const bool is_constant = graph().values[outsides_[value.outside].owner].source == Source::constant;
   const std::int64_t start = is_constant ? 0 : whole.view().layout().offset();
   return TensorAccess::view_of(whole, {value.layout->shape(), value.layout->strides(), start + value.layout->offset()});
 }
 
-// A cell's next value goes over its old one if nothing else holds that, and otherwise to the buffer that `bind` gave
-// it.
-void Plan::run_rewrite(int position) {
-  const Step& step = steps_[position];
-  SmallVector<Cell::Locked, 4> cells;
-  for (int i = 0; i < step.results.size(); ++i) {
-    const ValueId input = schedule_.stages[position].inputs[i].value;
-    const Tensor& current = *cells.emplace_back(graph().cells[graph().values[input].index].cell->lock()).value;
-    Tensor& old = tensors_[outside_of(input)];
-    if (TensorAccess::identity(old) != TensorAccess::identity(current)) continue;
-    old = {};
-    if (!TensorAccess::is_writable(current)) continue;
-    const int next = outside_of(step.results[i]);
-    tensors_[next] = current;
-    outsides_[next].point_at(current.view().bytes());
-  }
-  run_step(position, step.inputs, step.outputs, nullptr);
-  for (int i = 0; i < cells.size(); ++i) std::swap(*cells[i].value, tensors_[outside_of(step.results[i])]);
+// All that can fail, which comes before the first cell is written.
+Plan::Updates Plan::compute(std::span<const Binding> cells, std::span<const Var> arguments, std::byte* arena,
+                            Results& results) {
+  bind(cells, arguments, arena);
+  run_steps(nullptr);
+  for (const Export& result : results_) results.emplace_back(exported(result));
+  Updates updates;
+  for (const auto& assignment : assignments_) updates.push_back(Cell::storable(exported(assignment.second)));
+  return updates;
 }
 
-void Plan::run(std::span<const Var> arguments, std::byte* arena, decltype(Leaves::vars)& results, Profile* profile) {
-  // The plan must not keep a caller's tensors alive, or shared, between calls.
-  struct Release {
-    std::vector<Tensor>& tensors;
-    ~Release() {
-      for (Tensor& tensor : tensors) tensor = {};
+void Plan::write(std::span<const Binding> cells, Updates& updates) {
+  for (int position = first_rewrite_; position < std::ssize(steps_); ++position) run_rewrite(position, cells);
+  for (int i = 0; i < updates.size(); ++i) std::swap(*cells[assignments_[i].first].after, updates[i]);
+}
+
+// A cell's next value goes over its old one if nothing else holds that, and otherwise to the buffer that `bind` gave
+// it.
+void Plan::run_rewrite(int position, std::span<const Binding> cells) {
+  const Step& step = steps_[position];
+  const auto cell_of = [&](int result) {
+    return graph().values[schedule_.stages[position].inputs[result].value].index;
+  };
+  for (int i = 0; i < step.results.size(); ++i) {
+    const auto [before, current] = cells[cell_of(i)];
+    if (TensorAccess::identity(*before) != TensorAccess::identity(*current)) continue;
+    if (before != current) loaded_[cell_of(i)] = {};
+    if (!TensorAccess::is_writable(*current)) continue;
+    const int next = outside_of(step.results[i]);
+    owned_[next] = *current;
+    outsides_[next].point_at(current->view().bytes());
+  }
+  run_step(position, step.inputs, step.outputs, nullptr);
+  for (int i = 0; i < step.results.size(); ++i)
+    std::swap(*cells[cell_of(i)].after, owned_[outside_of(step.results[i])]);
+}
+
+void Plan::run(std::span<const Var> arguments, std::byte* arena, Results& results) {
+  const Release release(*this);
+  read_cells();
+  Updates updates = compute(to_loaded_, arguments, arena, results);
+  if (thread_context.transaction != nullptr) {
+    write(to_loaded_, updates);
+    for (std::size_t i = 0; i < loaded_.size(); ++i) {
+      if (graph().cells[i].assigned != no_value) Transaction::write(graph().cells[i].cell, loaded_[i]);
     }
-  } const release{tensors_};
+    return;
+  }
+  SmallVector<Binding, 32> to_cells(to_loaded_);
+  const CellLocks locks(assigned_cells_);
+  for (int i = 0; i < to_cells.size(); ++i) {
+    if (graph().cells[i].assigned != no_value) to_cells[i].after = &locks.changed(*graph().cells[i].cell);
+  }
+  write(to_cells, updates);
+}
 
-  bind_arena(arena);
-  bind(arguments);
-  run_steps(profile);
-  if (profile != nullptr) return;
+void Plan::run_on(std::span<const Binding> cells, std::span<const Var> arguments, std::byte* arena, Results& results) {
+  const Release release(*this);
+  Updates updates = compute(cells, arguments, arena, results);
+  write(cells, updates);
+}
 
-  // All that can fail comes before the first cell is written.
-  for (const Export& result : results_) results.emplace_back(exported(result));
-  SmallVector<Tensor, 32> updates;
-  for (const auto& assignment : assignments_) updates.push_back(Cell::storable(exported(assignment.second)));
-  for (int position = first_rewrite_; position < std::ssize(steps_); ++position) run_rewrite(position);
-  for (int i = 0; i < updates.size(); ++i) assignments_[i].first->store(std::move(updates[i]));
+Profile Plan::measure(std::span<const Var> arguments, std::byte* arena, std::span<const Binding> cells) {
+  // Each step's best time counts, since the first run is cold and any may be interrupted.
+  constexpr int runs = 5;
+  const Release release(*this);
+  if (cells.empty()) read_cells();
+  Profile best;
+  for (int run = 0; run < runs; ++run) {
+    Profile latest;
+    bind(cells.empty() ? to_loaded_ : cells, arguments, arena);
+    run_steps(&latest);
+    for (std::size_t i = 0; i < best.steps.size(); ++i)
+      latest.steps[i].seconds = std::min(latest.steps[i].seconds, best.steps[i].seconds);
+    best = std::move(latest);
+  }
+  for (const Profile::Step& step : best.steps) best.seconds += step.seconds;
+  best.arena_bytes = arena_bytes();
+  return best;
 }
 
 }  // namespace lacuna::detail

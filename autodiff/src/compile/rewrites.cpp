@@ -21,7 +21,9 @@ int move_rewrites_last(const GraphData& graph, Schedule& schedule, std::span<con
   const auto stays = [&](const Stage& stage) {
     const Instruction& instruction = graph.instructions[stage.instructions[0]];
     const auto is_contiguous = [&](ValueId input) { return schedule.placements[input].layout->is_contiguous(); };
-    if (!may_rewrite(stage) || !std::ranges::all_of(instruction.inputs, is_contiguous)) return true;
+    if (!may_rewrite(stage)) return true;
+    if (!has(stage.traits, Traits::updates_first_input) && !std::ranges::all_of(instruction.inputs, is_contiguous))
+      return true;
     for (int i = 0; i < instruction.result_count; ++i) {
       const ValueId old = instruction.inputs[i];
       const ValueId next = instruction.first_result + i;

@@ -5,7 +5,8 @@
 
 namespace lacuna::detail {
 
-Routine::Routine(GraphData body, int donated) : Executable(std::move(body), donated), scratch_bytes_(arena_bytes()) {
+Routine::Routine(GraphData body, int donated)
+    : Executable(std::make_shared<const GraphData>(std::move(body)), donated), scratch_bytes_(arena_bytes()) {
   const GraphData& planned = graph();
   for (int i = 0; i < std::ssize(planned.results); ++i) {
     const ValueId value = planned.results[i];

@@ -4,9 +4,9 @@
 
 namespace lacuna::detail {
 
-class Journal;
 class Observer;
 class Recording;
+class Transaction;
 struct Reads;
 
 /// How the calling thread applies ops. Threads share nothing of it.
@@ -21,7 +21,7 @@ struct Context {
   unsigned user_rules = 0;
   Recording* recording = nullptr;
   Observer* observer = nullptr;
-  Journal* journal = nullptr;
+  Transaction* transaction = nullptr;
   /// Set while a user's gradient rule runs in a pass that may be differentiated.
   Reads* reads = nullptr;
 };

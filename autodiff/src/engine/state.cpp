@@ -1,9 +1,11 @@
 #include "lacuna/autodiff/state.hpp"
 
+#include <algorithm>
+
 #include "autodiff/src/engine/context.hpp"
-#include "autodiff/src/engine/journal.hpp"
 #include "autodiff/src/engine/node.hpp"
 #include "autodiff/src/engine/recording.hpp"
+#include "autodiff/src/engine/transaction.hpp"
 #include "autodiff/src/ir/cell.hpp"
 #include "core/src/shape_rules.hpp"
 
@@ -13,6 +15,7 @@ using detail::Cell;
 using detail::CellKind;
 using detail::fail;
 using detail::thread_context;
+using detail::Transaction;
 
 Cell::Cell(std::string cell_name, const Tensor& initial, CellKind cell_kind)
     : name(std::move(cell_name)),
@@ -46,8 +49,19 @@ Tensor Cell::storable(Tensor value) {
 
 void Cell::store(Tensor value) {
   value = storable(std::move(value));
-  const std::lock_guard lock(mutex_);
-  std::swap(value_, value);
+  const std::array alone{this};
+  std::swap(CellLocks(alone).changed(*this), value);
+}
+
+Var detail::read_of(const Cell& cell, Tensor value) {
+  return VarAccess::make(std::move(value), cell.is_trainable() ? cell.leaf : NodeHandle(), 0);
+}
+
+detail::CellList detail::in_locking_order(std::span<Cell* const> cells) {
+  CellList order(cells);
+  std::ranges::sort(order);
+  order.resize(static_cast<int>(std::ranges::unique(order).begin() - order.begin()));
+  return order;
 }
 
 State::State(std::string name, const Tensor& initial)
@@ -61,19 +75,19 @@ Tensor State::value() const {
   if (thread_context.recording != nullptr) {
     fail("cannot read the value of \"{}\" while recording, where it would be frozen; use it as a Var", name());
   }
-  return cell_->load();
+  return Transaction::read(*cell_);
 }
 
 State::operator Var() const {
-  Tensor value = thread_context.recording != nullptr ? thread_context.recording->read(cell_) : cell_->load();
-  return detail::VarAccess::make(std::move(value), cell_->is_trainable() ? cell_->leaf : detail::NodeHandle(), 0);
+  Tensor value =
+      thread_context.recording != nullptr ? thread_context.recording->read(cell_) : Transaction::read(*cell_);
+  return detail::read_of(*cell_, std::move(value));
 }
 
 void State::assign(const Var& value) {
   cell_->require_fit(value);
   if (thread_context.recording != nullptr) return thread_context.recording->write(cell_, value);
-  if (thread_context.journal != nullptr) thread_context.journal->note(*this);
-  cell_->store(detail::elements_of(detach(value)));
+  Transaction::write(cell_, detail::elements_of(detach(value)));
 }
 
 Parameter::Parameter(std::string name, const Tensor& initial)

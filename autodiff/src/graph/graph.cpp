@@ -6,6 +6,7 @@
 #include "autodiff/src/graph/naming.hpp"
 #include "autodiff/src/graph/run.hpp"
 #include "core/src/shape_rules.hpp"
+#include "core/src/warning.hpp"
 #include "lacuna/autodiff/creation.hpp"
 
 namespace lacuna {
@@ -18,13 +19,6 @@ using detail::GraphData;
 using detail::ValueId;
 
 namespace {
-
-std::vector<ValueId> values_named(const GraphData& graph, const std::vector<std::string>& names) {
-  std::vector<ValueId> values;
-  values.reserve(names.size());
-  for (const std::string& name : names) values.push_back(detail::value_named(graph, name));
-  return values;
-}
 
 ValueInfo info(const GraphData& graph, const std::string& name) {
   const detail::Spec& spec = graph.values[detail::value_named(graph, name)].spec;
@@ -62,6 +56,22 @@ void require_no_recording(std::string_view call) {
     fail("Graph::{} gives tensors, which a recording has not; call the Graph on Vars", call);
 }
 
+void warn_of_unchanged_state(const GraphData& graph, std::span<const ValueId> wanted) {
+  std::vector<int> uses;
+  std::string first;
+  for (const detail::CellRecord& record : graph.cells) {
+    if (!record.is_running_state() || record.cell->is_reported) continue;
+    if (uses.empty()) uses = graph.count_uses(wanted);
+    if (uses[record.initial] > 0 && !record.cell->is_reported.exchange(true) && first.empty())
+      first = graph.names[record.initial];
+  }
+  if (first.empty()) return;
+  detail::warn(fmt::format(
+      "Graph::run leaves out the graph's assignment to {:?}, so it answers each call as if it were the first. To carry "
+      "the state, call a Session of the graph, or the graph itself on Vars",
+      first));
+}
+
 }  // namespace
 
 Var Recorder::placeholder(const std::string& name, DType dtype, const Shape& shape) {
@@ -93,8 +103,9 @@ Graph Graph::record(const std::function<void(Recorder&)>& body) {
 NamedTensors Graph::run(const NamedTensors& feeds, const std::vector<std::string>& names) const {
   require_no_recording("run");
   const NoGrad constant;
-  const auto values =
-      detail::run_graph(*data_, arguments_of(*data_, feeds), values_named(*data_, names), Changes::draws);
+  const std::vector<ValueId> wanted = values_named(*data_, names);
+  const auto values = detail::run_graph(*data_, arguments_of(*data_, feeds), wanted, Changes::draws);
+  warn_of_unchanged_state(*data_, wanted);
   NamedTensors results;
   for (std::size_t i = 0; i < names.size(); ++i) results.emplace(names[i], values[i].value());
   return results;
@@ -132,7 +143,8 @@ NamedVars Graph::operator()(const NamedVars& feeds, const std::vector<std::strin
 
 std::vector<Var> Graph::operator()(const std::vector<Var>& inputs) const {
   if (inputs.size() != data_->placeholders.size()) {
-    fail("Graph: it has {} placeholders and was called with {} inputs", data_->placeholders.size(), inputs.size());
+    fail("Graph: it has {} placeholders and was called with {} inputs; {}", data_->placeholders.size(), inputs.size(),
+         placeholder_list(*data_));
   }
   NamedVars feeds;
   for (std::size_t i = 0; i < inputs.size(); ++i) feeds.emplace(data_->names[data_->placeholders[i]], inputs[i]);
@@ -141,8 +153,10 @@ std::vector<Var> Graph::operator()(const std::vector<Var>& inputs) const {
 
 Var Graph::only_output(const std::vector<Var>& inputs) const {
   if (data_->outputs.size() != 1) {
-    fail("Graph: it has {} outputs, not 1; call it with a vector of Vars, or with feeds and names",
-         data_->outputs.size());
+    fail(
+        "Graph: it has {} outputs, not 1; call it with a vector of Vars, with feeds and names, or with a Masked if one "
+        "is the mask of the other",
+        data_->outputs.size());
   }
   return (*this)(inputs)[0];
 }

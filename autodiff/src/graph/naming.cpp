@@ -67,4 +67,11 @@ ValueId value_named(const GraphData& graph, const std::string& name) {
   return found->second;
 }
 
+std::vector<ValueId> values_named(const GraphData& graph, const std::vector<std::string>& names) {
+  std::vector<ValueId> values;
+  values.reserve(names.size());
+  for (const std::string& name : names) values.push_back(value_named(graph, name));
+  return values;
+}
+
 }  // namespace lacuna::detail

@@ -15,5 +15,6 @@ void complete_names(GraphData& graph);
 
 /// Throws if no value has the name.
 ValueId value_named(const GraphData& graph, const std::string& name);
+std::vector<ValueId> values_named(const GraphData& graph, const std::vector<std::string>& names);
 
 }  // namespace lacuna::detail

@@ -1,3 +1,4 @@
+#include "autodiff/src/engine/transaction.hpp"
 #include "autodiff/src/graph/attribute_json.hpp"
 #include "autodiff/src/graph/file_format.hpp"
 #include "autodiff/src/ir/graph_data.hpp"
@@ -90,7 +91,7 @@ class Writer {
     const CellRecord& cell = graph_.cells[record.index];
     if (record.assigned != no_value)
       return {{"read", name}, {"of", name_of(cell.initial)}, {"after", name_of(record.assigned)}};
-    draft_.tensors.emplace(name, cell.cell->load());
+    draft_.tensors.emplace(name, cells_[record.index]);
     return {{"cell", name}, {"kind", to_string(cell.cell->kind)}, {"frozen", cell.cell->frozen.load()}};
   }
 
@@ -129,6 +130,7 @@ class Writer {
 
   const GraphData& graph_;
   Draft& draft_;
+  SmallVector<Tensor, 16> cells_ = Transaction::read_together(graph_.cell_list());
 };
 
 }  // namespace

@@ -28,12 +28,8 @@ struct Cell {
   /// Trusts that the dtype and shape are right.
   void store(Tensor value);
 
-  /// The value itself, which other threads cannot read or replace meanwhile.
-  struct Locked {
-    std::unique_lock<ForkSafeMutex> lock;
-    Tensor* value;
-  };
-  Locked lock() { return {std::unique_lock(mutex_), &value_}; }
+  /// It grows with each change of the value.
+  std::uint64_t version() const { return version_.load(std::memory_order_relaxed); }
 
   /// Throws unless the cell can take the value.
   void require_fit(const Var& value) const;
@@ -47,10 +43,48 @@ struct Cell {
   const CellKind kind;
   const NodeHandle leaf;  // Only a parameter has one.
   std::atomic<bool> frozen{false};
+  /// Whether the user has been told that `Graph::run` does not assign it.
+  std::atomic<bool> is_reported{false};
 
  private:
+  friend class CellLocks;
+
   mutable ForkSafeMutex mutex_;
   Tensor value_;
+  std::atomic<std::uint64_t> version_{0};
+};
+
+/// What reading the cell gives when it holds `value`: a Var that is tracked if the cell is being trained.
+Var read_of(const Cell& cell, Tensor value);
+
+using CellList = SmallVector<Cell*, 16>;
+
+/// Each cell once, in the one order in which all threads lock them, so that none waits for ever.
+CellList in_locking_order(std::span<Cell* const> cells);
+
+/// Holds several cells, so that no other thread sees some of them before a change and some after it.
+class CellLocks {
+ public:
+  /// The list is in locking order, and outlives this.
+  explicit CellLocks(std::span<Cell* const> cells) : cells_(cells) {
+    for (Cell* cell : cells_) cell->mutex_.lock();
+  }
+  CellLocks(const CellLocks&) = delete;
+  CellLocks& operator=(const CellLocks&) = delete;
+  ~CellLocks() {
+    for (Cell* cell : cells_) cell->mutex_.unlock();
+  }
+
+  // These two take one of the held cells.
+  const Tensor& value(const Cell& cell) const { return cell.value_; }
+  /// The value, to be replaced or written.
+  Tensor& changed(Cell& cell) const {
+    cell.version_.store(cell.version() + 1, std::memory_order_relaxed);
+    return cell.value_;
+  }
+
+ private:
+  std::span<Cell* const> cells_;
 };
 
 struct CellAccess {

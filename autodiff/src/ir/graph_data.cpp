@@ -61,6 +61,12 @@ const Instruction& GraphData::add_instruction(Instruction instruction) {
   return instructions.back();
 }
 
+CellList GraphData::cell_list() const {
+  CellList list;
+  for (const CellRecord& record : cells) list.push_back(record.cell.get());
+  return list;
+}
+
 std::vector<ValueId> GraphData::outliving() const {
   std::vector<ValueId> roots = results;
   for (const CellRecord& cell : cells) {

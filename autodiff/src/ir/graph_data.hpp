@@ -49,6 +49,9 @@ struct CellRecord {
   ValueId initial = no_value;   // Its value when a run starts.
   ValueId assigned = no_value;  // What a run leaves in it.
   bool is_nested = false;       // Whether it came with a Graph that was called while recording.
+
+  /// Whether it is what a stream carries from call to call.
+  bool is_running_state() const { return assigned != no_value && cell->kind == CellKind::state; }
 };
 
 /// A recording as flat lists. Every value comes after all that it depends on.
@@ -80,6 +83,8 @@ struct GraphData {
   /// The types of an instruction's results, by its op's shape rule.
   Specs infer(const Instruction& instruction) const;
 
+  /// The cells, by position.
+  CellList cell_list() const;
   /// The results, and then the values that are assigned to cells.
   std::vector<ValueId> outliving() const;
   /// `roots`, and then a result of each op that has an effect.

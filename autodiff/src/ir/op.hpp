@@ -73,7 +73,8 @@ enum class Traits : std::uint16_t {
   shape_depends_on_data = 8,
   /// Its optional last input is a mask, and it reads input 0 only where that is true.
   masks_first_input = 16,
-  /// Each output may be in the very memory of the input in its place, and on contiguous inputs the kernel cannot fail.
+  /// Each output may be in the very memory of the input in its place, and the kernel cannot fail: on contiguous inputs,
+  /// or on any if it updates its first.
   may_rewrite = 32,
   /// It is linear in all of its inputs together, as a sum or a join is.
   linear = 64,

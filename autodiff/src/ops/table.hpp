@@ -13,6 +13,7 @@ using OpList = std::vector<const Op*>;
 // the objects that nothing else refers to.
 OpList attention_ops();
 OpList block_ops();
+OpList cache_ops();
 OpList check_ops();
 OpList control_ops();
 OpList convolution_ops();

@@ -1,6 +1,6 @@
 #include "lacuna/autodiff/vmap.hpp"
 
-#include "autodiff/src/engine/journal.hpp"
+#include "autodiff/src/engine/transaction.hpp"
 #include "autodiff/src/ops/control/nesting.hpp"
 #include "autodiff/src/transforms/batcher.hpp"
 #include "lacuna/autodiff/shapes.hpp"
@@ -50,9 +50,11 @@ Leaves vmap_leaves(const std::function<Leaves(Leaves)>& function, Leaves argumen
   change_names(nesting, [&](std::vector<std::string>& names, int /*rank*/) {
     names.insert(names.begin(), std::ranges::count(names, row_name) == 0 ? row_name : "");
   });
-  Journal undo_on_error;
-  return results_of(vmap_op, trace, nesting,
-                    with_context("vmap", [&] { return call_for_rows(trace, arguments.vars, rows); }));
+  Transaction transaction;
+  Leaves stacked = results_of(vmap_op, trace, nesting,
+                              with_context("vmap", [&] { return call_for_rows(trace, arguments.vars, rows); }));
+  transaction.commit();
+  return stacked;
 }
 
 }  // namespace lacuna::detail

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "core/src/dispatch.hpp"
-#include "core/src/printable.hpp"
+#include "core/src/warning.hpp"
 #include "interop/src/csv/cells.hpp"
 #include "interop/src/csv/schema.hpp"
 #include "interop/src/csv/survey.hpp"
@@ -142,7 +142,7 @@ struct Rounding {
 void report(const std::filesystem::path& path, CsvWarning warning, const CsvOptions& options) {
   warning.message = fmt::format("loading {}: {}", path.string(), warning.message);
   if (options.on_warning) return options.on_warning(warning);
-  std::fputs(fmt::format("lacuna: warning: {}\n", detail::printable(warning.message)).c_str(), stderr);
+  detail::warn(warning.message);
 }
 
 template <class T> Table read_table(const std::filesystem::path& path, Survey& survey, const CsvOptions& options) {

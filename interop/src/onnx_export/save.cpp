@@ -5,11 +5,13 @@
 #include <limits>
 #include <unordered_set>
 
+#include "autodiff/src/engine/transaction.hpp"
 #include "autodiff/src/graph/access.hpp"
 #include "autodiff/src/graph/naming.hpp"
 #include "core/src/files.hpp"
 #include "interop/src/onnx_export/lower.hpp"
 #include "interop/src/onnx_export/node.hpp"
+#include "interop/src/onnx_export/state.hpp"
 #include "interop/src/onnx_notes.hpp"
 #include "interop/src/onnx_types.hpp"
 #include "interop/src/reading.hpp"
@@ -219,8 +221,7 @@ class NodeWriter {
 
 void write_graph(const GraphData& graph, onnx::ModelProto& model) {
   if (graph.outputs.empty()) fail("the graph has no outputs; list some with Recorder::output");
-  std::vector<ValueId> outputs;
-  for (const std::string& name : graph.outputs) outputs.push_back(detail::value_named(graph, name));
+  const std::vector<ValueId> outputs = detail::values_named(graph, graph.outputs);
   const Lowered lowered = lower(graph, outputs);
   if (!lowered.refusals.empty())
     throw UnsupportedError(fmt::format("ONNX cannot express these ops: {}", fmt::join(lowered.refusals, "; ")));
@@ -237,13 +238,15 @@ void write_graph(const GraphData& graph, onnx::ModelProto& model) {
   }
   // Only parameters are initializers, so that other frameworks train nothing else.
   std::vector<ValueId> parameters;
-  for (const detail::CellRecord& record : graph.cells) {
-    if (!writer.needs(record.initial)) continue;
+  const auto cell_values = detail::Transaction::read_together(graph.cell_list());
+  for (int i = 0; i < cell_values.size(); ++i) {
+    const detail::CellRecord& record = graph.cells[i];
+    if (!writer.needs(record.initial) || graph.values[record.initial].source == Source::placeholder) continue;
     if (record.cell->kind == detail::CellKind::parameter) {
-      set_tensor(*proto.add_initializer(), writer.name_of(record.initial), record.cell->load());
+      set_tensor(*proto.add_initializer(), writer.name_of(record.initial), cell_values[i]);
       parameters.push_back(record.initial);
     } else {
-      writer.add_constant(writer.name_of(record.initial), record.cell->load());
+      writer.add_constant(writer.name_of(record.initial), cell_values[i]);
     }
   }
   writer.write_nodes();
@@ -273,9 +276,14 @@ std::string serialize(const GraphData& graph) {
 }  // namespace
 }  // namespace onnx_export
 
-void save_onnx(const std::filesystem::path& path, const Graph& graph) {
-  with_path("saving", path,
-            [&] { detail::write_file(path, onnx_export::serialize(detail::GraphAccess::data(graph))); });
+void save_onnx(const std::filesystem::path& path, const Graph& graph, const OnnxExportOptions& options) {
+  using onnx_export::serialize;
+  const detail::GraphData& data = detail::GraphAccess::data(graph);
+  with_path("saving", path, [&] {
+    detail::write_file(path,
+                       options.state == true ? serialize(onnx_export::with_state_at_border(data)) : serialize(data));
+  });
+  if (!options.state) onnx_export::warn_of_lost_state(data);
 }
 
 }  // namespace lacuna::interop

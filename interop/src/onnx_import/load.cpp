@@ -2,7 +2,7 @@
 #include <unordered_set>
 
 #include "autodiff/src/engine/context.hpp"
-#include "core/src/printable.hpp"
+#include "core/src/warning.hpp"
 #include "interop/src/import/build.hpp"
 #include "interop/src/import/message.hpp"
 #include "interop/src/onnx_import/families.hpp"
@@ -77,10 +77,9 @@ class OnnxReader {
     if (model_.opset < oldest_opset)
       model_.refusals.add(fmt::format("opset {}, which is older than {}", model_.opset, oldest_opset));
     if (model_.opset > newest_opset) {
-      fmt::print(stderr,
-                 "lacuna: warning: {} has opset {}, and is read as opset {}; check its results, since an op may have "
-                 "changed\n",
-                 detail::printable(path_.string()), model_.opset, newest_opset);
+      detail::warn(
+          fmt::format("{} has opset {}, and is read as opset {}; check its results, since an op may have changed",
+                      path_.string(), model_.opset, newest_opset));
     }
   }
 

@@ -1,7 +1,9 @@
 #include "lacuna/nn/layers/attention.hpp"
 
+#include "autodiff/src/ops/cache/cache.hpp"
 #include "autodiff/src/ops/masks.hpp"
 #include "core/src/shape_rules.hpp"
+#include "lacuna/autodiff/creation.hpp"
 #include "lacuna/autodiff/neural.hpp"
 #include "lacuna/autodiff/statistics.hpp"
 #include "nn/src/layers/building.hpp"
@@ -67,6 +69,19 @@ Var attend_with_dropout(const Dropout& dropout, const Var& query, const Var& key
   return matmul(dropout(attention_weights(query, key, options).zero_filled(), Mode::training), value);
 }
 
+Shape cached_shape(const MultiheadAttention& layer, std::int64_t heads, std::int64_t capacity,
+                   const KeyValueCacheOptions& options) {
+  detail::require_positive("KeyValueCache: capacity", static_cast<double>(capacity));
+  detail::require_positive("KeyValueCache: batch", static_cast<double>(options.batch));
+  return {options.batch, heads, capacity, layer.in_proj_weight.shape()[1] / heads};
+}
+
+/// It is named after the layer, as in "blocks.0.self_attn.cache.keys".
+State cache_cell(const Parameter& projection, std::string_view role, const Shape& shape, DType dtype) {
+  const std::string& name = projection.name();
+  return {fmt::format("{}cache.{}", name.substr(0, name.rfind('.') + 1), role), Tensor::zeros(shape, dtype)};
+}
+
 }  // namespace
 
 MultiheadAttention::MultiheadAttention(const Scope& scope, std::int64_t width, std::int64_t heads,
@@ -78,15 +93,25 @@ MultiheadAttention::MultiheadAttention(const Scope& scope, std::int64_t width, s
       out_proj(scope / "out_proj", width, width, {.bias = options.bias}),
       heads_(heads),
       causal_(options.causal),
-      dropout_(scope / "dropout", options.dropout) {
+      dropout_(scope / "dropout", options.dropout),
+      rotary_(options.rotary) {
+  if (rotary_ && width / heads % 2 != 0)
+    detail::fail("layer {:?}: rotary positions need heads of an even width, not {}", scope.name(), width / heads);
   if (out_proj.bias) scope.initialize(*out_proj.bias, init::constant(0));
+}
+
+// `start` is the position of the first step, or has no value for 0.
+template <class X> X MultiheadAttention::turned(const X& x, const Var& start) const {
+  if (!rotary_) return x;
+  const Var steps = arange(extent(x, -2));
+  return rotary_embedding(x, start.has_value() ? start + steps : steps, *rotary_);
 }
 
 template <class X>
 X MultiheadAttention::attend(const std::vector<X>& projections, OptionalMode mode, const Var& visible) const {
   const AttentionOptions options{.causal = causal_, .mask = visible};
-  const X& query = projections[0];
-  const X& key = projections[1];
+  const X query = turned(projections[0], {});
+  const X key = turned(projections[1], {});
   const X& value = projections[2];
   return project_out(*this, dropout_.is_active(mode) ? attend_with_dropout(dropout_, query, key, value, options)
                                                      : attention(query, key, value, options));
@@ -115,39 +140,43 @@ X MultiheadAttention::cross(const X& query, const X& key, const X& value, Option
 template Var MultiheadAttention::cross(const Var&, const Var&, const Var&, OptionalMode, const Var&) const;
 template Masked MultiheadAttention::cross(const Masked&, const Masked&, const Masked&, OptionalMode, const Var&) const;
 
-TransformerBlock::TransformerBlock(const Scope& scope, std::int64_t width, std::int64_t heads,
-                                   const TransformerBlockOptions& options)
-    : self_attn(scope / "self_attn", width, heads,
-                {.causal = options.causal, .bias = options.bias, .dropout = options.dropout}),
-      linear1(scope / "linear1", width, options.feedforward.value_or(4 * width), {.bias = options.bias}),
-      linear2(scope / "linear2", linear1.weight.shape()[0], width, {.bias = options.bias}),
-      norm1(scope / "norm1", width, {.epsilon = options.epsilon, .bias = options.bias}),
-      norm2(scope / "norm2", width, {.epsilon = options.epsilon, .bias = options.bias}),
-      dropout_(scope / "dropout", options.activation_dropout.value_or(options.dropout)),
-      dropout1_(scope / "dropout1", options.dropout),
-      dropout2_(scope / "dropout2", options.dropout),
-      activation_(options.activation),
-      norm_first_(options.norm_first) {}
+KeyValueCache::KeyValueCache(const MultiheadAttention& layer, std::int64_t capacity, KeyValueCacheOptions options)
+    : owner_(layer.in_proj_weight),
+      keys_(cache_cell(owner_, "keys", cached_shape(layer, layer.heads_, capacity, options), owner_.dtype())),
+      values_(cache_cell(owner_, "values", keys_.shape(), owner_.dtype())),
+      valid_(cache_cell(owner_, "valid", {options.batch, 1, capacity, 1}, DType::boolean)),
+      length_(cache_cell(owner_, "length", {}, DType::i64)) {
+  if (!layer.causal_) detail::fail("KeyValueCache: the layer must be causal, or later steps would change earlier ones");
+}
 
-template <class X> X TransformerBlock::transform(const X& x, OptionalMode mode, const Var& visible) const {
-  const auto attended = [&](const X& h) { return dropout1_(self_attn(h, mode, visible), mode); };
-  const auto fed_forward = [&](const X& h) {
-    return dropout2_(linear2(dropout_(activation_(linear1(h), mode), mode)), mode);
-  };
-  if (norm_first_) {
-    const X h = x + attended(norm1(x));
-    return h + fed_forward(norm2(h));
+void KeyValueCache::clear() { length_.assign(Tensor::zeros({}, DType::i64)); }
+
+Var MultiheadAttention::operator()(const Var& x, KeyValueCache& cache) const {
+  return (*this)(Masked(x), cache).zero_filled();
+}
+
+Masked MultiheadAttention::operator()(const Masked& x, KeyValueCache& cache) const {
+  if (!cache.owner_.is(in_proj_weight)) {
+    detail::fail("MultiheadAttention: the cache was made for the layer of {:?}, and each layer needs its own",
+                 cache.owner_.name());
   }
-  const X h = norm1(x + attended(x));
-  return norm2(h + fed_forward(h));
-}
-
-Var TransformerBlock::operator()(const Var& x, OptionalMode mode, const Var& visible) const {
-  return transform(x, mode, visible);
-}
-
-Masked TransformerBlock::operator()(const Masked& x, OptionalMode mode, const Var& visible) const {
-  return transform(x, mode, visible);
+  const std::vector<Masked> heads = project(x, in_proj_weight, detail::read_optional(in_proj_bias), heads_, 3);
+  const std::int64_t batch = cache.keys_.shape()[0];
+  if (!detail::extents_agree(x.shape().dims()[0], batch))
+    detail::fail("MultiheadAttention: the cache is for a batch of {}, and x is {}", batch, x.shape());
+  const Var start = cache.length();
+  const Var count = extent(x, 1);
+  const detail::KeysAndValues steps{turned(heads[1].zero_filled(), start), heads[2].zero_filled(),
+                                    broadcast_to(detail::mask_or_true(heads[1]), {batch, 1, count, 1})};
+  const Var attended = detail::attention_after({cache.keys_, cache.values_, cache.valid_}, start,
+                                               turned(heads[0].zero_filled(), start), steps);
+  // A step that is not hidden sees itself at least.
+  Masked result = project_out(*this, detail::with_values(heads[0], attended));
+  detail::put_rows_in(cache.keys_, steps.keys, start);
+  detail::put_rows_in(cache.values_, steps.values, start);
+  detail::put_rows_in(cache.valid_, steps.valid, start);
+  cache.length_.assign(start + count);
+  return result;
 }
 
 }  // namespace lacuna::nn

@@ -4,6 +4,7 @@
 #include <deque>
 #include <limits>
 
+#include "autodiff/src/engine/transaction.hpp"
 #include "lacuna/autodiff/backward.hpp"
 #include "lacuna/autodiff/checks.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
@@ -32,7 +33,9 @@ class Objective {
 
   void move_to(const Var& position) {
     const std::vector<Var> parts = detail::split_flat(position, values());
+    detail::Transaction transaction;
     for (std::size_t i = 0; i < parts.size(); ++i) parameters_[i].assign(parts[i]);
+    transaction.commit();
   }
 
   LinePoint evaluate(const Var& origin, const Var& direction, double step) {

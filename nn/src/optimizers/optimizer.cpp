@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "autodiff/src/engine/rollback.hpp"
+#include "autodiff/src/engine/transaction.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "lacuna/autodiff/shapes.hpp"
 #include "lacuna/autodiff/statistics.hpp"
@@ -86,15 +86,14 @@ void Optimizer::step(const Gradients& gradients) {
   if (clip_.value || clip_.norm) clip_all(chosen, clip_);
 
   const Var rate = scheduled_rate();
-  detail::Rollback rollback;
+  detail::Transaction transaction;
   for (int i = 0; i < chosen.size(); ++i) {
     if (!chosen[i].has_value()) continue;
     const Member& member = members_[i];
-    rollback.keep(member.slot.parameter_);
-    for (const State& cell : member.slot.cells_) rollback.keep(cell);
     member.update(chosen[i], member.rate_scale == 1 ? rate : rate * member.rate_scale);
   }
   steps_.assign(steps_ + 1);
+  transaction.commit();
 }
 
 Var Optimizer::scheduled_rate() const {

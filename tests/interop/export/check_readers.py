@@ -23,6 +23,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 Arrays = dict[str, NDArray[Any]]
 # As a share of the largest magnitude in a result, or of 1 if that is larger.
 TOLERANCES = {"float32": 1e-4, "float64": 1e-10}
+STATE_DTYPES = {"tensor(float)": "float32", "tensor(int64)": "int64", "tensor(bool)": "bool"}
 # onnxruntime has no float64 kernel for Conv, GRU, Erf and several other ops.
 NO_KERNEL = re.compile("NOT_IMPLEMENTED|does not support double")
 
@@ -33,6 +34,20 @@ def require_close(name: str, found: NDArray[Any], wanted: NDArray[Any]) -> None:
         return
     scale = np.abs(wanted[np.isfinite(wanted)]).max(initial=1)
     np.testing.assert_allclose(found, wanted, rtol=0, atol=TOLERANCES[wanted.dtype.name] * scale, err_msg=name)
+
+
+def first_state(session: onnxruntime.InferenceSession, feeds: Arrays) -> Arrays:
+    """The inputs that an output is fed back to, as a stream starts."""
+    outputs = {entry.name for entry in session.get_outputs()}
+    state = {
+        entry.name: np.zeros(entry.shape, STATE_DTYPES[entry.type])
+        for entry in session.get_inputs()
+        if f"{entry.name}.next" in outputs
+    }
+    return {
+        name: session.run([f"{name}.first"], feeds | state)[0] if f"{name}.first" in outputs else zeros
+        for name, zeros in state.items()
+    }
 
 
 def check_model(model: Path, tensors: Arrays, compare_values: bool) -> str:
@@ -46,8 +61,11 @@ def check_model(model: Path, tensors: Arrays, compare_values: bool) -> str:
     for key, tensor in tensors.items():
         run_number, role, name = key.split("/")
         runs[run_number][role][name] = tensor
-    for run in runs.values():
-        feeds = {entry.name: run["feed"][entry.name] for entry in session.get_inputs()}
+    state = first_state(session, runs["0"]["feed"])
+    for number in sorted(runs, key=int):
+        run = runs[number]
+        feeds = {entry.name: (run["feed"] | state)[entry.name] for entry in session.get_inputs()}
+        state = {name: session.run([f"{name}.next"], feeds)[0] for name in state}
         for (name, wanted), found in zip(run["result"].items(), session.run(list(run["result"]), feeds), strict=True):
             assert (found.dtype, found.shape) == (wanted.dtype, wanted.shape), f"{name} is {found.dtype}{found.shape}"
             if compare_values:

@@ -3,10 +3,12 @@
 
 #include <cstdlib>
 
+#include "lacuna/interop/onnx.hpp"
 #include "lacuna/interop/tensorboard.hpp"
 #include "lacuna/lacuna.hpp"
 #include "tests/harness/ways.hpp"
 #include "tests/interop/export/cases.hpp"
+#include "tests/nn/serving/streamed_models.hpp"
 
 namespace lacuna::test {
 namespace {
@@ -23,6 +25,22 @@ void write_model(const ExportCase& each, const std::string& stem) {
   }
   save_safetensors(stem + ".safetensors", tensors,
                    {{"name", each.name}, {"compare", each.draws() && !each.has_fixed_results ? "types" : "values"}});
+}
+
+// The same two files with a run for each frame, whose results come from the whole sequence. The reader carries the
+// state.
+void write_stream(const StreamedModel& model, const std::string& stem) {
+  interop::save_onnx(stem + ".onnx", model.recorded(), {.state = true});
+  const Masked x = sequence_with_gaps();
+  const Masked y = model.whole(x);
+  NamedTensors tensors;
+  for (std::int64_t run = 0; run < x.shape()[1]; ++run) {
+    for (const auto& [name, whole] : {std::pair{"feed/x", x}, std::pair{"result/y", y}}) {
+      tensors[fmt::format("{}/{}", run, name)] = steps_of(whole, run).fill(NAN).value();
+      tensors[fmt::format("{}/{}.valid", run, name)] = steps_of(whole, run).valid().value();
+    }
+  }
+  save_safetensors(stem + ".safetensors", tensors, {{"name", "streamed " + model.name}, {"compare", "values"}});
 }
 
 // One training run, logged both for TensorBoard and as history.csv.
@@ -54,6 +72,7 @@ TEST_CASE("files for other readers" * doctest::skip()) {
     INFO(each.name);
     CHECK_NOTHROW(write_model(each, fmt::format("{}/{}", folder, ++number)));
   });
+  for (const StreamedModel& model : streamed_models()) write_stream(model, fmt::format("{}/{}", folder, ++number));
   write_log(folder);
 }
 

@@ -228,6 +228,23 @@ TEST_CASE("layers load PyTorch's state dicts and give its values, gradients and 
   check_all("tests/nn/layers/fixtures/layers.safetensors", cases);
 }
 
+Model decoder(const Scope& scope, const TransformerBlockOptions& options) {
+  return [block = DecoderBlock(scope, 4, 2, options)](const auto& x) { return std::vector{block(x[0], x[1])}; };
+}
+
+TEST_CASE("so do the decoder block and rotary positions") {
+  const auto rotated = [](const auto& x) {
+    return std::vector{rotary_embedding(x[0], plain(x[1]), {.base = 100, .interleaved = true}),
+                       rotary_embedding(x[0], plain(x[1]), {.base = 100})};
+  };
+  const std::vector<Case> cases{
+      {"decoder", [](S s) { return decoder(s, {.feedforward = 6}); }},
+      {"decoder_padded", [](S s) { return decoder(s, {.feedforward = 6, .norm_first = true, .bias = false}); }},
+      {"rotary", [&](S) { return rotated; }},
+  };
+  check_all("tests/nn/layers/fixtures/decoders.safetensors", cases);
+}
+
 /// A loss with its default reduction, and then in all four with the weights that are the last input.
 template <class Options, class Function> Case loss_case(std::string name, const Options& settings, Function loss) {
   Model model = [=]<class X>(const std::vector<X>& x) {

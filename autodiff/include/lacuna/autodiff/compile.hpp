@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "lacuna/autodiff/detail/leaves.hpp"
+#include "lacuna/autodiff/detail/callable.hpp"
 
 namespace lacuna {
 
@@ -37,12 +37,12 @@ namespace detail {
 /// A function on Leaves, with a plan for each input signature that it has met lately.
 class PlanCache {
  public:
-  PlanCache(std::function<Leaves(Leaves)> function, CompileOptions options);
+  PlanCache(std::shared_ptr<void> function, CompileOptions options);
   PlanCache(PlanCache&&) noexcept;
   PlanCache& operator=(PlanCache&&) noexcept;
   ~PlanCache();
 
-  Leaves call(Leaves arguments, Profile* profile);
+  Leaves call(Invoker invoker, Leaves arguments, Profile* profile);
 
  private:
   struct Plans;
@@ -51,51 +51,15 @@ class PlanCache {
 
 }  // namespace detail
 
-/// What `compile` returns. It runs on one thread at a time.
-template <class Signature> class Compiled;
+/// What `compile` returns. A call runs the plan for the arguments' dtypes and shapes, making it first if there is none,
+/// and its results are constants unless it is differentiable. `profile(arguments...)` times each op of such a call, and
+/// changes no cell. It runs on one thread at a time; a `Session` is for many.
+template <class Signature> class Compiled : public detail::Callable<detail::PlanCache, Signature> {
+  using Base = detail::Callable<detail::PlanCache, Signature>;
 
-template <class Return, class... Arguments> class Compiled<Return(Arguments...)> {
  public:
-  explicit Compiled(std::function<Return(Arguments...)> function, CompileOptions options = {})
-      : plans_(
-            [body = std::move(function)](detail::Leaves arguments) {
-              detail::LeafReader reader{arguments};
-              auto nested = detail::Nested<std::tuple<std::decay_t<Arguments>...>>::take(reader);
-              detail::Leaves results;
-              if constexpr (std::is_void_v<Return>) {
-                std::apply(body, std::move(nested));
-              } else {
-                detail::Nested<Return>::put(std::apply(body, std::move(nested)), results);
-              }
-              return results;
-            },
-            options) {}
-
-  /// Runs the plan for these dtypes and shapes, making it first if there is none. The results are constants,
-  /// unless it is differentiable.
-  Return operator()(const std::decay_t<Arguments>&... arguments) {
-    detail::Leaves results = call(nullptr, arguments...);
-    if constexpr (!std::is_void_v<Return>) {
-      detail::LeafReader reader{results};
-      return detail::Nested<Return>::take(reader);
-    }
-  }
-
-  /// Times each op of a call on these arguments. No cell changes.
-  Profile profile(const std::decay_t<Arguments>&... arguments) {
-    Profile measured;
-    call(&measured, arguments...);
-    return measured;
-  }
-
- private:
-  detail::Leaves call(Profile* measured, const std::decay_t<Arguments>&... arguments) {
-    detail::Leaves flat;
-    (detail::Nested<std::decay_t<Arguments>>::put(arguments, flat), ...);
-    return plans_.call(std::move(flat), measured);
-  }
-
-  detail::PlanCache plans_;
+  explicit Compiled(typename Base::Stored function, CompileOptions options = {})
+      : Base(detail::PlanCache(std::make_shared<typename Base::Stored>(std::move(function)), options)) {}
 };
 
 template <class Signature> Compiled(std::function<Signature>, CompileOptions = {}) -> Compiled<Signature>;
@@ -103,8 +67,9 @@ template <class Signature> Compiled(std::function<Signature>, CompileOptions = {
 /// Records `function`, with any backward pass and assignments in it, and runs it from then on as a fused plan.
 /// Its arguments and result are Vars, Maskeds, and tuples and vectors of them. Cells are read on every call and
 /// written last, so a call that throws changes nothing. C++ values that it captures are fixed when it is recorded.
+/// A generic lambda or a Graph is recorded for each set of argument types that it is called with.
 template <class Function> auto compile(Function function, CompileOptions options = {}) {
-  return Compiled(std::function(std::move(function)), options);
+  return Compiled<detail::SignatureOf<Function>>(std::move(function), options);
 }
 
 }  // namespace lacuna

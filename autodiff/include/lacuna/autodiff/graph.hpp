@@ -28,6 +28,8 @@ class Recorder {
 
   /// An input that each run feeds. An extent may be `any_size`.
   Var placeholder(const std::string& name, DType dtype, const Shape& shape);
+  /// An input with gaps: the placeholder `name`, and booleans of the same shape called `name + ".valid"`.
+  Masked masked_placeholder(const std::string& name, DType dtype, const Shape& shape);
 
   /// Gives x a name that no other value has, and returns it.
   Var name(const std::string& name, const Var& x);
@@ -35,6 +37,8 @@ class Recorder {
   /// Names x and lists it among the graph's outputs. A graph that lists none has as outputs the named values that no
   /// op uses.
   Var output(const std::string& name, const Var& x);
+  /// Two outputs: `name`, with NaN in the gaps or, if it cannot hold that, 0; and its mask, `name + ".valid"`.
+  Masked output(const std::string& name, const Masked& x);
 
  private:
   friend class Graph;
@@ -62,7 +66,8 @@ class Graph {
   /// Writes one safetensors file, atomically, with the cells' present values.
   void save(const std::filesystem::path& path) const;
 
-  /// Computes the named values and only what they need. No cell changes, except a random generator that is drawn from.
+  /// Computes the named values and only what they need. No cell changes, except a random generator that is drawn from,
+  /// and it warns once if that leaves a state behind. A `Session` of the graph carries its state.
   NamedTensors run(const NamedTensors& feeds, const std::vector<std::string>& names) const;
 
   /// The gradients of the sum of `loss` with respect to parameters, placeholders or intermediate values.
@@ -76,6 +81,14 @@ class Graph {
   std::vector<Var> operator()(const std::vector<Var>& inputs) const;
   /// The same, for a graph with one output.
   template <Plain... Inputs> Var operator()(const Inputs&... inputs) const { return only_output({Var(inputs)...}); }
+  /// The same two with gaps: each value whose mask is a placeholder or an output too takes or gives one Masked.
+  template <std::same_as<Masked> M> std::vector<M> operator()(const std::vector<M>& inputs) const {
+    return call_with_masks(inputs);
+  }
+  template <Value... Inputs>
+  requires(std::same_as<Inputs, Masked> || ...) Masked operator()(const Inputs&... inputs) const {
+    return only_masked_output({detail::as<Masked>(inputs)...});
+  }
 
   std::vector<ValueInfo> placeholders() const;
   std::vector<ValueInfo> outputs() const;
@@ -98,6 +111,8 @@ class Graph {
   explicit Graph(std::shared_ptr<const detail::GraphData> data) : data_(std::move(data)) {}
 
   Var only_output(const std::vector<Var>& inputs) const;
+  std::vector<Masked> call_with_masks(const std::vector<Masked>& inputs) const;
+  Masked only_masked_output(const std::vector<Masked>& inputs) const;
 
   std::shared_ptr<const detail::GraphData> data_;
 };

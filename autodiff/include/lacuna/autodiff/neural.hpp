@@ -55,6 +55,8 @@ struct AttentionOptions {
   Var mask = {};
   /// What the scores are multiplied by; 1 / sqrt(width) if absent.
   std::optional<double> scale = std::nullopt;
+  /// With `causal`, the number of keys that come before the first query: query i sees those up to `offset + i`.
+  std::optional<Integers> offset = std::nullopt;
 };
 
 namespace detail {

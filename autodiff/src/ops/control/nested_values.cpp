@@ -1,6 +1,6 @@
 // The public loops and branches: from nested values and functions that touch cells, to the ops.
-#include "autodiff/src/engine/journal.hpp"
 #include "autodiff/src/engine/origin.hpp"
+#include "autodiff/src/engine/transaction.hpp"
 #include "autodiff/src/ops/control/bodies.hpp"
 #include "autodiff/src/ops/control/nesting.hpp"
 #include "autodiff/src/ops/views.hpp"
@@ -117,7 +117,7 @@ Leaves while_leaves(const std::function<Var(Leaves)>& condition, const LeafFunct
     const Var holds = single_boolean(condition(nested_as(first.nesting, state)), "condition");
     return joined_lists({&holds, 1}, state);
   };
-  Journal undo_on_error;
+  Transaction transaction;
   const VarList start = with_context("while_loop", [&] { return with_condition(first.vars); });
   const Trace trace(
       "while_loop", start,
@@ -128,7 +128,9 @@ Leaves while_leaves(const std::function<Var(Leaves)>& condition, const LeafFunct
   const VarList results = carry_cells(trace, start, [&](const VarList& carried, const ListFunction& body) {
     return apply_while(carried, body, max_steps.value_or(While::unlimited));
   });
-  return results_of(while_op, trace, first.nesting, std::span(results).subspan(1));
+  Leaves last = results_of(while_op, trace, first.nesting, std::span(results).subspan(1));
+  transaction.commit();
+  return last;
 }
 
 Leaves cond_leaves(const Var& predicate, const std::function<Leaves()>& if_true,

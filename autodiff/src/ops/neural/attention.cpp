@@ -1,5 +1,6 @@
 #include "ops/src/neural/attention.hpp"
 
+#include "autodiff/src/engine/integers.hpp"
 #include "autodiff/src/ops/neural/fused.hpp"
 #include "autodiff/src/ops/table.hpp"
 #include "autodiff/src/ops/views.hpp"
@@ -131,6 +132,15 @@ Var seeing_queries(const Var& query, const Var& key, const Var& visible, bool ca
   return both(has_keys, pairs.rank() == 0 ? pairs : max(pairs, -1, {.keep_dims = true}));
 }
 
+// The same options, with an offset turned into a mask.
+AttentionOptions without_offset(const Var& query, const Var& key, const AttentionOptions& options) {
+  if (!options.offset) return options;
+  if (!options.causal) fail("attention: an offset needs `causal`");
+  if (numbers_in(*options.offset).size() != 1) fail("attention: the offset must be one number");
+  const Var last_seen = unsqueeze(arange(extent(query, -2)) + to_var(*options.offset), -1);
+  return {.mask = both(options.mask, less_equal(arange(extent(key, -2)), last_seen)), .scale = options.scale};
+}
+
 Var attend(const Var& query, const Var& key, const Var& value, const Var& visible, const AttentionOptions& options) {
   return apply(attention_op, with_mask({query, key, value, scale_of(query, options)}, visible),
                AttentionSettings{options.causal});
@@ -142,27 +152,30 @@ OpList attention_ops() { return {&attention_op, &attention_backward_op}; }
 
 Masked masked_attention(const Masked& query, const Masked& key, const Masked& value, const AttentionOptions& options) {
   check_operands("attention", raw_values(query), raw_values(key), raw_values(value), options.mask);
-  const Var visible = both(options.mask, both(valid_columns(key), valid_columns(value)));
+  const AttentionOptions plain = without_offset(raw_values(query), raw_values(key), options);
+  const Var visible = both(plain.mask, both(valid_columns(key), valid_columns(value)));
   return MaskedAccess::make(
-      attend(query.zero_filled(), key.zero_filled(), value.zero_filled(), visible, options),
-      both(valid_rows(query), seeing_queries(raw_values(query), raw_values(key), visible, options.causal)));
+      attend(query.zero_filled(), key.zero_filled(), value.zero_filled(), visible, plain),
+      both(valid_rows(query), seeing_queries(raw_values(query), raw_values(key), visible, plain.causal)));
 }
 
 Masked masked_attention_weights(const Masked& query, const Masked& key, const AttentionOptions& options) {
   check_operands("attention_weights", raw_values(query), raw_values(key), raw_values(key), options.mask);
+  const AttentionOptions plain = without_offset(raw_values(query), raw_values(key), options);
   const Var queries = query.zero_filled();
   const Var keys = key.zero_filled();
   const Var scores = scores_of(queries, keys, scale_of(queries, options));
-  const Var allowed = options.mask.has_value() ? fitted_to(options.mask, scores) : Var();
+  const Var allowed = plain.mask.has_value() ? fitted_to(plain.mask, scores) : Var();
   const Var visible = both(allowed, both(valid_rows(query), valid_columns(key)));
-  return weights_of(scores, visible_in_time(queries, keys, visible, options.causal));
+  return weights_of(scores, visible_in_time(queries, keys, visible, plain.causal));
 }
 
 }  // namespace detail
 
 Var attention(const Var& query, const Var& key, const Var& value, const AttentionOptions& options) {
   detail::check_operands("attention", query, key, value, options.mask);
-  return detail::attend(query, key, value, options.mask, options);
+  const AttentionOptions plain = detail::without_offset(query, key, options);
+  return detail::attend(query, key, value, plain.mask, plain);
 }
 
 }  // namespace lacuna

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 
 #include "lacuna/autodiff/graph.hpp"
 #include "lacuna/core/error.hpp"
@@ -13,7 +14,15 @@ namespace lacuna::interop {
 /// parameters, and its values keep their names.
 Graph load_onnx(const std::filesystem::path& path, const Limits& limits = {});
 
+/// Options for `save_onnx`.
+struct OnnxExportOptions {
+  /// If true, each cell that the graph reads and assigns becomes an input with its name, and an output `NAME.next` to
+  /// feed back. It starts from zeros, or else from the output `NAME.first`. If false, assignments are left out. If
+  /// absent they are too, with a warning where an output depends on such a state.
+  std::optional<bool> state = std::nullopt;
+};
+
 /// Writes what the graph's outputs need as an ONNX model, atomically, with the cells' present values.
-void save_onnx(const std::filesystem::path& path, const Graph& graph);
+void save_onnx(const std::filesystem::path& path, const Graph& graph, const OnnxExportOptions& options = {});
 
 }  // namespace lacuna::interop

@@ -4,6 +4,7 @@
 // it on a Var gives a Var, and on a Masked a Masked. Its copies share its cells.
 #include "lacuna/nn/layers/attention.hpp"
 #include "lacuna/nn/layers/convolution.hpp"
+#include "lacuna/nn/layers/decoder.hpp"
 #include "lacuna/nn/layers/dropout.hpp"
 #include "lacuna/nn/layers/linear.hpp"
 #include "lacuna/nn/layers/normalization.hpp"

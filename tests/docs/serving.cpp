@@ -1,0 +1,20 @@
+#include <doctest/doctest.h>
+
+#include <lacuna/lacuna.hpp>
+
+#include "tests/support/compare.hpp"
+#include "tests/support/scratch_folder.hpp"
+
+TEST_CASE("the code of docs/serving.md streams a GRU and a transformer") {
+  const lacuna::test::ScratchFolder scratch;
+  const std::filesystem::path& folder = scratch.path();
+
+#include "serving.inc"
+
+  test::check_close(concat({first, second}, 1).fill(NAN), gru(concat({frame, frame}, 1)).fill(NAN), 1e-5);
+  test::check_close(first_again.fill(NAN), first.fill(NAN), 1e-5);
+  other_sensor.load(folder / "sensor.safetensors");
+  test::check_close(other_sensor(frame).fill(NAN), second.fill(NAN));
+  const Var whole = linear(block(tokens(Tensor::from<std::int64_t>({7, 8, 9, 4}, {1, 4}))), tokens.weight);
+  test::check_close(logits, whole(Slice{}, Slice{3}), 1e-4);
+}

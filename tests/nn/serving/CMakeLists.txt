@@ -1,0 +1,2 @@
+lacuna_share_test_sources(lacuna_streamed_models streamed_models.cpp)
+lacuna_add_tests(lacuna_streamed_models lacuna_test_heap lacuna::lacuna)
