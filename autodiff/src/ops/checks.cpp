@@ -35,13 +35,15 @@ constexpr Op require_finite_op{
     .batched = [](BatchedCall& call) { return VarList{repeated(call.apply_with({})[0], call.rows)}; },
 };
 
-constexpr std::array<std::string_view, 6> complaints{
+constexpr std::array<std::string_view, 8> complaints{
     "the times run backwards, from {} to {}; sort the steps by time",
     "the id {} is not that of one of {} segments; hide the id of a row that belongs to none",
     "no root was found: after {} steps the equations are still off by {}; try another guess, or more steps",
     "it got to the time {} on its way to {}; the system may be stiff or blow up there, or need more steps",
     "the model's loops come to {} steps, over the limit of {}; load it with a higher Limits::max_loop_steps",
     "the value {} is not one of the model's {} categories",
+    "sample {} has the blank, {}, among its labels; hide padding, or choose another class as the blank",
+    "sample {} has no alignment of its labels with its {} frames; give more frames, or set CtcOptions::unalignable",
 };
 
 struct Check {

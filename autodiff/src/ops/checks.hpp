@@ -12,7 +12,9 @@ enum class Requirement : std::uint8_t {
   root_found,
   time_reached,
   steps_within_limit,
-  known_category
+  known_category,
+  label_not_blank,
+  alignment_exists
 };
 
 /// x, once every entry of `holds` is known to be true. Otherwise it throws the requirement's message, with the entries

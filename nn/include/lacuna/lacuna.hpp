@@ -45,6 +45,8 @@
 #include "lacuna/core/threads.hpp"
 #include "lacuna/nn/batches.hpp"
 #include "lacuna/nn/checkpoint.hpp"
+#include "lacuna/nn/ctc.hpp"
+#include "lacuna/nn/decoding.hpp"
 #include "lacuna/nn/fit.hpp"
 #include "lacuna/nn/imputer.hpp"
 #include "lacuna/nn/layers.hpp"

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <optional>
 
+#include "lacuna/autodiff/creation.hpp"
+#include "lacuna/autodiff/shapes.hpp"
 #include "lacuna/nn/store.hpp"
 #include "nn/src/option_ranges.hpp"
 
@@ -35,6 +37,13 @@ inline std::int64_t positive(const nn::Scope& scope, std::string_view setting, s
 
 inline double checked_epsilon(const nn::Scope& scope, double epsilon) {
   return checked(require_not_negative, scope, "epsilon", epsilon);
+}
+
+/// A first state [batch, width].
+inline Var zero_rows(const Integers& batch, std::int64_t width, DType dtype) {
+  if (batch.size() != 1) fail("the size of a batch is one number, not {}", batch.size());
+  const Var column = unsqueeze(zeros(batch, dtype), 1);
+  return broadcast_to(column, {extent(column, 0), width});
 }
 
 }  // namespace lacuna::detail

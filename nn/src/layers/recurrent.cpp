@@ -1,6 +1,7 @@
 #include "lacuna/nn/layers/recurrent.hpp"
 
 #include "core/src/shape_rules.hpp"
+#include "lacuna/autodiff/creation.hpp"
 #include "lacuna/nn/detail/optional_parameter.hpp"
 #include "nn/src/layers/building.hpp"
 
@@ -96,6 +97,36 @@ LstmResult<X> run_lstm(const Layers& layers, const Dropout& dropout, const X& x,
   return {through_stack(layers, dropout, x, mode, run), states.stacked(), cells.stacked()};
 }
 
+Var zero_states(const Layers& layers, const Integers& batch) {
+  const Parameter& weight = layers.front().front().weight_hh;
+  const Var rows = detail::zero_rows(batch, weight.shape()[1], weight.dtype());
+  return stack(std::vector(layers.size() * layers.front().size(), rows));
+}
+
+/// x [batch, features] as a sequence of one step, so that a stream goes through the kernel that training did.
+template <class X> X as_sequence(const Layers& layers, const X& x) {
+  const Parameter& weight = layers.front().front().weight_ih;
+  if (layers.front().size() > 1) {
+    detail::fail("step: the layer of {:?} is bidirectional, so it needs the whole sequence", weight.name());
+  }
+  if (const Shape expected{any_size, weight.shape()[1]}; !detail::shapes_agree(x.shape(), expected)) {
+    detail::fail("step: x is {}, but the layer of {:?} needs [batch, features] = {}", x.shape(), weight.name(),
+                 expected);
+  }
+  return unsqueeze(x, 1);
+}
+
+template <class X> std::tuple<Var, X> step_gru(const Gru& layer, const Var& state, const X& x, OptionalMode mode) {
+  const GruResult<X> result = layer.run(as_sequence(layer.layers, x), state, mode);
+  return {result.state, squeeze(result.outputs, 1)};
+}
+
+template <class X>
+std::tuple<LstmState, X> step_lstm(const Lstm& layer, const LstmState& state, const X& x, OptionalMode mode) {
+  const LstmResult<X> result = layer.run(as_sequence(layer.layers, x), std::get<0>(state), std::get<1>(state), mode);
+  return {LstmState(result.state, result.cell), squeeze(result.outputs, 1)};
+}
+
 }  // namespace
 
 Gru::Gru(const Scope& scope, std::int64_t features, std::int64_t width, RecurrentOptions options)
@@ -109,6 +140,16 @@ GruResult<Masked> Gru::run(const Masked& x, const Var& state, OptionalMode mode)
   return run_gru(layers, dropout_, x, state, mode);
 }
 
+Var Gru::initial_state(const Integers& batch) const { return zero_states(layers, batch); }
+
+std::tuple<Var, Var> Gru::step(const Var& state, const Var& x, OptionalMode mode) const {
+  return step_gru(*this, state, x, mode);
+}
+
+std::tuple<Var, Masked> Gru::step(const Var& state, const Masked& x, OptionalMode mode) const {
+  return step_gru(*this, state, x, mode);
+}
+
 Lstm::Lstm(const Scope& scope, std::int64_t features, std::int64_t width, RecurrentOptions options)
     : layers(make_layers(scope, 4, features, width, options)), dropout_(scope / "dropout", options.dropout) {}
 
@@ -118,6 +159,19 @@ LstmResult<Var> Lstm::run(const Var& x, const Var& state, const Var& cell, Optio
 
 LstmResult<Masked> Lstm::run(const Masked& x, const Var& state, const Var& cell, OptionalMode mode) const {
   return run_lstm(layers, dropout_, x, state, cell, mode);
+}
+
+LstmState Lstm::initial_state(const Integers& batch) const {
+  const Var states = zero_states(layers, batch);
+  return {states, states};
+}
+
+std::tuple<LstmState, Var> Lstm::step(const LstmState& state, const Var& x, OptionalMode mode) const {
+  return step_lstm(*this, state, x, mode);
+}
+
+std::tuple<LstmState, Masked> Lstm::step(const LstmState& state, const Masked& x, OptionalMode mode) const {
+  return step_lstm(*this, state, x, mode);
 }
 
 }  // namespace lacuna::nn

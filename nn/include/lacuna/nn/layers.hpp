@@ -6,6 +6,7 @@
 #include "lacuna/nn/layers/convolution.hpp"
 #include "lacuna/nn/layers/decoder.hpp"
 #include "lacuna/nn/layers/dropout.hpp"
+#include "lacuna/nn/layers/gru_d.hpp"
 #include "lacuna/nn/layers/linear.hpp"
 #include "lacuna/nn/layers/normalization.hpp"
 #include "lacuna/nn/layers/recurrent.hpp"

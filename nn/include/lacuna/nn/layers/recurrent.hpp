@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tuple>
 #include <vector>
 
 #include "lacuna/autodiff/neural.hpp"
@@ -8,6 +9,9 @@
 // Recurrent layers take x [batch, time, features] and give [batch, time, directions * width]. A step is hidden if all
 // of its features are. It carries the state through, so padding and gaps leave no trace, and its output is hidden.
 // States are [layers * directions, batch, width], with each layer's forward direction first.
+//
+// `step` runs one step of a layer that is not bidirectional, on x [batch, features]. It gives the next state and the
+// output [batch, width], as the body of a `scan` does.
 namespace lacuna::nn {
 
 /// Options for `Gru` and `Lstm`.
@@ -42,11 +46,20 @@ struct Gru {
   GruResult<Var> run(const Var& x, const Var& state = {}, OptionalMode mode = {}) const;
   GruResult<Masked> run(const Masked& x, const Var& state = {}, OptionalMode mode = {}) const;
 
+  /// The state of zeros.
+  Var initial_state(const Integers& batch) const;
+  /// The next state and the output.
+  std::tuple<Var, Var> step(const Var& state, const Var& x, OptionalMode mode = {}) const;
+  std::tuple<Var, Masked> step(const Var& state, const Masked& x, OptionalMode mode = {}) const;
+
   std::vector<std::vector<RecurrentParameters>> layers;  ///< By layer, then by direction.
 
  private:
   Dropout dropout_;
 };
+
+/// What an `Lstm` carries from step to step: its states and its cells.
+using LstmState = std::tuple<Var, Var>;
 
 /// Long short-term memory.
 struct Lstm {
@@ -61,6 +74,12 @@ struct Lstm {
   /// Those outputs and the final states and cells, from `state` and `cell` if they have values.
   LstmResult<Var> run(const Var& x, const Var& state = {}, const Var& cell = {}, OptionalMode mode = {}) const;
   LstmResult<Masked> run(const Masked& x, const Var& state = {}, const Var& cell = {}, OptionalMode mode = {}) const;
+
+  /// The state and the cell of zeros.
+  LstmState initial_state(const Integers& batch) const;
+  /// The next state and cell, and the output.
+  std::tuple<LstmState, Var> step(const LstmState& state, const Var& x, OptionalMode mode = {}) const;
+  std::tuple<LstmState, Masked> step(const LstmState& state, const Masked& x, OptionalMode mode = {}) const;
 
   std::vector<std::vector<RecurrentParameters>> layers;  ///< By layer, then by direction.
 
