@@ -20,6 +20,11 @@ void Registry::add(const State& cell) {
   cells.push_back({cell.name(), cell});
 }
 
+void Registry::add_average(const State& cell) {
+  add(cell);
+  averages_.insert(cell.name());
+}
+
 NamedCell* Registry::find(std::string_view name) {
   const auto position = positions_.find(name);
   return position == positions_.end() ? nullptr : &cells[position->second];
@@ -36,6 +41,12 @@ NamedCell& Registry::place_of(const Parameter& parameter) {
 std::vector<NamedCell> Registry::state_dict_cells() const {
   std::vector<NamedCell> listed = cells;
   std::erase_if(listed, [](const NamedCell& entry) { return kind_of(entry.cell) == CellKind::generator; });
+  return listed;
+}
+
+std::vector<NamedCell> Registry::model_cells() const {
+  std::vector<NamedCell> listed = state_dict_cells();
+  std::erase_if(listed, [&](const NamedCell& entry) { return is_average(entry.name); });
   return listed;
 }
 

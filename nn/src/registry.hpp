@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <vector>
 
 #include "autodiff/src/ir/cell.hpp"
@@ -21,6 +22,9 @@ struct Registry {
 
   /// Throws if the cell's name is taken.
   void add(const State& cell);
+  /// The same for a cell of a WeightAverage.
+  void add_average(const State& cell);
+  bool is_average(std::string_view name) const { return averages_.contains(name); }
   /// Null if no cell has that name.
   NamedCell* find(std::string_view name);
   /// The place of a parameter under the name with which it was made. Throws if it is not one of this store's.
@@ -28,6 +32,8 @@ struct Registry {
 
   /// All but the generators, under each of their names.
   std::vector<NamedCell> state_dict_cells() const;
+  /// Those without the averages, so that a file of weights loads into the model alone.
+  std::vector<NamedCell> model_cells() const;
 
   /// A generator called `name` whose stream depends on the store's seed and that name alone.
   Rng generator(const std::string& name) const;
@@ -40,6 +46,7 @@ struct Registry {
 
  private:
   std::map<std::string, std::size_t, std::less<>> positions_;
+  std::set<std::string, std::less<>> averages_;
 };
 
 inline CellKind kind_of(const State& cell) { return CellAccess::cell(cell)->kind; }

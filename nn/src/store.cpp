@@ -128,10 +128,10 @@ std::vector<State> ParameterStore::cells() const {
   return found;
 }
 
-NamedTensors ParameterStore::state_dict() const { return detail::values_by_name(root_.registry_->state_dict_cells()); }
+NamedTensors ParameterStore::state_dict() const { return detail::values_by_name(root_.registry_->model_cells()); }
 
 void ParameterStore::load_state_dict(const NamedTensors& tensors, LoadOptions options) {
-  detail::assign_by_name(root_.registry_->state_dict_cells(), tensors, options);
+  detail::assign_by_name(root_.registry_->model_cells(), tensors, options);
 }
 
 void ParameterStore::save(const std::filesystem::path& path) const {

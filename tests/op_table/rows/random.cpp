@@ -43,6 +43,11 @@ const Rows rows({
        const HeldOut parts = hold_out(rng, x[0], 0.4, {.span = 2, .axis = 1});
        return Results{parts.kept, parts.held};
      })},
+    {"drop_frames", {real({3, 5, 2})}, masked([](const Maskeds& x) {
+       Rng rng = fresh_generator();
+       const KeptFrames<Masked> frames = drop_frames(rng, x[0], 1, 0.5);
+       return Results{frames.kept, frames.positions};
+     })},
     {"categorical", {real({3, 4})}, both([](const auto& x) {
        Rng rng = fresh_generator();
        return categorical(rng, cast(x[0], DType::f64));

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -80,6 +81,12 @@ struct LoadOptions {
   bool allow_extra = false;
 };
 
+/// Options for `ParameterStore::summary`.
+struct SummaryOptions {
+  /// How many levels of names to list. A scope's row still counts all that is within it.
+  std::optional<int> depth = std::nullopt;
+};
+
 /// All of a model's cells, by name. Build a model on one thread; any number may then read it.
 class ParameterStore {
  public:
@@ -102,8 +109,10 @@ class ParameterStore {
   Parameter parameter(std::string_view name) const;
   /// The number of elements in all parameters.
   std::int64_t parameter_count() const;
-  /// Every cell once, in the order in which they were made: parameters, buffers and the state of generators.
+  /// Every cell once, in the order in which they were made: parameters, buffers, generators and averages of weights.
   std::vector<State> cells() const;
+  /// A table of the parameters and buffers by scope, with their shapes, counts and bytes, and what is frozen or tied.
+  std::string summary(SummaryOptions options = {}) const;
 
   /// The present parameters and buffers, in PyTorch's names and layouts. A tied parameter has all of its names.
   NamedTensors state_dict() const;

@@ -1,5 +1,3 @@
-#include "lacuna/interop/pose.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -7,6 +5,7 @@
 #include <utility>
 
 #include "interop/src/stored.hpp"
+#include "lacuna/interop/pose.hpp"
 
 namespace lacuna::interop {
 namespace {
@@ -105,7 +104,10 @@ class PoseReader {
       if (end >= count) fail("a limb of {} ends at point {}, but it has {} points", quote(component.name), end, count);
       limbs.push_back(first + end);
     }
-    cursor_.bytes(colour_count * 3 * 2);
+    budget_.charge({colour_count, 3}, DType::i32);
+    std::vector<std::int32_t> levels(3 * colour_count);
+    for (std::int32_t& level : levels) level = cursor_.u16();
+    pose_.colors.emplace(component.name, Tensor::from(levels, {colour_count, 3}));
   }
 
   // Version 0.1 has 16 bits for the count, so that of a long clip is found from the size of the file.
