@@ -4,7 +4,8 @@ lacuna_add_program(plans_bench SOURCES plans.cpp LIBRARIES lacuna::lacuna)
 set_target_properties(lacuna_bench lacuna_science plans_bench PROPERTIES EXCLUDE_FROM_ALL ON)
 
 lacuna_add_program(serving_bench SOURCES serving.cpp LIBRARIES lacuna::lacuna)
-set_target_properties(serving_bench PROPERTIES EXCLUDE_FROM_ALL ON)
+lacuna_add_program(feeding_bench SOURCES feeding.cpp LIBRARIES lacuna::lacuna)
+set_target_properties(serving_bench feeding_bench PROPERTIES EXCLUDE_FROM_ALL ON)
 
 if(TARGET lacuna::mpi)
   lacuna_add_program(data_parallel_bench SOURCES data_parallel.cpp LIBRARIES lacuna::mpi)

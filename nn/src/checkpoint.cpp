@@ -12,15 +12,34 @@ namespace {
 constexpr FileKind checkpoint_kind{"checkpoint", 1};
 constexpr auto model_section = "model/";
 constexpr auto optimizer_section = "optimizer/";
+constexpr auto named_optimizers_section = "optimizers/";
+
+// Each with the section that holds it.
+using Sections = std::vector<std::pair<std::string, const nn::Optimizer*>>;
+
+Sections sections_of(const nn::Optimizer* optimizer) {
+  return optimizer ? Sections{{optimizer_section, optimizer}} : Sections();
+}
+
+Sections sections_of(const nn::NamedOptimizers& optimizers) {
+  Sections sections;
+  for (const auto& [name, optimizer] : optimizers) {
+    if (name.empty() || name.find('/') != std::string::npos) {
+      fail("a checkpoint cannot hold an optimizer called {:?}: a name is not empty, and has no slash", name);
+    }
+    sections.emplace_back(named_optimizers_section + name + "/", &optimizer);
+  }
+  return sections;
+}
 
 // An optimizer may train parameters that are in no store, such as a Graph's.
-void add_outside_parameters(const nn::ParameterStore& store, const nn::Optimizer& optimizer,
+void add_outside_parameters(const nn::ParameterStore& store, const nn::Optimizer& optimizer, const std::string& section,
                             std::vector<NamedCell>& cells) {
   std::unordered_set<const Cell*> in_store;
   for (const State& cell : store.cells()) in_store.insert(CellAccess::cell(cell).get());
   for (const Parameter& parameter : optimizer.parameters()) {
     if (in_store.contains(CellAccess::cell(parameter).get())) continue;
-    cells.push_back({optimizer_section + parameter.name() + "/weights", parameter});
+    cells.push_back({section + parameter.name() + "/weights", parameter});
   }
 }
 
@@ -32,20 +51,41 @@ void require_distinct_names(const std::vector<NamedCell>& cells) {
   }
 }
 
-std::vector<NamedCell> named_cells(const nn::ParameterStore& store, const nn::Optimizer* optimizer) {
+std::vector<NamedCell> named_cells(const nn::ParameterStore& store, const Sections& optimizers) {
   std::vector<NamedCell> cells;
   for (const State& cell : store.cells()) cells.push_back({model_section + cell.name(), cell});
-  if (optimizer == nullptr) return cells;
-  for (const State& cell : optimizer->cells()) cells.push_back({optimizer_section + cell.name(), cell});
-  add_outside_parameters(store, *optimizer, cells);
+  for (const auto& [section, optimizer] : optimizers) {
+    for (const State& cell : optimizer->cells()) cells.push_back({section + cell.name(), cell});
+    add_outside_parameters(store, *optimizer, section, cells);
+  }
   require_distinct_names(cells);
   return cells;
 }
 
-void load_into(const std::filesystem::path& path, nn::ParameterStore& store, nn::Optimizer* optimizer) {
+Safetensors capture_cells(const nn::ParameterStore& store, const Sections& optimizers) {
+  return {values_by_name(named_cells(store, optimizers)), checkpoint_kind.metadata()};
+}
+
+void restore_cells(const Safetensors& checkpoint, nn::ParameterStore& store, const Sections& optimizers) {
+  NamedTensors wanted = checkpoint.tensors;
+  std::erase_if(wanted, [&](const auto& entry) {
+    const std::string& name = entry.first;
+    const bool is_of_optimizer = name.starts_with(optimizer_section) || name.starts_with(named_optimizers_section);
+    return !name.starts_with(model_section) && (optimizers.empty() || !is_of_optimizer);
+  });
+  assign_by_name(named_cells(store, optimizers), wanted);
+}
+
+void save_from(const std::filesystem::path& path, const nn::ParameterStore& store, const Sections& optimizers) {
+  const Safetensors checkpoint =
+      with_context([&] { return "saving " + path.string(); }, [&] { return capture_cells(store, optimizers); });
+  save_safetensors(path, checkpoint.tensors, checkpoint.metadata);
+}
+
+void load_into(const std::filesystem::path& path, nn::ParameterStore& store, const Sections& optimizers) {
   const Safetensors checkpoint = read_checkpoint(path);
   with_context([&] { return "cannot load the checkpoint " + path.string(); },
-               [&] { restore_checkpoint(checkpoint, store, optimizer); });
+               [&] { restore_cells(checkpoint, store, optimizers); });
 }
 
 }  // namespace
@@ -64,13 +104,13 @@ void add_section(NamedTensors& tensors, std::string_view prefix, const NamedTens
 
 std::vector<NamedCell> weight_cells(const nn::ParameterStore& store, const nn::Optimizer& optimizer) {
   std::vector<NamedCell> cells = StoreAccess::registry(store.root()).state_dict_cells();
-  add_outside_parameters(store, optimizer, cells);
+  add_outside_parameters(store, optimizer, optimizer_section, cells);
   require_distinct_names(cells);
   return cells;
 }
 
 Safetensors capture_checkpoint(const nn::ParameterStore& store, const nn::Optimizer& optimizer) {
-  return {values_by_name(named_cells(store, &optimizer)), checkpoint_kind.metadata()};
+  return capture_cells(store, sections_of(&optimizer));
 }
 
 bool is_checkpoint(const Safetensors& file) {
@@ -85,11 +125,7 @@ Safetensors read_checkpoint(const std::filesystem::path& path) {
 }
 
 void restore_checkpoint(const Safetensors& checkpoint, nn::ParameterStore& store, nn::Optimizer* optimizer) {
-  NamedTensors wanted = checkpoint.tensors;
-  std::erase_if(wanted, [&](const auto& entry) {
-    return !entry.first.starts_with(model_section) && !(optimizer && entry.first.starts_with(optimizer_section));
-  });
-  assign_by_name(named_cells(store, optimizer), wanted);
+  restore_cells(checkpoint, store, sections_of(optimizer));
 }
 
 }  // namespace lacuna::detail
@@ -97,17 +133,22 @@ void restore_checkpoint(const Safetensors& checkpoint, nn::ParameterStore& store
 namespace lacuna::nn {
 
 void save_checkpoint(const std::filesystem::path& path, const ParameterStore& store, const Optimizer& optimizer) {
-  const Safetensors checkpoint = detail::with_context([&] { return "saving " + path.string(); },
-                                                      [&] { return detail::capture_checkpoint(store, optimizer); });
-  save_safetensors(path, checkpoint.tensors, checkpoint.metadata);
+  detail::save_from(path, store, detail::sections_of(&optimizer));
+}
+
+void save_checkpoint(const std::filesystem::path& path, const ParameterStore& store,
+                     const NamedOptimizers& optimizers) {
+  detail::save_from(path, store, detail::sections_of(optimizers));
 }
 
 void load_checkpoint(const std::filesystem::path& path, ParameterStore& store, Optimizer& optimizer) {
-  detail::load_into(path, store, &optimizer);
+  detail::load_into(path, store, detail::sections_of(&optimizer));
 }
 
-void load_checkpoint(const std::filesystem::path& path, ParameterStore& store) {
-  detail::load_into(path, store, nullptr);
+void load_checkpoint(const std::filesystem::path& path, ParameterStore& store, const NamedOptimizers& optimizers) {
+  detail::load_into(path, store, detail::sections_of(optimizers));
 }
+
+void load_checkpoint(const std::filesystem::path& path, ParameterStore& store) { detail::load_into(path, store, {}); }
 
 }  // namespace lacuna::nn

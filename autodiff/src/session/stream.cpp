@@ -27,8 +27,10 @@ std::uint64_t seed_from(const Metadata& metadata) {
   return seed;
 }
 
+}  // namespace
+
 // How far a session has got, which is all that a copy takes.
-struct Progress {
+struct StreamProgress {
   std::uint64_t seed;
   /// By slot. One with no value has not been assigned, and is read from its cell.
   SmallVector<Tensor, 16> values = {};
@@ -77,11 +79,10 @@ struct Progress {
   }
 };
 
-}  // namespace
-
 class alignas(storage_alignment) Stream::Parts {
  public:
-  Parts(std::shared_ptr<Service> shared, Progress start) : service(std::move(shared)), progress(std::move(start)) {}
+  Parts(std::shared_ptr<Service> shared, StreamProgress start)
+      : service(std::move(shared)), progress(std::move(start)) {}
   Parts(const Parts&) = delete;
   Parts& operator=(const Parts&) = delete;
   ~Parts() {
@@ -118,7 +119,7 @@ class alignas(storage_alignment) Stream::Parts {
 
   const std::shared_ptr<Service> service;
   ForkSafeMutex mutex;  // Only threads that share this one session meet here.
-  Progress progress;
+  StreamProgress progress;
 
  private:
   using Bindings = SmallVector<Plan::Binding, 32>;
@@ -142,7 +143,8 @@ class alignas(storage_alignment) Stream::Parts {
 Stream::Stream(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
 
 Stream::Stream(std::shared_ptr<void> function, SessionOptions options)
-    : parts_(std::make_unique<Parts>(std::make_shared<Service>(std::move(function)), Progress{seed_from(options)})) {}
+    : parts_(std::make_unique<Parts>(std::make_shared<Service>(std::move(function)),
+                                     StreamProgress{seed_from(options)})) {}
 
 Stream::Stream(const Stream& other) {
   const std::lock_guard lock(other.parts().mutex);
@@ -174,7 +176,7 @@ Leaves Stream::call(Invoker invoker, Leaves arguments, Profile* profile) {
 }
 
 Stream Stream::fresh(SessionOptions options) const {
-  return Stream(std::make_unique<Parts>(parts().service, Progress{seed_from(options)}));
+  return Stream(std::make_unique<Parts>(parts().service, StreamProgress{seed_from(options)}));
 }
 
 void Stream::reset() {
@@ -200,7 +202,7 @@ void Stream::load(const std::filesystem::path& path) {
   with_context([&] { return "loading " + path.string(); },
                [&] {
                  session_file.require(file.metadata);
-                 Progress loaded{.seed = seed_from(file.metadata), .unmatched = std::move(file.tensors)};
+                 StreamProgress loaded{.seed = seed_from(file.metadata), .unmatched = std::move(file.tensors)};
                  if (const auto cells = parts_->service->state_cells()) loaded.match(*cells);
                  parts_->progress = std::move(loaded);
                });

@@ -54,6 +54,7 @@
 #include "lacuna/nn/losses.hpp"
 #include "lacuna/nn/metrics.hpp"
 #include "lacuna/nn/optimizers.hpp"
+#include "lacuna/nn/predict.hpp"
 #include "lacuna/nn/store.hpp"
 #include "lacuna/nn/weight_average.hpp"
 #include "lacuna/ops/buffers.hpp"

@@ -8,6 +8,8 @@
 #include "lacuna/autodiff/random.hpp"
 #include "lacuna/autodiff/reductions.hpp"
 #include "lacuna/autodiff/shapes.hpp"
+#include "lacuna/nn/detail/columns.hpp"
+#include "nn/src/batches/buckets.hpp"
 #include "nn/src/batches/shares.hpp"
 #include "nn/src/option_ranges.hpp"
 
@@ -78,18 +80,40 @@ std::pair<Dataset, Dataset> Dataset::split(double share, std::uint64_t seed) con
 }
 
 Batches::Batches(Dataset data, const BatchOptions& options, std::int64_t pass)
-    : data_(std::move(data)), size_(options.size) {
+    : data_(std::move(data)),
+      size_(options.size),
+      sequences_(options.sequences),
+      lengths_(detail::bucket_lengths(data_, sequences_)) {
   detail::require_positive("Batches: size", size_);
   count_ = data_.size() / size_ + (!options.drop_last && data_.size() % size_ != 0 ? 1 : 0);
-  if (options.shuffle) order_ = random_order(data_.size(), options.seed, fmt::format("pass {}", pass));
+  if (!options.shuffle) return;
+  order_ = random_order(data_.size(), options.seed, fmt::format("pass {}", pass));
+  if (sequences_.empty()) return;
+  const Var batch_order = random_order(data_.size() / size_, options.seed, fmt::format("buckets {}", pass));
+  order_ = detail::bucketed_order(order_, lengths_.front(), batch_order, size_);
 }
 
 Dataset Batches::shard(std::int64_t index, int part, int parts) const {
   if (index < 0 || index >= count_) detail::fail("Batches: there is no batch {} among {}", index, count_);
   if (part < 0 || part >= parts) detail::fail("Batches: there is no shard {} among {}", part, parts);
   const std::int64_t first = index * size_;
-  const Slice samples = detail::share_of(first, first + std::min(size_, data_.size() - first), part, parts);
-  return order_.has_value() ? data_.take(order_(samples)) : data_.slice(samples);
+  const std::int64_t end = first + std::min(size_, data_.size() - first);
+  const Slice samples = detail::share_of(first, end, part, parts);
+  const auto choose = [&](const Dataset& data) {
+    return order_.has_value() ? data.take(order_(samples)) : data.slice(samples);
+  };
+  if (sequences_.empty()) return choose(data_);
+
+  // The whole batch decides, so that the length does not depend on the number of shards.
+  const auto batch =
+      (order_.has_value() ? order_(Slice{first, end}) : arange(end - first) + first).value().to_vector<std::int64_t>();
+  std::vector<Masked> columns = data_.columns();
+  for (std::size_t i = 0; i < sequences_.size(); ++i) {
+    std::int64_t length = 0;
+    for (const std::int64_t sample : batch) length = std::max(length, lengths_[i][sample]);
+    columns[sequences_[i]] = detail::first_steps(columns[sequences_[i]], length);
+  }
+  return choose(Dataset(std::move(columns)));
 }
 
 Masked pad_sequences(const std::vector<Masked>& sequences, PadOptions options) {
@@ -100,7 +124,8 @@ Masked pad_sequences(const std::vector<Masked>& sequences, PadOptions options) {
     if (sequence.rank() == 0) detail::fail("pad_sequences: sequence {} is a scalar, with no steps", lengths.size());
     lengths.push_back(sequence.shape()[0]);
   }
-  const std::int64_t length = options.length.value_or(*std::max_element(lengths.begin(), lengths.end()));
+  const std::int64_t longest = std::ranges::max(lengths);
+  const std::int64_t length = options.length.value_or(options.round_up ? detail::bucket_length(longest) : longest);
   detail::require_not_negative("pad_sequences: length", length);
 
   // Each step is read from the sequences laid end to end, by an index that is hidden past the end.
@@ -111,3 +136,8 @@ Masked pad_sequences(const std::vector<Masked>& sequences, PadOptions options) {
 }
 
 }  // namespace lacuna::nn
+
+void lacuna::detail::require_columns(std::string_view role, const nn::Dataset& batch, int count) {
+  if (std::ssize(batch.columns()) == count) return;
+  fail("{} takes {} columns, but the data has {}", role, count, batch.columns().size());
+}

@@ -13,8 +13,8 @@ namespace {
 void require_whole_data() {
   if (thread_context.recording == nullptr && Findings::current() == nullptr) return;
   fail(
-      "it is no mean over batches, so it cannot be part of an objective or a compiled function; collect the "
-      "predictions for all the data and call it once, such as in a listener's on_epoch");
+      "it is no mean over batches, so it cannot be part of an objective or a compiled function; call it once on "
+      "what nn::predict gives for all the data, such as in a listener's on_epoch");
 }
 
 Pairs::Form form_of_pairs(const Shape& predictions, const Shape& labels) {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include "autodiff/src/engine/rollback.hpp"
+#include "autodiff/src/engine/transaction.hpp"
 #include "lacuna/autodiff/compile.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "nn/src/option_ranges.hpp"
@@ -69,8 +69,7 @@ struct WeightAverage::Cells {
   std::atomic<int> uses = 0;  // The calls of `use` that are under way.
 };
 
-WeightAverage::WeightAverage(const Scope& scope, const std::vector<Parameter>& parameters,
-                             WeightAverageOptions options)
+WeightAverage::WeightAverage(const Scope& scope, const std::vector<Parameter>& parameters, WeightAverageOptions options)
     : cells_(std::make_shared<Cells>(scope, options)) {
   detail::Registry& registry = detail::StoreAccess::registry(scope);
   const std::vector<State> averaged = cells_to_average(registry, parameters, options.buffers);
@@ -93,16 +92,16 @@ void WeightAverage::update() {
   const Var share = newest_share(count, cells_->options.decay);
   const Var starts_afresh = count == 1 || share == 1;
 
-  detail::Rollback rollback;
+  detail::Transaction transaction;
   for (auto& [weights, average] : cells_->members) {
     const Var newest = cast(weights, DType::f64);
     // The test for equality keeps an infinite constant, such as an attention mask, from turning into NaN.
     const Var blended = where(starts_afresh || newest == average, newest, average + share * (newest - average));
-    rollback.keep(average);
     average.assign(where(is_taken, blended, average));
   }
   cells_->steps.assign(steps);
   cells_->count.assign(count);
+  transaction.commit();
 }
 
 Listener WeightAverage::listener() const {
@@ -119,11 +118,11 @@ std::int64_t WeightAverage::count() const { return cells_->count.value().item<st
 void WeightAverage::assign_to_weights() const {
   const NoGrad untracked;
   const Var has_sets = cells_->count > 0;
-  detail::Rollback rollback;
+  detail::Transaction transaction;
   for (auto& [weights, average] : cells_->members) {
-    rollback.keep(weights);
     weights.assign(where(has_sets, cast(average, weights.dtype()), weights));
   }
+  transaction.commit();
 }
 
 // The weights are frozen, or a gradient of the average, as of a teacher's answers, would be taken for theirs.
@@ -142,7 +141,9 @@ void WeightAverage::run_in_place_of_weights(const std::function<void()>& functio
   const auto put_back = [&] {
     --cells_->uses;
     for (const Earlier& each : earlier) frozen(each.weights) = each.frozen;
+    detail::Transaction transaction;
     for (Earlier& each : earlier) each.weights.assign(each.value);
+    transaction.commit();
   };
 
   assign_to_weights();

@@ -26,11 +26,11 @@ std::string_view fact_about(const Metadata& facts, const std::string& subject) {
 }  // namespace
 
 void require_same_setup(const nn::ParameterStore& store, const nn::Optimizer& optimizer, const nn::FitOptions& options,
-                        const DataOrder& order, std::int64_t last_step) {
+                        const OrderEntries& order, std::int64_t last_step) {
   Metadata own{{"the number of steps", std::to_string(last_step)},
                {"the number of micro-batches", std::to_string(options.micro_batches)}};
   if (options.validation) own["the number of validation samples"] = std::to_string(options.validation->size());
-  for (const auto& [name, value] : entries_of(order)) own[fmt::format("the data's {}", name)] = std::to_string(value);
+  for (const auto& [name, value] : order) own[fmt::format("the data's {}", name)] = std::to_string(value);
   describe_model(store, optimizer, own);
 
   const Metadata first = options.ranks->broadcast({{}, own}).metadata;

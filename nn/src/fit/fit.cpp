@@ -7,10 +7,11 @@
 #include "lacuna/autodiff/checks.hpp"
 #include "nn/src/checkpoint.hpp"
 #include "nn/src/fit/agreement.hpp"
+#include "nn/src/fit/evaluation.hpp"
 #include "nn/src/fit/interrupts.hpp"
 #include "nn/src/fit/position.hpp"
 #include "nn/src/fit/progress_bar.hpp"
-#include "nn/src/fit/steps.hpp"
+#include "nn/src/fit/reader.hpp"
 #include "nn/src/option_ranges.hpp"
 #include "nn/src/ranks/roll_call.hpp"
 #include "nn/src/ranks/sharing.hpp"
@@ -18,29 +19,11 @@
 namespace lacuna::detail {
 namespace {
 
-nn::Batches in_order(const nn::Dataset& data, std::int64_t batch_size, std::string_view role) {
-  if (data.size() == 0) fail("{} has no samples", role);
-  return nn::Batches(data, {.size = batch_size, .shuffle = false});
-}
-
 // One objective takes both, and would show a mismatch only after a whole epoch.
 void require_same_columns(const nn::Dataset& validation, const nn::Dataset& data) {
-  const auto dtypes_of = [](const nn::Dataset& samples) {
-    std::string list;
-    for (const Masked& column : samples.columns())
-      list += fmt::format("{}{}", list.empty() ? "" : ", ", column.dtype());
-    return list;
-  };
-  if (dtypes_of(validation) == dtypes_of(data)) return;
-  fail("fit: the validation data has the columns ({}), but the training data ({})", dtypes_of(validation),
-       dtypes_of(data));
-}
-
-std::int64_t batches_per_pass(const nn::Dataset& data, nn::BatchOptions options) {
-  options.shuffle = false;
-  const std::int64_t count = nn::Batches(data, options).count();
-  if (count == 0) fail("fit: {} samples do not make one batch of {}", data.size(), options.size);
-  return count;
+  if (column_dtypes(validation) == column_dtypes(data)) return;
+  fail("fit: the validation data has the columns ({}), but the training data ({})", column_dtypes(validation),
+       column_dtypes(data));
 }
 
 std::int64_t count_steps(const nn::FitOptions& options, std::int64_t steps_per_epoch) {
@@ -50,14 +33,6 @@ std::int64_t count_steps(const nn::FitOptions& options, std::int64_t steps_per_e
   // The largest number of epochs is a fair way to ask for no limit.
   const std::int64_t most_epochs = std::numeric_limits<std::int64_t>::max() / steps_per_epoch;
   return options.steps.value_or(std::min(options.epochs, most_epochs) * steps_per_epoch);
-}
-
-/// The result of `body`. If there are ranks, it throws on all of them or on none.
-template <class Body> auto on_every_rank(const nn::Ranks* ranks, const Body& body) {
-  if (ranks == nullptr) return body();
-  decltype(body()) result;
-  RollCall(*ranks).run_together([&] { result = body(); });
-  return result;
 }
 
 /// While one is alive, a model's batch norms see all the ranks and its generators are this rank's own.
@@ -79,27 +54,26 @@ class SharedModel {
 
 class Trainer final : public nn::Training {
  public:
-  Trainer(nn::ParameterStore& store, nn::Optimizer& optimizer, const nn::Dataset& data, const nn::Objective& objective,
+  Trainer(nn::ParameterStore& store, nn::Optimizer& optimizer, Feed feed, const nn::Objective& objective,
           const nn::FitOptions& options)
       : store_(store),
         optimizer_(optimizer),
-        data_(data),
+        feed_(std::move(feed)),
         options_(options),
-        batches_per_pass_(batches_per_pass(data, options.batches)),
-        order_{data.size(), options.batches, options.steps_per_epoch.value_or(batches_per_pass_)},
-        last_step_(count_steps(options, order_.steps_per_epoch)),
-        train_(objective, &optimizer, {data.size(), options.batches, options.micro_batches, options.ranks}, notices_) {
-    if (options.micro_batches < 1 || options.micro_batches > options.batches.size) {
+        steps_per_epoch_(options.steps_per_epoch.value_or(feed_.batches_per_pass)),
+        last_step_(count_steps(options, steps_per_epoch_)),
+        order_(feed_.order),
+        train_(objective, &optimizer, feed_, {options.micro_batches, options.ranks}, notices_) {
+    order_.emplace_back("steps_per_epoch", steps_per_epoch_);
+    if (options.micro_batches < 1 || (!reads_source() && options.micro_batches > options.batches.size)) {
       fail("fit: micro_batches must be from 1 to the batch size, {}, not {}", options.batches.size,
            options.micro_batches);
     }
-    if (options.validation) {
-      require_same_columns(*options.validation, data);
-      validation_ = in_order(*options.validation, options.batches.size, "fit: the validation data");
-      const Split split{
-          options.validation->size(), {.size = options.batches.size}, options.micro_batches, options.ranks};
-      validate_.emplace(objective, nullptr, split, notices_);
-    }
+    if (!options.validation) return;
+    validation_.emplace(evaluation_feed(*options.validation, options.batches.size, options.batches.sequences,
+                                        options.ranks, "fit: the validation data"),
+                        objective, Split{options.micro_batches, options.ranks},
+                        options.same_validation_draws.value_or(false), notices_);
   }
 
   nn::History run() {
@@ -111,12 +85,7 @@ class Trainer final : public nn::Training {
 
     notify(&nn::Listener::on_start);
     write_checkpoints();
-    while (step() < last_step_ && !ranks_agree_to_end()) {
-      take_step();
-      notify(&nn::Listener::on_step);
-      if (step() % order_.steps_per_epoch == 0 || step() == last_step_) end_epoch();
-      write_checkpoints();
-    }
+    take_steps();
     train_.report_unscored();
     show_notices();
     // An epoch that was cut short has no entry of its own.
@@ -127,7 +96,10 @@ class Trainer final : public nn::Training {
     const std::string saved = saves_.empty() ? "" : "; it can resume from " + saves_.begin()->string();
     write_checkpoints();
     ranks_agree_to_end();  // A signal during the last step or validation must not be lost.
-    if (is_interrupted_) throw nn::Interrupted(fmt::format("training was interrupted after step {}{}", step(), saved));
+    if (source_failure_) std::rethrow_exception(source_failure_);
+    // Where another rank's source failed, that rank's message is about to reach this one.
+    if (is_interrupted() && (end_flags_ & failure_flag) == 0)
+      throw nn::Interrupted(fmt::format("training was interrupted after step {}{}", step(), saved));
     return std::move(position_.history);
   }
 
@@ -138,13 +110,19 @@ class Trainer final : public nn::Training {
   const nn::History& history() const override { return position_.history; }
   nn::Metrics metrics() const override { return metrics_of(position_.tallies); }
   bool is_main_rank() const override { return !options_.ranks || options_.ranks->rank() == 0; }
-  bool is_interrupted() const override { return is_interrupted_; }
+  bool is_interrupted() const override { return (end_flags_ & (interrupt_flag | failure_flag)) != 0; }
   NamedTensors& notes() override { return position_.notes; }
   void stop() override { wants_stop_ = true; }
   void save_checkpoint(const std::filesystem::path& path) override { saves_.insert(path); }
 
  private:
   using Clock = std::chrono::steady_clock;
+  // Why a rank wants to end.
+  static constexpr int stop_flag = 1;
+  static constexpr int interrupt_flag = 2;
+  static constexpr int failure_flag = 4;
+
+  bool reads_source() const { return feed_.batch_sizes.empty(); }
 
   // Ranks start as a resumed run does, from rank 0's checkpoint.
   void find_start() {
@@ -161,19 +139,40 @@ class Trainer final : public nn::Training {
   }
 
   bool ranks_agree_to_end() {
-    constexpr int stop_flag = 1;
-    constexpr int interrupt_flag = 2;
-    int flags = (wants_stop_ ? stop_flag : 0) | (interrupts_ && interrupts_->has_caught() ? interrupt_flag : 0);
-    if (options_.ranks) flags = RollCall(*options_.ranks).vote(flags);
-    is_interrupted_ = (flags & interrupt_flag) != 0;
-    return flags != 0;
+    end_flags_ = (wants_stop_ ? stop_flag : 0) | (interrupts_ && interrupts_->has_caught() ? interrupt_flag : 0) |
+                 (source_failure_ ? failure_flag : 0);
+    if (options_.ranks) end_flags_ = RollCall(*options_.ranks).vote(end_flags_);
+    return end_flags_ != 0;
   }
 
-  void take_step() {
-    const std::int64_t index = step() % batches_per_pass_;
-    if (index == 0 || !pass_) pass_.emplace(data_, options_.batches, step() / batches_per_pass_);
+  void take_steps() {
+    Reader reader(feed_, step(), last_step_);
+    for (const std::int64_t first = step(); step() < last_step_;) {
+      const std::optional<nn::Dataset> shard = next_shard(reader);
+      if (ranks_agree_to_end() || !shard) return;
+      if (step() == first && options_.validation) require_same_columns(*options_.validation, *shard);
+      take_step(*shard);
+      notify(&nn::Listener::on_step);
+      if (step() % steps_per_epoch_ == 0 || step() == last_step_) end_epoch();
+      write_checkpoints();
+    }
+  }
+
+  // It comes before the ranks' vote, so that all of them save their work if the source fails on one.
+  std::optional<nn::Dataset> next_shard(Reader& reader) {
+    if (wants_stop_) return std::nullopt;
     try {
-      train_.run(*pass_, index, position_.tallies);
+      return reader.next();
+    } catch (...) {
+      if (!reads_source()) throw;
+      source_failure_ = std::current_exception();
+      return std::nullopt;
+    }
+  }
+
+  void take_step(const nn::Dataset& shard) {
+    try {
+      train_.run(shard, position_.tallies);
     } catch (const NonFiniteError&) {
       rethrow_about(
           fmt::format("fit: the loss or the update of step {} is not finite, and the weights are those from before it",
@@ -186,7 +185,8 @@ class Trainer final : public nn::Training {
 
   void end_epoch() {
     train_.report_unscored();
-    nn::Metrics validation = validation_ ? validate_->run_all(*validation_) : nn::Metrics();
+    nn::Metrics validation = validation_ ? validation_->run() : nn::Metrics();
+    if (validation_ && validation_->draws() && !options_.same_validation_draws) notices_.of_fresh_validation_draws();
     show_notices();
     position_.history.push_back({step(), update_seconds(), optimizer_.scheduled_learning_rate(), metrics(),
                                  std::move(validation), std::exchange(epoch_notices_, {})});
@@ -230,22 +230,21 @@ class Trainer final : public nn::Training {
 
   nn::ParameterStore& store_;
   nn::Optimizer& optimizer_;
-  const nn::Dataset& data_;
+  const Feed feed_;
   const nn::FitOptions& options_;
-  const std::int64_t batches_per_pass_;
-  const DataOrder order_;
+  const std::int64_t steps_per_epoch_;
   const std::int64_t last_step_;
+  OrderEntries order_;
   Notices notices_;
   std::vector<std::string> epoch_notices_;
   BatchStep train_;
-  std::optional<BatchStep> validate_;
-  std::optional<nn::Batches> pass_;
-  std::optional<nn::Batches> validation_;
+  std::optional<Evaluation> validation_;
 
   Position position_;
   Clock::time_point timed_until_ = Clock::now();
   bool wants_stop_ = false;
-  bool is_interrupted_ = false;
+  int end_flags_ = 0;  // Those of all the ranks.
+  std::exception_ptr source_failure_;
   std::set<std::filesystem::path> saves_;  // Asked for, and not yet written.
   std::optional<InterruptCatcher> interrupts_;
   std::optional<ProgressBar> bar_;
@@ -257,21 +256,16 @@ namespace lacuna::nn {
 
 History fit(ParameterStore& store, Optimizer& optimizer, const Dataset& data, const Objective& objective,
             const FitOptions& options) {
-  return detail::on_every_rank(options.ranks,
-                               [&] { return detail::Trainer(store, optimizer, data, objective, options).run(); });
+  return detail::on_every_rank(options.ranks, [&] {
+    return detail::Trainer(store, optimizer, detail::feed_of(data, options.batches, options.ranks), objective, options)
+        .run();
+  });
 }
 
-Metrics evaluate(const Dataset& data, const Objective& objective, const EvaluateOptions& options) {
+History fit(ParameterStore& store, Optimizer& optimizer, const BatchSource& source, const Objective& objective,
+            const FitOptions& options) {
   return detail::on_every_rank(options.ranks, [&] {
-    const Batches batches = detail::in_order(data, options.batch_size, "evaluate: the data");
-    detail::Notices notices;
-    const detail::Split split{data.size(), {.size = options.batch_size}, 1, options.ranks};
-    Metrics metrics = detail::BatchStep(objective, nullptr, split, notices).run_all(batches);
-    if (options.progress == nullptr || (options.ranks && options.ranks->rank() != 0)) return metrics;
-    for (const std::string& notice : notices.take_new()) {
-      std::fputs(detail::notice_line(notice).c_str(), options.progress);
-    }
-    return metrics;
+    return detail::Trainer(store, optimizer, detail::feed_of(source, options.ranks), objective, options).run();
   });
 }
 

@@ -13,24 +13,53 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// What early stopping keeps in the notes. The first two are followed by the metric, and the others by a cell's name.
-constexpr auto best_value_notes = "early_stopping/best/";
-constexpr auto waited_notes = "early_stopping/waited/";
+// What early stopping keeps in the notes, each followed by a cell's name.
 constexpr auto best_weights_notes = "early_stopping/weights/";
 constexpr auto latest_weights_notes = "early_stopping/latest_weights/";
 
-double watched_value(const Epoch& epoch, const std::string& metric) {
-  const Metrics& metrics = epoch.validation.empty() ? epoch.training : epoch.validation;
-  if (metrics.contains(metric)) return metrics.at(metric);
-  std::string names;
-  for (const auto& [name, value] : metrics) names += fmt::format(" {:?}", name);
-  detail::fail("early_stopping: there is no metric {:?}, only{}", metric, names);
-}
+/// Follows a metric for one listener, and keeps its best value and the epochs since then in the notes.
+class Watch {
+ public:
+  /// `instance` tells apart the listeners of one kind that watch the same metric.
+  template <class Options>
+  Watch(std::string_view listener, const Options& options, std::string_view instance = "")
+      : listener_(listener),
+        metric_(options.metric),
+        best_(fmt::format("{}/best/{}{}", listener, metric_, instance)),
+        waited_(fmt::format("{}/waited/{}{}", listener, metric_, instance)),
+        sign_(options.higher_is_better ? 1 : -1),
+        min_improvement_(options.min_improvement) {
+    detail::require_not_negative(fmt::format("{}: min_improvement", listener), min_improvement_);
+  }
 
-std::int64_t epochs_waited(Training& training, const std::string& metric) {
-  const auto found = training.notes().find(waited_notes + metric);
-  return found == training.notes().end() ? 0 : found->second.item<std::int64_t>();
-}
+  /// Whether the epoch that has just ended improves on the best.
+  bool judge_epoch(Training& training) const {
+    NamedTensors& notes = training.notes();
+    const double value = value_in(training.history().back());
+    const bool improves =
+        notes.contains(best_) ? sign_ * (value - notes[best_].item()) > min_improvement_ : std::isfinite(value);
+    notes[waited_] = Tensor::full({}, improves ? 0 : epochs_waited(training) + 1, DType::i64);
+    if (improves) notes[best_] = Tensor::full({}, value, DType::f64);
+    return improves;
+  }
+
+  std::int64_t epochs_waited(Training& training) const {
+    const auto found = training.notes().find(waited_);
+    return found == training.notes().end() ? 0 : found->second.item<std::int64_t>();
+  }
+
+ private:
+  double value_in(const Epoch& epoch) const {
+    const Metrics& metrics = epoch.validation.empty() ? epoch.training : epoch.validation;
+    if (metrics.contains(metric_)) return metrics.at(metric_);
+    std::string names;
+    for (const auto& [name, value] : metrics) names += fmt::format(" {:?}", name);
+    detail::fail("{}: there is no metric {:?}, only{}", listener_, metric_, names);
+  }
+
+  std::string listener_, metric_, best_, waited_;
+  double sign_, min_improvement_;
+};
 
 void note_weights(Training& training, std::string_view prefix) {
   detail::add_section(training.notes(), prefix,
@@ -39,20 +68,6 @@ void note_weights(Training& training, std::string_view prefix) {
 
 void assign_weights(Training& training, const NamedTensors& weights) {
   detail::assign_by_name(detail::weight_cells(training.store(), training.optimizer()), weights);
-}
-
-void judge_epoch(Training& training, const EarlyStoppingOptions& options) {
-  NamedTensors& notes = training.notes();
-  const std::string best = best_value_notes + options.metric;
-  const double value = watched_value(training.history().back(), options.metric);
-  const double sign = options.higher_is_better ? 1 : -1;
-  const bool improves =
-      notes.contains(best) ? sign * (value - notes[best].item()) > options.min_improvement : std::isfinite(value);
-  const std::int64_t waited = improves ? 0 : epochs_waited(training, options.metric) + 1;
-  notes[waited_notes + options.metric] = Tensor::full({}, waited, DType::i64);
-  if (!improves) return;
-  notes[best] = Tensor::full({}, value, DType::f64);
-  if (options.restore_best) note_weights(training, best_weights_notes);
 }
 
 // The optimizer's moments belong to the latest weights, so those are set aside for a run that goes on.
@@ -82,6 +97,13 @@ Listener::Hook file_hook(const fs::path& path, std::function<void(const History&
 // Better now than after the first hour of training. An older file stays as it is.
 void require_writable(const History& /*history*/, const fs::path& path) {
   const detail::AtomicFile never_committed(path);
+}
+
+Listener::Hook try_checkpoint(const fs::path& path) {
+  return [try_file = file_hook(path, require_writable)](Training& training) {
+    try_file(training);
+    detail::capture_checkpoint(training.store(), training.optimizer());  // It refuses names that clash.
+  };
 }
 
 void write_csv(const History& history, const fs::path& path) {
@@ -115,9 +137,9 @@ void refresh_svg(const History& history, const fs::path& path) {
 
 Listener early_stopping(EarlyStoppingOptions options) {
   detail::require_positive("early_stopping: patience", options.patience);
-  detail::require_not_negative("early_stopping: min_improvement", options.min_improvement);
-  const auto stop_if_waited = [options](Training& training) {
-    if (epochs_waited(training, options.metric) >= options.patience) training.stop();
+  const Watch watch("early_stopping", options);
+  const auto stop_if_waited = [watch, patience = options.patience](Training& training) {
+    if (watch.epochs_waited(training) >= patience) training.stop();
   };
   return {
       .on_start =
@@ -126,8 +148,8 @@ Listener early_stopping(EarlyStoppingOptions options) {
             stop_if_waited(training);
           },
       .on_epoch =
-          [stop_if_waited, options](Training& training) {
-            judge_epoch(training, options);
+          [stop_if_waited, watch, restore_best = options.restore_best](Training& training) {
+            if (watch.judge_epoch(training) && restore_best) note_weights(training, best_weights_notes);
             stop_if_waited(training);
           },
       .on_end =
@@ -137,6 +159,27 @@ Listener early_stopping(EarlyStoppingOptions options) {
   };
 }
 
+Listener reduce_on_plateau(PlateauOptions options) {
+  detail::require_positive("reduce_on_plateau: patience", options.patience);
+  detail::require_not_negative("reduce_on_plateau: min_rate", options.min_rate);
+  if (!(options.factor > 0 && options.factor < 1)) {
+    detail::fail("reduce_on_plateau: factor must be between 0 and 1, not {}", options.factor);
+  }
+  const Watch watch("reduce_on_plateau", options);
+  return {.on_epoch = [watch, options = std::move(options)](Training& training) {
+    if (watch.judge_epoch(training) || watch.epochs_waited(training) % options.patience != 0) return;
+    const double rate = training.optimizer().learning_rate();
+    training.optimizer().set_learning_rate(std::min(rate, std::max(rate * options.factor, options.min_rate)));
+  }};
+}
+
+Listener best_checkpoint(const fs::path& path, const BestCheckpointOptions& options) {
+  const Watch watch("best_checkpoint", options, "/" + path.filename().string());
+  return {.on_start = try_checkpoint(path), .on_epoch = [watch, path](Training& training) {
+            if (watch.judge_epoch(training)) training.save_checkpoint(path);
+          }};
+}
+
 Listener checkpoints(const fs::path& path, CheckpointOptions options) {
   detail::require_not_negative("checkpoints: every_epochs", options.every_epochs);
   detail::require_not_negative("checkpoints: every_steps", options.every_steps);
@@ -144,11 +187,7 @@ Listener checkpoints(const fs::path& path, CheckpointOptions options) {
     if (period > 0 && count % period == 0) training.save_checkpoint(path);
   };
   return {
-      .on_start =
-          [try_file = file_hook(path, require_writable)](Training& training) {
-            try_file(training);
-            detail::capture_checkpoint(training.store(), training.optimizer());  // It refuses names that clash.
-          },
+      .on_start = try_checkpoint(path),
       .on_step = [=](Training& training) { save_each(training, options.every_steps, training.step()); },
       .on_epoch =
           [=](Training& training) { save_each(training, options.every_epochs, std::ssize(training.history())); },

@@ -41,6 +41,12 @@ void Notices::of_unreached(const std::vector<Parameter>& parameters) {
                                quoted_list(names)));
 }
 
+void Notices::of_fresh_validation_draws() {
+  add("draws",
+      "each validation makes other random draws, so its figures vary by chance; to fix the draws, set "
+      "same_validation_draws to true, and to keep them fresh, to false");
+}
+
 void Notices::of_moving_statistics(const std::vector<std::string>& layers) {
   if (layers.empty()) return;
   const std::set<std::string> distinct(layers.begin(), layers.end());

@@ -16,6 +16,7 @@ class Notices {
   void of_unscored(std::int64_t count, std::int64_t valid_targets);
   void of_unreached(const std::vector<Parameter>& parameters);
   void of_moving_statistics(const std::vector<std::string>& layers);
+  void of_fresh_validation_draws();
 
   /// Those that have come since the last call.
   std::vector<std::string> take_new() { return std::exchange(new_, {}); }

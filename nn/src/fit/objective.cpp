@@ -5,11 +5,6 @@
 
 namespace lacuna::nn {
 
-void Objective::require_columns(const Dataset& batch, int count) {
-  if (std::ssize(batch.columns()) == count) return;
-  detail::fail("the objective takes {} columns, but the data has {}", count, batch.columns().size());
-}
-
 Outcome Objective::outcome_of(const Var& mean_loss, const Dataset& batch) {
   if (mean_loss.rank() != 0 || !is_floating(mean_loss.dtype())) {
     detail::fail("the objective must give a floating-point scalar, not {}{}; nn::reduce_loss makes a loss of terms",

@@ -1,5 +1,6 @@
 #include "nn/src/fit/position.hpp"
 
+#include <array>
 #include <limits>
 
 #include "core/src/fail.hpp"
@@ -91,21 +92,10 @@ nn::History read_history(const NamedTensors& checkpoint) {
 
 }  // namespace
 
-std::array<std::pair<std::string_view, std::int64_t>, 6> entries_of(const DataOrder& order) {
-  return {{
-      {"samples", order.samples},
-      {"batch_size", order.batches.size},
-      {"shuffle", order.batches.shuffle},
-      {"seed", static_cast<std::int64_t>(order.batches.seed)},
-      {"drop_last", order.batches.drop_last},
-      {"steps_per_epoch", order.steps_per_epoch},
-  }};
-}
-
-void write_position(const Position& position, const DataOrder& order, NamedTensors& checkpoint) {
+void write_position(const Position& position, const OrderEntries& order, NamedTensors& checkpoint) {
   checkpoint["fit/step"] = scalar(position.step);
   checkpoint["fit/seconds"] = scalar(position.seconds);
-  for (const auto& [name, value] : entries_of(order)) checkpoint[fmt::format("fit/order/{}", name)] = scalar(value);
+  for (const auto& [name, value] : order) checkpoint[fmt::format("fit/order/{}", name)] = scalar(value);
   for (const auto& [name, tally] : position.tallies) checkpoint["fit/sums/" + name] = tensor_of(tally);
   checkpoint["fit/history/step"] = column_of(position.history, &nn::Epoch::step);
   checkpoint["fit/history/seconds"] = column_of(position.history, &nn::Epoch::seconds);
@@ -116,12 +106,15 @@ void write_position(const Position& position, const DataOrder& order, NamedTenso
   add_section(checkpoint, "fit/notes/", position.notes);
 }
 
-Position read_position(const NamedTensors& checkpoint, const DataOrder& order) {
+Position read_position(const NamedTensors& checkpoint, const OrderEntries& order) {
   if (!checkpoint.contains("fit/step")) {
     fail("it holds no position in the data, as fit did not write it; use load_checkpoint and start afresh");
   }
-  for (const auto& [name, value] : entries_of(order)) {
-    const std::int64_t saved = values_at<std::int64_t>(checkpoint, fmt::format("fit/order/{}", name))[0];
+  for (const auto& [name, value] : order) {
+    const std::string key = fmt::format("fit/order/{}", name);
+    const bool may_be_absent = name == "source_batches" || name == "sequences";
+    const std::int64_t saved =
+        may_be_absent && !checkpoint.contains(key) ? 0 : values_at<std::int64_t>(checkpoint, key)[0];
     if (saved == value) continue;
     fail("its {} is {} and this call's is {}; to change that, use load_checkpoint and start afresh", name, saved,
          value);

@@ -1,21 +1,10 @@
 #pragma once
 
-#include <array>
-
 #include "lacuna/nn/fit.hpp"
+#include "nn/src/fit/feeds.hpp"
 #include "nn/src/fit/tallies.hpp"
 
 namespace lacuna::detail {
-
-/// What decides the batch that a step sees, and the epoch that it belongs to.
-struct DataOrder {
-  std::int64_t samples;
-  nn::BatchOptions batches;
-  std::int64_t steps_per_epoch;
-};
-
-/// Its members as numbers, under their names in a checkpoint.
-std::array<std::pair<std::string_view, std::int64_t>, 6> entries_of(const DataOrder& order);
 
 /// How far a call of `fit` has come: all of a checkpoint but the cells.
 struct Position {
@@ -27,9 +16,9 @@ struct Position {
 };
 
 /// Adds the section "fit/" to a checkpoint's tensors.
-void write_position(const Position& position, const DataOrder& order, NamedTensors& checkpoint);
+void write_position(const Position& position, const OrderEntries& order, NamedTensors& checkpoint);
 
 /// Throws if that section is absent or malformed, or is a position in another order.
-Position read_position(const NamedTensors& checkpoint, const DataOrder& order);
+Position read_position(const NamedTensors& checkpoint, const OrderEntries& order);
 
 }  // namespace lacuna::detail

@@ -10,16 +10,17 @@
 namespace lacuna::detail {
 namespace {
 
-// The sizes of the parts that the objective is called on, on any rank.
-std::set<std::int64_t> part_sizes(const Split& split) {
-  const std::int64_t parts = split.micro_batches * (split.ranks ? split.ranks->count() : 1);
-  const std::int64_t full = std::min(split.batches.size, split.samples);
-  const std::int64_t last = split.batches.drop_last || split.samples % full == 0 ? full : split.samples % full;
-  return {full / parts, (full + parts - 1) / parts, last / parts, (last + parts - 1) / parts};
+std::int64_t part_count(const Split& split) {
+  return std::int64_t{split.micro_batches} * (split.ranks ? split.ranks->count() : 1);
 }
 
-bool is_split(const Split& split) {
-  return split.samples > split.batches.size || split.micro_batches > 1 || (split.ranks && split.ranks->count() > 1);
+// The sizes of the parts that the objective is called on, on any rank, as far as they are known.
+std::set<std::int64_t> part_sizes(const Feed& feed, const Split& split, const nn::Dataset& first) {
+  if (feed.batch_sizes.empty()) return {std::max<std::int64_t>(first.size(), 1)};
+  const std::int64_t parts = part_count(split);
+  std::set<std::int64_t> sizes;
+  for (const std::int64_t size : feed.batch_sizes) sizes.insert({size / parts, (size + parts - 1) / parts});
+  return sizes;
 }
 
 Sum::Kind kind_of(const Summand& summand) {
@@ -48,16 +49,16 @@ void add_unscored(const Findings& findings, std::vector<Var>& sums) {
 
 }  // namespace
 
-BatchStep::BatchStep(const nn::Objective& objective, nn::Optimizer* optimizer, Split split, Notices& notices)
+BatchStep::BatchStep(const nn::Objective& objective, nn::Optimizer* optimizer, const Feed& feed, Split split,
+                     Notices& notices)
     : objective_(objective),
       optimizer_(optimizer),
+      feed_(feed),
       split_(split),
       notices_(notices),
       compiled_([this](std::vector<Masked> columns) { return record(nn::Dataset(std::move(columns))); }) {}
 
-void BatchStep::run(const nn::Batches& batches, std::int64_t index, Tallies& tallies) {
-  const nn::Ranks* ranks = split_.ranks;
-  const nn::Dataset shard = ranks ? batches.shard(index, ranks->rank(), ranks->count()) : batches[index];
+void BatchStep::run(const nn::Dataset& shard, Tallies& tallies) {
   const std::vector<Var> sums = compiled_(shard.columns());
   auto next = [at = sums.begin()]() mutable { return at++->item(); };
   for (std::size_t i = 0; i < layouts_.size(); ++i) {
@@ -66,13 +67,6 @@ void BatchStep::run(const nn::Batches& batches, std::int64_t index, Tallies& tal
   }
   unscored_ += next();
   valid_targets_ += next();
-}
-
-nn::Metrics BatchStep::run_all(const nn::Batches& batches) {
-  Tallies tallies;
-  for (std::int64_t index = 0; index < batches.count(); ++index) run(batches, index, tallies);
-  report_unscored();
-  return metrics_of(tallies);
 }
 
 void BatchStep::report_unscored() {
@@ -130,13 +124,15 @@ BatchStep::Scored BatchStep::score(const nn::Dataset& part) {
   if (optimizer_) require_untracked_weight(outcome.loss);
   const bool is_first = names_.empty();
   note_names(outcome);
-  if (is_first) verdicts_ = survey(objective_, mode, part, part_sizes(split_), scores);
+  if (is_first) verdicts_ = survey(objective_, mode, part, part_sizes(feed_, split_, part), scores);
   notices_.of_moving_statistics(findings.moving_statistics);
+  draws_ = draws_ || (thread_context.recording && !generators_drawn(thread_context.recording->data()).empty());
 
+  const bool is_split = feed_.batches_per_pass > 1 || part_count(split_) > 1;
   Scored scored;
   for (std::size_t i = 0; i < scores.size(); ++i) {
     const Verdict& verdict = verdicts_[i];
-    if (!verdict.flaw.empty() && is_split(split_)) notices_.of_inexact(names_[i], verdict.flaw);
+    if (!verdict.flaw.empty() && is_split) notices_.of_inexact(names_[i], verdict.flaw);
     Summands summands = summands_of(scores[i], verdict.partition, Tensor::full({}, part.size(), DType::f64));
     Tally layout;
     for (const Summand& summand : summands.list) {

@@ -2,16 +2,15 @@
 
 #include "lacuna/autodiff/compile.hpp"
 #include "lacuna/nn/fit.hpp"
+#include "nn/src/fit/feeds.hpp"
 #include "nn/src/fit/notices.hpp"
 #include "nn/src/fit/survey.hpp"
 #include "nn/src/fit/tallies.hpp"
 
 namespace lacuna::detail {
 
-/// How the samples are cut up on their way to the objective.
+/// How a batch is cut up on its way to the objective.
 struct Split {
-  std::int64_t samples;
-  nn::BatchOptions batches;
   int micro_batches;
   const nn::Ranks* ranks;
 };
@@ -20,14 +19,14 @@ struct Split {
 class BatchStep {
  public:
   /// With no optimizer it evaluates.
-  BatchStep(const nn::Objective& objective, nn::Optimizer* optimizer, Split split, Notices& notices);
+  BatchStep(const nn::Objective& objective, nn::Optimizer* optimizer, const Feed& feed, Split split, Notices& notices);
   BatchStep(const BatchStep&) = delete;
   BatchStep& operator=(const BatchStep&) = delete;
 
   /// Adds the whole batch's loss and metrics to `tallies`.
-  void run(const nn::Batches& batches, std::int64_t index, Tallies& tallies);
-  /// The metrics of all the batches.
-  nn::Metrics run_all(const nn::Batches& batches);
+  void run(const nn::Dataset& shard, Tallies& tallies);
+  /// Whether the objective has drawn random numbers.
+  bool draws() const { return draws_; }
   /// Gives notice of any targets that were left unscored since the last call.
   void report_unscored();
 
@@ -50,12 +49,14 @@ class BatchStep {
 
   const nn::Objective& objective_;
   nn::Optimizer* optimizer_;
+  const Feed& feed_;
   Split split_;
   Notices& notices_;
   // These three are by score, the loss first, once the objective has run.
   std::vector<std::string> names_;
   std::vector<Verdict> verdicts_;
   std::vector<Tally> layouts_;  // With the latest batch's sums.
+  bool draws_ = false;
   double unscored_ = 0;
   double valid_targets_ = 0;
   Compiled<std::vector<Var>(std::vector<Masked>)> compiled_;

@@ -198,6 +198,22 @@ std::vector<Verdict> survey(const nn::Objective& objective, nn::Mode mode, const
   return verdicts;
 }
 
+std::vector<State> generators_drawn(const GraphData& graph) {
+  std::vector<State> generators;
+  for (const CellRecord& used : graph.cells) {
+    if (used.cell->kind == CellKind::generator) generators.push_back(CellAccess::state(used.cell));
+  }
+  return generators;
+}
+
+std::vector<State> generators_drawn(const nn::Objective& objective, const nn::Dataset& batch) {
+  const TrackingScope tracking(true);
+  Recording recording;
+  VarList unused;
+  objective(stand_in(recording, batch, batch.size(), unused), nn::Mode::evaluation);
+  return generators_drawn(recording.data());
+}
+
 std::vector<Var> weights_ahead(const nn::Objective& objective, const std::vector<nn::Dataset>& parts,
                                const Partition& partition) {
   VarList arguments;

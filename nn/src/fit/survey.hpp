@@ -23,6 +23,10 @@ struct Verdict {
 std::vector<Verdict> survey(const nn::Objective& objective, nn::Mode mode, const nn::Dataset& batch,
                             std::set<std::int64_t> sizes, std::span<const nn::Loss> scores);
 
+/// The generators that a recording has drawn from, and those that the objective draws from in evaluation mode.
+std::vector<State> generators_drawn(const GraphData& graph);
+std::vector<State> generators_drawn(const nn::Objective& objective, const nn::Dataset& batch);
+
 /// The weight of each summand of the loss, added over the parts. Only what the weights need is applied, which is
 /// mostly the masks, so the parts can still run one after another.
 std::vector<Var> weights_ahead(const nn::Objective& objective, const std::vector<nn::Dataset>& parts,

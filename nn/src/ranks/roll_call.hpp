@@ -59,4 +59,12 @@ class RollCall {
   const nn::Ranks& ranks_;
 };
 
+/// The result of `body`. If there are ranks, it throws on all of them or on none.
+template <class Body> auto on_every_rank(const nn::Ranks* ranks, const Body& body) {
+  if (ranks == nullptr) return body();
+  decltype(body()) result;
+  RollCall(*ranks).run_together([&] { result = body(); });
+  return result;
+}
+
 }  // namespace lacuna::detail

@@ -1,6 +1,9 @@
 #include "lacuna/interop/pose.hpp"
 
+#include "lacuna/autodiff/indexing.hpp"
+#include "lacuna/core/safetensors.hpp"
 #include "tests/interop/data/files.hpp"
+#include "tests/support/compare.hpp"
 
 namespace lacuna::test {
 namespace {
@@ -51,6 +54,59 @@ TEST_CASE("pose: the three versions read alike") {
     CHECK_FAILS("raise Limits::max_bytes", read_pose(bytes, {.max_bytes = 100}));
     for (std::size_t size = 0; size < bytes.size(); ++size) CHECK_FAILS("truncated", read_pose(bytes.substr(0, size)));
   }
+}
+
+// fixtures/poses.py has pose-format write these.
+constexpr auto drawn_pose = "tests/interop/data/fixtures/drawn.pose";
+constexpr auto changed_poses = "tests/interop/data/fixtures/poses.safetensors";
+
+TEST_CASE("pose: what is saved has the bytes that pose-format writes") {
+  const ScratchFolder folder;
+  interop::save_pose(folder / "again.pose", interop::load_pose(drawn_pose));
+  CHECK(detail::read_file(folder / "again.pose") == detail::read_file(drawn_pose));
+}
+
+TEST_CASE("pose: points and a rate are enough to save, and the mask decides what is seen") {
+  const ScratchFolder folder;
+  Pose pose;
+  pose.points = mask_nan(tensor_of({1, 2, NAN, NAN, 5, 6}, {1, 1, 3, 2}));
+  CHECK_FAILS("fps must be above 0", interop::save_pose(folder / "a.pose", pose));
+  pose.fps = 30;
+  pose.confidence = tensor_of({0, 1, 0.5}, {1, 1, 3});
+  interop::save_pose(folder / "a.pose", pose);
+  pose.points = mask_nan(tensor_of({1, 2, 3, NAN, 5, 6}, {1, 1, 3, 2}));
+  CHECK_FAILS("is partly hidden", interop::save_pose(folder / "a.pose", pose));
+  CHECK(entries(interop::load_pose(folder / "a.pose").points) == Entries{1, 2, gap, gap, 5, 6});
+}
+
+TEST_CASE("pose: normalising, flipping and another rate give pose-format's points and mask") {
+  const Pose pose = interop::load_pose(drawn_pose);
+  const NamedTensors wanted = load_safetensors(changed_poses).tensors;
+  check_close(normalize_points(pose, 0, 1).points.fill(NAN), wanted.at("normalized"), 1e-5);
+  check_close(flip_points(pose).points.fill(NAN), wanted.at("flipped"));
+  for (const int fps : {7, 25}) {
+    const Pose changed = change_frame_rate(pose, fps, {.bridge_gaps = true});
+    check_close(changed.points.fill(NAN), wanted.at(fmt::format("at {}", fps)), 1e-5);
+    check_close(changed.confidence, wanted.at(fmt::format("confidence at {}", fps)), 1e-5);
+    CHECK(changed.fps == fps);
+  }
+}
+
+TEST_CASE("pose: gaps and confidences follow their points") {
+  const Pose pose = read_pose(header(0.1) + u16(25, 1, 1) + arrays);
+  const Pose mirrored = flip_points(pose, {.about = 10, .swaps = {{1, 2}}});
+  CHECK(entries(mirrored.points) == Entries{19, 2, 15, 6, gap, gap});
+  CHECK(entries(mirrored.confidence) == Entries{0.5, 2, 0});
+  check_values(rotate_points(pose, std::acos(0.0)).points.fill(9), {-2, 1, 9, 9, -6, 5});
+  CHECK_FAILS("never both valid", normalize_points(pose, 0, 1));
+
+  const Pose clip = interop::load_pose(drawn_pose);
+  Rng rng(1);
+  const KeptFrames<Pose> frames = drop_frames(rng, clip, 0.25);
+  REQUIRE(frames.positions.shape() == Shape{9});
+  CHECK(entries(frames.kept.points) == entries(take(clip.points, frames.positions)));
+  check_close(frames.kept.confidence, take(Var(clip.confidence), frames.positions));
+  check_values(resample_frames(mask_nan(tensor_of({0, 2, NAN, 6}, {4})), 0, 7).fill(-1), {0, 1, 2, -1, -1, -1, 6});
 }
 
 TEST_CASE("pose: people and coordinates that version 0.0 leaves out are hidden") {

@@ -3,6 +3,7 @@
 #include "lacuna/autodiff/reductions.hpp"
 #include "lacuna/autodiff/resampling.hpp"
 #include "lacuna/core/safetensors.hpp"
+#include "lacuna/nn/ctc.hpp"
 #include "lacuna/nn/layers.hpp"
 #include "lacuna/nn/losses.hpp"
 #include "tests/support/compare.hpp"
@@ -243,6 +244,34 @@ TEST_CASE("so do the decoder block and rotary positions") {
       {"rotary", [&](S) { return rotated; }},
   };
   check_all("tests/nn/layers/fixtures/decoders.safetensors", cases);
+}
+
+Model ctc_reductions(std::int64_t blank) {
+  return [=]<class X>(const std::vector<X>& x) {
+    const Masked labels(plain(x[1]), sequence_mask(plain(x[2]), x[1].shape()[1]));
+    std::vector<X> losses;
+    for (const Reduction reduction : {Reduction::none, Reduction::sum, Reduction::mean}) {
+      losses.emplace_back(
+          Var(ctc_loss(x[0], labels, {.blank = blank, .unalignable = Unalignable::zero, .reduction = reduction})));
+    }
+    return losses;
+  };
+}
+
+Model gru_d(const Scope& scope) {
+  return [layer = GruD(scope, 3, 2, {.skip_empty_steps = false})]<class X>(const std::vector<X>& x) {
+    return std::vector{X(layer(Masked(x[0]), plain(x[1])).zero_filled())};
+  };
+}
+
+TEST_CASE("so do GRU-D and the CTC loss, with repeated labels, empty targets and impossible alignments") {
+  const std::vector<Case> cases{
+      {"ctc", [](S) { return ctc_reductions(0); }},
+      {"ctc_last_blank", [](S) { return ctc_reductions(3); }},
+      {"ctc_long", [](S) { return ctc_reductions(0); }},
+      {"gru_d", gru_d},
+  };
+  check_all("tests/nn/layers/fixtures/sequences.safetensors", cases);
 }
 
 /// A loss with its default reduction, and then in all four with the weights that are the last input.

@@ -1,6 +1,7 @@
 #include "lacuna/autodiff/series.hpp"
 
 #include "lacuna/autodiff/elementwise.hpp"
+#include "lacuna/autodiff/keypoints.hpp"
 #include "lacuna/autodiff/ordering.hpp"
 #include "lacuna/autodiff/segments.hpp"
 #include "tests/op_table/row.hpp"
@@ -31,6 +32,16 @@ const Rows series_rows({
        return Results{windows(x[0], 3), windows(x[0], 2, {.step = 2})};
      }),
      {.refuses_empty = true}},
+    {"normalize_points", {real({3, 2, 3, 2})}, masked([](const Maskeds& x) {
+       return normalize_points(x[0], 0, 2, 1);
+     })},
+    {"flip_points", {real({3, 3, 2})}, masked([](const Maskeds& x) {
+       return flip_points(x[0], {.about = 1, .swaps = {{0, 2}}});
+     })},
+    {"rotate_points", {real({3, 2, 3}), real({3}).plain()}, masked([](const Maskeds& x) {
+       return rotate_points(x[0], x.plain(1));
+     })},
+    {"resample_frames", {readings()}, masked([](const Maskeds& x) { return resample_frames(x[0], 1, 4); })},
     {"with_indicator", {readings()}, masked([](const Maskeds& x) { return with_indicator(x[0]); })},
     {"cummax", {readings()}, both([](const auto& x) {
        return Results{cummax(x[0], 0), cummin(x[0], -1, {.reverse = true})};

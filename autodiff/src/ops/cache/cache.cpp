@@ -8,6 +8,7 @@
 #include "autodiff/src/engine/transaction.hpp"
 #include "autodiff/src/ops/neural/fused.hpp"
 #include "autodiff/src/ops/table.hpp"
+#include "core/src/dispatch.hpp"
 #include "core/src/views.hpp"
 #include "core/src/walk.hpp"
 #include "lacuna/autodiff/creation.hpp"

@@ -50,6 +50,10 @@ struct BatchOptions {
   std::uint64_t seed = 0;
   /// Leave out a last batch that would be short.
   bool drop_last = false;
+  /// The columns that are padded sequences [samples, steps, ...]. A batch cuts them to one of a few lengths that holds
+  /// its valid steps, those of one extent alike. Shuffled batches hold samples whose first such column is of like
+  /// length.
+  std::vector<int> sequences = {};
 };
 
 /// One pass over a Dataset: `for (const nn::Dataset& batch : nn::Batches(data, {.size = 64}, epoch))`.
@@ -89,12 +93,16 @@ class Batches {
   std::int64_t size_;
   std::int64_t count_;
   Var order_;  // It has no value if the samples are not shuffled.
+  std::vector<int> sequences_;
+  std::vector<std::vector<std::int64_t>> lengths_;  // By entry of `sequences_`, and then by sample.
 };
 
 /// Options for `pad_sequences`.
 struct PadOptions {
   /// The number of steps, to which a longer sequence is cut. If absent, that of the longest.
   std::optional<std::int64_t> length = std::nullopt;
+  /// Without a `length`, round the longest up to one of a few lengths, so that a compiled step needs few plans.
+  bool round_up = false;
 };
 
 /// Sequences [steps, ...] of unequal lengths as one Masked [sequences, length, ...] that is hidden past each one's end.

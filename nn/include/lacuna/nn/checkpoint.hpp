@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
+#include <string>
 
 #include "lacuna/nn/optimizers.hpp"
 #include "lacuna/nn/store.hpp"
@@ -16,6 +18,13 @@ void save_checkpoint(const std::filesystem::path& path, const ParameterStore& st
 /// Restores them, so that training goes on with the bits of an unbroken run. A mismatch throws an error that lists
 /// every name at fault, and changes nothing.
 void load_checkpoint(const std::filesystem::path& path, ParameterStore& store, Optimizer& optimizer);
+
+/// Several optimizers, such as `{{"generator", adam}, {"critic", sgd}}`. A name is not empty, and has no slash.
+using NamedOptimizers = std::map<std::string, Optimizer>;
+
+/// As for one optimizer. Loading needs the same names.
+void save_checkpoint(const std::filesystem::path& path, const ParameterStore& store, const NamedOptimizers& optimizers);
+void load_checkpoint(const std::filesystem::path& path, ParameterStore& store, const NamedOptimizers& optimizers);
 
 /// Restores the store alone, as for inference.
 void load_checkpoint(const std::filesystem::path& path, ParameterStore& store);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lacuna/core/error.hpp"
+#include "lacuna/nn/batch_source.hpp"
 #include "lacuna/nn/listeners.hpp"
 #include "lacuna/nn/objective.hpp"
 #include "lacuna/nn/ranks.hpp"
@@ -43,11 +44,19 @@ struct FitOptions {
   /// Share each batch among these, such as `&mpi::world()`. All start from rank 0's cells or checkpoint and see the
   /// same metrics, and an exception on one is thrown on all.
   const Ranks* ranks = nullptr;
+  /// Give each validation the same random draws, and leave the training's as they were. If absent, it draws afresh,
+  /// with a notice.
+  std::optional<bool> same_validation_draws = std::nullopt;
 };
 
 /// Minimises the objective over the data, in compiled steps, and gives an entry for each epoch. A loss or a new weight
 /// that is not finite throws NonFiniteError with the step's number, and leaves every cell as it was before that step.
 History fit(ParameterStore& store, Optimizer& optimizer, const Dataset& data, const Objective& objective,
+            const FitOptions& options = {});
+
+/// The same on batches from a source, for which `options.batches` describes only those of the validation data. If the
+/// source throws, training ends as it does on an interrupt, so that listeners save it, and the exception is passed on.
+History fit(ParameterStore& store, Optimizer& optimizer, const BatchSource& source, const Objective& objective,
             const FitOptions& options = {});
 
 /// Options for `evaluate`.
@@ -58,9 +67,15 @@ struct EvaluateOptions {
   const Ranks* ranks = nullptr;
   /// Where to give the notices that `fit` would. Null for nowhere.
   std::FILE* progress = stderr;
+  /// As in `BatchOptions`.
+  std::vector<int> sequences = {};
+  /// Make the same random draws on each call with these batches, and leave the generators as they were.
+  bool same_draws = false;
 };
 
 /// The objective's loss and metrics over all the data, in evaluation mode.
 Metrics evaluate(const Dataset& data, const Objective& objective, const EvaluateOptions& options = {});
+/// The same over the first pass of a source.
+Metrics evaluate(const BatchSource& source, const Objective& objective, const EvaluateOptions& options = {});
 
 }  // namespace lacuna::nn

@@ -51,7 +51,7 @@ class Training {
   virtual Metrics metrics() const = 0;
   /// Listeners run on every rank. Only the main one should print or write.
   virtual bool is_main_rank() const = 0;
-  /// Whether it is ending for a signal, and so may be resumed.
+  /// Whether it is ending for a signal or a failure of its source, and so may be resumed.
   virtual bool is_interrupted() const = 0;
 
   /// Where listeners keep what they must remember, since it travels in checkpoints.
@@ -95,6 +95,30 @@ struct EarlyStoppingOptions {
 
 /// Stops when a metric no longer improves. Give each metric one at most, and leave `restore_best` on in one alone.
 Listener early_stopping(EarlyStoppingOptions options = {});
+
+/// Options for `reduce_on_plateau`.
+struct PlateauOptions {
+  std::string metric = "loss";    ///< As in `EarlyStoppingOptions`.
+  bool higher_is_better = false;  ///< True for a score such as accuracy.
+  std::int64_t patience =
+      3;  ///< The rate falls after this many epochs in a row with no improvement, and again after as many more.
+  double min_improvement = 0;  ///< An epoch improves only if it beats the best by more than this.
+  double factor = 0.1;         ///< What the rate is multiplied by, between 0 and 1.
+  double min_rate = 0;         ///< It falls no lower than this.
+};
+
+/// Lowers the optimizer's learning rate, which a schedule still scales, when a metric no longer improves.
+Listener reduce_on_plateau(PlateauOptions options = {});
+
+/// Options for `best_checkpoint`.
+struct BestCheckpointOptions {
+  std::string metric = "loss";    ///< As in `EarlyStoppingOptions`.
+  bool higher_is_better = false;  ///< True for a score such as accuracy.
+  double min_improvement = 0;     ///< An epoch improves only if it beats the best by more than this.
+};
+
+/// Writes a checkpoint after each epoch that improves on the best so far.
+Listener best_checkpoint(const std::filesystem::path& path, const BestCheckpointOptions& options = {});
 
 /// Options for `checkpoints`.
 struct CheckpointOptions {

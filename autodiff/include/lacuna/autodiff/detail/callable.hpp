@@ -37,8 +37,8 @@ template <class Engine, class Function> class Callable {
  public:
   /// Runs the plan for these types and shapes, making it first if there is none.
   template <class... Passed> auto operator()(const Passed&... passed) {
-    using Call = Invocation<Function, Carried<Passed>...>;
-    return unflatten<typename Call::Given>(Call::run(engine_, nullptr, passed...));
+    using Invoked = Invocation<Function, Carried<Passed>...>;
+    return unflatten<typename Invoked::Given>(Invoked::run(engine_, nullptr, passed...));
   }
 
   /// Times each op of a call on these arguments. No cell changes.
