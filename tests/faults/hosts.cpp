@@ -54,7 +54,8 @@ TEST_CASE("a child uses a cell and a compiled function that were in use at the f
   bool stalls = true;
   auto scaled = compile([&](const Var& x) {
     if (std::exchange(stalls, false)) {
-      const auto held = detail::CellAccess::cell(cell)->lock();
+      const std::array alone{detail::CellAccess::cell(cell).get()};
+      const detail::CellLocks held(alone);
       entered.count_down();
       forked.wait();
     }

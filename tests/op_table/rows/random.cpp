@@ -4,6 +4,7 @@
 
 #include "autodiff/src/engine/context.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
+#include "lacuna/autodiff/keypoints.hpp"
 #include "lacuna/autodiff/series.hpp"
 #include "lacuna/autodiff/shapes.hpp"
 #include "tests/op_table/row.hpp"

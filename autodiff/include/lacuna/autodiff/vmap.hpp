@@ -46,7 +46,7 @@ template <class Function> auto hold(Function&& function) {
 template <class Function> struct Copyable : Function { Copyable(const Copyable&); };
 
 template <class Function>
-using SignatureOf = decltype(std::function{
+using StdFunctionOf = decltype(std::function{
     std::declval<std::conditional_t<std::copy_constructible<std::decay_t<Function>>, std::decay_t<Function>,
                                     Copyable<std::decay_t<Function>>>>()});
 
@@ -57,8 +57,8 @@ using SignatureOf = decltype(std::function{
 /// loop's body it is only recorded, so it cannot read values. Each row has random draws of its own.
 template <class Function> auto vmap(Function&& function) {
   auto held = detail::hold(std::forward<Function>(function));
-  if constexpr (requires { typename detail::SignatureOf<Function>; }) {
-    return detail::mapped_as(held, static_cast<detail::SignatureOf<Function>*>(nullptr));
+  if constexpr (requires { typename detail::StdFunctionOf<Function>; }) {
+    return detail::mapped_as(held, static_cast<detail::StdFunctionOf<Function>*>(nullptr));
   } else {
     return [held]<class... Passed>(const Passed&... passed) {
       return detail::map_rows(*held, detail::Carried<Passed>(passed)...);
