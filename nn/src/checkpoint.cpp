@@ -76,16 +76,16 @@ void restore_cells(const Safetensors& checkpoint, nn::ParameterStore& store, con
   assign_by_name(named_cells(store, optimizers), wanted);
 }
 
-void save_from(const std::filesystem::path& path, const nn::ParameterStore& store, const Sections& optimizers) {
-  const Safetensors checkpoint =
-      with_context([&] { return "saving " + path.string(); }, [&] { return capture_cells(store, optimizers); });
+void save_from(const std::filesystem::path& path, const nn::ParameterStore& store, const auto& optimizers) {
+  const Safetensors checkpoint = with_context([&] { return "saving " + path.string(); },
+                                              [&] { return capture_cells(store, sections_of(optimizers)); });
   save_safetensors(path, checkpoint.tensors, checkpoint.metadata);
 }
 
-void load_into(const std::filesystem::path& path, nn::ParameterStore& store, const Sections& optimizers) {
+void load_into(const std::filesystem::path& path, nn::ParameterStore& store, const auto& optimizers) {
   const Safetensors checkpoint = read_checkpoint(path);
   with_context([&] { return "cannot load the checkpoint " + path.string(); },
-               [&] { restore_cells(checkpoint, store, optimizers); });
+               [&] { restore_cells(checkpoint, store, sections_of(optimizers)); });
 }
 
 }  // namespace
@@ -133,22 +133,24 @@ void restore_checkpoint(const Safetensors& checkpoint, nn::ParameterStore& store
 namespace lacuna::nn {
 
 void save_checkpoint(const std::filesystem::path& path, const ParameterStore& store, const Optimizer& optimizer) {
-  detail::save_from(path, store, detail::sections_of(&optimizer));
+  detail::save_from(path, store, &optimizer);
 }
 
 void save_checkpoint(const std::filesystem::path& path, const ParameterStore& store,
                      const NamedOptimizers& optimizers) {
-  detail::save_from(path, store, detail::sections_of(optimizers));
+  detail::save_from(path, store, optimizers);
 }
 
 void load_checkpoint(const std::filesystem::path& path, ParameterStore& store, Optimizer& optimizer) {
-  detail::load_into(path, store, detail::sections_of(&optimizer));
+  detail::load_into(path, store, &optimizer);
 }
 
 void load_checkpoint(const std::filesystem::path& path, ParameterStore& store, const NamedOptimizers& optimizers) {
-  detail::load_into(path, store, detail::sections_of(optimizers));
+  detail::load_into(path, store, optimizers);
 }
 
-void load_checkpoint(const std::filesystem::path& path, ParameterStore& store) { detail::load_into(path, store, {}); }
+void load_checkpoint(const std::filesystem::path& path, ParameterStore& store) {
+  detail::load_into(path, store, nullptr);
+}
 
 }  // namespace lacuna::nn

@@ -88,6 +88,10 @@ def backend_case(folder: Path, scratch: Path) -> Case | None:
     types = {value.type.tensor_type.elem_type for value in (*graph.input, *graph.output)}
     if types - REQUIRED_TYPES - WIDER_DTYPES.keys() or any(node.op_type in RANDOM_OPS for node in graph.node):
         return None
+    # Before onnx had an array type for bfloat16, its cases stored truncated bits as uint16, against their own models.
+    held = {onnx.load_tensor(path).data_type for path in (folder / "test_data_set_0").glob("*.pb")}
+    if onnx.TensorProto.BFLOAT16 in types - held:
+        return None
     stored = {tensor.name for tensor in graph.initializer}
 
     def read(kind: str, names: list[str]) -> Arrays:
