@@ -1,8 +1,8 @@
 """Times Lacuna's eager and compiled steps. Run it through scripts/benchmark.
 
 `peers` compares them with other frameworks. `scaling` compares them with themselves: on two cores, at ten times the
-batch, in float64 and without masks. `science` compares scientific derivatives with JAX's, at two sizes. A contestant
-whose first ten values differ from the reference's gets no figures.
+batch, in float64 and without masks. `science` compares derivatives, served models and a large table with their peers.
+A contestant whose first ten values differ from the reference's gets no figures.
 """
 
 import argparse
@@ -29,12 +29,15 @@ Table = dict[str, Row]
 Columns = dict[str, Callable[[Row], float]]
 
 
+def python_of(peer: str) -> str:
+    return str(Path(os.environ["LACUNA_CACHE"], "peers", peer, "bin/python"))
+
+
 def peer_command(name: str) -> list[str]:
-    folder = Path(os.environ["LACUNA_CACHE"], "peers")
-    torch = [str(folder / "torch/bin/python"), str(HERE / "peer_torch.py")]
+    torch = [python_of("torch"), str(HERE / "peer_torch.py")]
     return {
-        "libtorch": [str(folder / "peer_libtorch")],
-        "jax": [str(folder / "jax/bin/python"), str(HERE / "peer_jax.py")],
+        "libtorch": [str(Path(os.environ["LACUNA_CACHE"], "peers/peer_libtorch"))],
+        "jax": [python_of("jax"), str(HERE / "peer_jax.py")],
         "torch": [*torch, "eager"],
         "torch.compile": [*torch, "compiled"],
     }[name]
@@ -48,6 +51,14 @@ def ratio(above: str, below: str, measure: str = "step_us") -> Callable[[Row], f
     return lambda row: figure(above, measure)(row) / figure(below, measure)(row)
 
 
+def over_fastest(peers: list[str]) -> Callable[[Row], float]:
+    def speedup(row: Row) -> float:
+        speedups = [ratio(peer, "compiled")(row) for peer in peers]
+        return math.nan if any(map(math.isnan, speedups)) else min(speedups)
+
+    return speedup
+
+
 def print_table(title: str, table: Table, columns: Columns, *, ratios: bool = False, digits: int = 1) -> None:
     rows = {workload: [column(row) for column in columns.values()] for workload, row in table.items()}
     if ratios:
@@ -59,9 +70,9 @@ def print_table(title: str, table: Table, columns: Columns, *, ratios: bool = Fa
         print(f"{workload:<14}" + "".join(f"{cell:>{width}}" for cell in cells))
 
 
-def measure_all(contestants: dict[str, Contestant], options: argparse.Namespace) -> Table:
+def measure_all(contestants: dict[str, Contestant], workloads: list[str], options: argparse.Namespace) -> Table:
     table = {}
-    for workload in options.only:
+    for workload in workloads:
         print(f"Timing {workload}", file=sys.stderr)
         table[workload] = contest(contestants, workload, options.repeats, options.seed)
     return table
@@ -70,16 +81,12 @@ def measure_all(contestants: dict[str, Contestant], options: argparse.Namespace)
 def compare_with_peers(options: argparse.Namespace) -> Table:
     peers = list(dict.fromkeys(["libtorch", *options.peers]))
     commands = {name: peer_command(name) for name in peers} | {mode: [LACUNA, mode] for mode in MODES}
-    table = measure_all({name: Contestant(command, options.cores) for name, command in commands.items()}, options)
-
-    def over_fastest_peer(row: Row) -> float:
-        speedups = [ratio(peer, "compiled")(row) for peer in peers]
-        return math.nan if any(map(math.isnan, speedups)) else min(speedups)
-
+    contestants = {name: Contestant(command, options.cores) for name, command in commands.items()}
+    table = measure_all(contestants, options.only, options)
     print_table("Microseconds a step", table, {name: figure(name) for name in commands})
     print_table("Milliseconds for the first ten steps", table, {name: figure(name, "startup_ms") for name in commands})
     print_table("Peak memory in MiB", table, {name: figure(name, "peak_mb") for name in commands})
-    speedups = {"compiled over fastest peer": over_fastest_peer, "eager over libtorch": ratio("libtorch", "eager")}
+    speedups = {"compiled over fastest peer": over_fastest(peers), "eager over libtorch": ratio("libtorch", "eager")}
     print_table("Speed-up", table, speedups, ratios=True)
     return table
 
@@ -95,7 +102,7 @@ def compare_with_itself(options: argparse.Namespace) -> Table:
             f"{mode} f64": replace(usual, variant=Variant(float64=True)),
             f"{mode} plain": replace(usual, variant=Variant(masked=False)),
         }
-    table = measure_all(contestants, options)
+    table = measure_all(contestants, options.only, options)
     for mode in MODES:
         columns = {
             "2-core speed-up": ratio(mode, f"{mode} 2 cores"),
@@ -109,19 +116,25 @@ def compare_with_itself(options: argparse.Namespace) -> Table:
 
 
 def compare_science(options: argparse.Namespace) -> Table:
-    commands = {
-        "jax": [peer_command("jax")[0], str(HERE / "science_jax.py")],
-        "compiled": [str(Path(LACUNA).with_name("lacuna_science"))],
-    }
-    contestants = {name: Contestant(command) for name, command in commands.items()}
-    contestants |= {f"{name} 10x": Contestant(command, 1, Variant(10)) for name, command in commands.items()}
-    table = measure_all(contestants, options)
-    print_table("Microseconds a call", table, {name: figure(name) for name in contestants})
-    first_calls = {name: figure(name, "first_call_s") for name in contestants}
-    print_table("Seconds for the first call", table, first_calls, digits=3)
-    print_table("Peak memory in MiB", table, {name: figure(name, "peak_mb") for name in contestants})
-    speedups = {"over jax": ratio("jax", "compiled"), "at 10x": ratio("jax 10x", "compiled 10x")}
-    print_table("Speed-up", table, speedups, ratios=True)
+    table: Table = {}
+    # Each peer runs the workloads that it is known for.
+    for title, workloads, peers in (
+        ("derivatives", science_fixtures.DERIVATIVES, ["jax"]),
+        ("served models", science_fixtures.SERVED, ["jax", "onnxruntime"]),
+        ("a large table", ["embedding"], ["jax", "torch"]),
+    ):
+        commands = {peer: [python_of(peer), str(HERE / f"science_{peer}.py")] for peer in peers}
+        commands["compiled"] = [str(Path(LACUNA).with_name("lacuna_science"))]
+        contestants = {name: Contestant(command, 1, Variant(options.scale)) for name, command in commands.items()}
+        part = measure_all(contestants, [name for name in options.only if name in workloads], options)
+        if not part:
+            continue
+        print_table(f"Microseconds a call: {title}", part, {name: figure(name) for name in commands})
+        first_calls = {name: figure(name, "first_call_s") for name in commands}
+        print_table("Seconds for the first call", part, first_calls, digits=3)
+        print_table("Peak memory in MiB", part, {name: figure(name, "peak_mb") for name in commands})
+        print_table("Speed-up", part, {"over fastest peer": over_fastest(peers)}, ratios=True)
+        table |= part
     return table
 
 
@@ -132,6 +145,7 @@ def main() -> int:
     parser.add_argument("--only", nargs="+", metavar="WORKLOAD", help="the workloads to run")
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS, help="libtorch always runs")
     parser.add_argument("--cores", type=int, default=1, help="the cores that each contestant gets, in `peers`")
+    parser.add_argument("--scale", type=int, default=1, help="a factor on the size of the data, in `science`")
     parser.add_argument("--repeats", type=int, default=3, help="turns for each contestant, of which the best counts")
     parser.add_argument("--seed", type=int, default=0, help="the seed of the weights and batches")
     parser.add_argument("--json", type=Path, help="also write every figure to this file")

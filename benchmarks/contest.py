@@ -50,7 +50,7 @@ def run(contestant: Contestant, workload: str, fixture: Path) -> Result:
 
 
 def same_work(workload: str, result: Result, reference: Result) -> bool:
-    tolerance = 1e-9 if workload in science_fixtures.WORKLOADS else 5e-4
+    tolerance = 1e-9 if workload in science_fixtures.DERIVATIVES else 5e-4 if workload in fixtures.WORKLOADS else 2e-5
     pairs = zip(result.checks, reference.checks, strict=True)
     return not reference.failed and all(math.isclose(ours, theirs, rel_tol=tolerance) for ours, theirs in pairs)
 

@@ -1,5 +1,5 @@
 // Lacuna's contestant for the workloads that science_jax.py defines.
-// Usage: lacuna_science WORKLOAD FIXTURE
+// Usage: lacuna_science WORKLOAD FIXTURE [profile]. `profile` prints where a call spends its time.
 #include <cmath>
 #include <numbers>
 
@@ -44,6 +44,35 @@ Var network(const NamedVars& p, const Var& x) {
   };
   return layer("fc3", tanh(layer("fc2", tanh(layer("fc1", x)))));
 }
+
+Var gmm(const NamedVars& d, const NamedVars& p) {
+  const Var &alpha = p.at("alpha"), &q = p.at("q");
+  const Var root = tril(p.at("l"), -1) + unsqueeze(exp(q), -1) * eye(16, DType::f64);
+  const Var whitened = einsum("nj,kij->nki", d.at("x"), root) - einsum("kj,kij->ki", p.at("mu"), root);
+  const Var scores = alpha + sum(q, -1) - sum(square(whitened), -1) / 2;
+  return sum(logsumexp(scores, -1)) - scores.shape()[0] * logsumexp(alpha) - sum(square(root)) / 2;
+}
+
+Vars kmeans(const NamedVars& d, const NamedVars& p) {
+  const Var &x = d.at("x"), &centres = p.at("c");
+  const auto cost = [&](const Var& c) {
+    return sum(min(sum(square(c), -1) - matmul(2 * x, transpose(c)), -1)) + sum(square(x));
+  };
+  const auto slope = [&](const Var& c) { return value_and_grad(cost, c).derivative; };
+  const auto [gradient, diagonal] = jvp(slope, centres, ones_like(centres));
+  return {gradient / diagonal};
+}
+
+Var lse(const NamedVars& /*d*/, const NamedVars& p) { return logsumexp(p.at("x")); }
+
+Var llsq(const NamedVars& d, const NamedVars& p) {
+  const Var &t = d.at("t"), &c = p.at("c");
+  Var fitted = c(0);
+  for (int power = 1; power < c.size(); ++power) fitted = fitted * t + c(power);
+  return sum(square(sign(t) - fitted)) / 2;
+}
+
+Var logreg(const NamedVars& d, const NamedVars& p) { return mean(softplus(-d.at("y") * matmul(d.at("x"), p.at("w")))); }
 
 Var ode(const NamedVars& d, const NamedVars& p) {
   const double dt = 2 / static_cast<double>(d.at("y").shape()[0]);
@@ -157,47 +186,114 @@ Vars tall_jacobian(const NamedVars& d, const NamedVars& p) {
 
 // The norm, and the length along a fixed direction plus twice the norm, which keeps it away from zero.
 std::array<double, 2> checksums(const Var& result) {
-  const Var values = flatten(result);
+  const Var values = cast(flatten(result), DType::f64);
   const Var direction = cos(square(cast(arange(values.size()), DType::f64)));
   const double norm = norm2(values).item();
   return {norm, 2 * norm + (sum(values * direction) / norm2(direction)).item()};
 }
 
-// The data are arguments too, so that no work on them is folded away.
-void run(Workload workload, const Fixture& fixture) {
-  auto compiled = compile([&](const Vars& d, const Vars& point) {
-    return workload(named_as(fixture.parameters, d), named_as(fixture.batches[0], point));
-  });
-  const Vars data = values_of(fixture.parameters);
-  std::array<Vars, batch_count> points;
-  std::ranges::transform(fixture.batches, points.begin(), values_of<NamedTensors>);
-  const auto call = [&](int batch) { return compiled(data, points[batch]); };
+struct Job {
+  Fixture fixture;
+  bool profiles;
+};
+
+Vars listed(const Var& result) { return {result}; }
+Vars listed(Vars results) { return results; }
+
+// Each call is on `arguments_of(batch)`, which gives a tuple.
+void run(const Job& job, auto& compiled, const auto& arguments_of) {
+  std::array<decltype(arguments_of(job.fixture.batches[0])), batch_count> arguments;
+  std::ranges::transform(job.fixture.batches, arguments.begin(), arguments_of);
+  const auto call = [&](int batch) { return std::apply(compiled, arguments[batch]); };
 
   std::vector<double> checks;
   double first_call = 0;
   for (int i = 0; i < checked_steps; ++i) {
     const Clock::time_point start = Clock::now();
-    const Vars results = call(i % batch_count);
+    const Vars results = listed(call(i % batch_count));
     if (i == 0) first_call = seconds_since(start);
     for (const Var& result : results) std::ranges::copy(checksums(result), std::back_inserter(checks));
+  }
+  if (job.profiles) {
+    return std::apply([&](const auto&... each) { fmt::print("{}\n", compiled.profile(each...)); }, arguments[0]);
   }
   fmt::print("{{\"checks\": [{}], \"step_us\": {}, \"first_call_s\": {}}}\n", fmt::join(checks, ", "),
              seconds_a_step(call) * 1e6, first_call);
 }
 
+// The data are arguments too, so that no work on them is folded away.
+template <Workload Derivatives> void differentiate(const Job& job) {
+  const Fixture& fixture = job.fixture;
+  auto compiled = compile([&](const Vars& d, const Vars& point) {
+    return Derivatives(named_as(fixture.parameters, d), named_as(fixture.batches[0], point));
+  });
+  run(job, compiled, [&](const NamedTensors& point) {
+    return std::tuple{values_of(fixture.parameters), values_of(point)};
+  });
+}
+
+std::tuple<Var> frame_of(const NamedTensors& batch) { return {batch.at("x")}; }
+
+void mlp_one(const Job& job) {
+  nn::ParameterStore store;
+  const nn::Linear fc1(store.root() / "fc1", 64, 256);
+  const nn::Linear fc2(store.root() / "fc2", 256, 256);
+  const nn::Linear fc3(store.root() / "fc3", 256, 10);
+  store.load_state_dict(job.fixture.parameters);
+  Session served([&](const Var& x) { return fc3(relu(fc2(relu(fc1(x))))); });
+  run(job, served, frame_of);
+}
+
+void gru_stream(const Job& job) {
+  const NamedTensors& p = job.fixture.parameters;
+  nn::ParameterStore store;
+  const nn::Gru gru(store.root(), 40, 128);
+  store.load_state_dict({{"weight_ih_l0", p.at("ih.weight")},
+                         {"weight_hh_l0", p.at("hh.weight")},
+                         {"bias_ih_l0", p.at("ih.bias")},
+                         {"bias_hh_l0", p.at("hh.bias")}});
+  State state("state", gru.initial_state(1).value());
+  Session served([&](const Var& x) {
+    const auto [next, output] = gru.step(state, x);
+    state.assign(next);
+    return output;
+  });
+  run(job, served, frame_of);
+}
+
+void embedding(const Job& job) {
+  const Parameter table("table", job.fixture.parameters.at("table"));
+  nn::Sgd sgd({table}, {.learning_rate = 0.05});
+  auto step = compile([&](const Var& row, const Var& y) {
+    Var loss = sum(square(take(table, row) - y)) / 2;
+    sgd.step(backward(loss));
+    return loss;
+  });
+  run(job, step, [](const NamedTensors& batch) { return std::tuple<Var, Var>{batch.at("row"), batch.at("y")}; });
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
-  if (argc != 3) throw Error("usage: lacuna_science WORKLOAD FIXTURE");
-  run(choose<Workload>({{"ode", with_gradient<ode>},
-                        {"lstm", with_gradient<lstm_sequence>},
-                        {"kalman", with_gradient<kalman>},
-                        {"ba", ba},
-                        {"pinn", with_gradient<pinn>},
-                        {"per_sample", per_sample},
-                        {"tall_jacobian", tall_jacobian}},
-                       argv[1]),
-      load_fixture(argv[2]));
+  const bool profiles = argc == 4 && std::string_view(argv[3]) == "profile";
+  if (argc != 3 && !profiles) throw Error("usage: lacuna_science WORKLOAD FIXTURE [profile]");
+  const auto workload = choose<void (*)(const Job&)>({{"gmm", differentiate<with_gradient<gmm>>},
+                                                      {"kmeans", differentiate<kmeans>},
+                                                      {"lse", differentiate<with_gradient<lse>>},
+                                                      {"llsq", differentiate<with_gradient<llsq>>},
+                                                      {"ode", differentiate<with_gradient<ode>>},
+                                                      {"lstm", differentiate<with_gradient<lstm_sequence>>},
+                                                      {"ba", differentiate<ba>},
+                                                      {"logreg", differentiate<with_gradient<logreg>>},
+                                                      {"pinn", differentiate<with_gradient<pinn>>},
+                                                      {"per_sample", differentiate<per_sample>},
+                                                      {"kalman", differentiate<with_gradient<kalman>>},
+                                                      {"tall_jacobian", differentiate<tall_jacobian>},
+                                                      {"mlp_one", mlp_one},
+                                                      {"gru_stream", gru_stream},
+                                                      {"embedding", embedding}},
+                                                     argv[1]);
+  workload({load_fixture(argv[2]), profiles});
   return 0;
 } catch (const std::exception& error) {
   fmt::print(stderr, "lacuna_science: {}\n", error.what());

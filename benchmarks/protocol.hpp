@@ -29,9 +29,9 @@ inline Fixture load_fixture(const std::filesystem::path& path) {
     for (const auto& [name, tensor] : tensors) {
       if (name.starts_with(prefix)) found[name.substr(prefix.size())] = tensor;
     }
-    if (found.empty()) throw Error(fmt::format("{} has no tensors named {}*", path.string(), prefix));
     return found;
   };
+  if (under("batch0.").empty()) throw Error(fmt::format("{} has no tensors named batch0.*", path.string()));
   return {under("param."), {under("batch0."), under("batch1."), under("batch2."), under("batch3.")}};
 }
 

@@ -3,7 +3,7 @@
 import json
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -51,3 +51,24 @@ def report(step: Callable[[int], Value], to_numpy: Callable[[Value], NDArray[Any
     startup = time.perf_counter() - started
     step_us = microseconds_a_step(step, to_numpy)
     print(json.dumps({"checks": checks, "step_us": step_us, "startup_ms": startup * 1e3}))
+
+
+def checksums(result: NDArray[Any]) -> list[float]:
+    """The norm, and the length along a fixed direction plus twice the norm, which keeps it away from zero."""
+    values = result.astype(np.float64).ravel()
+    direction = np.cos(np.arange(values.size, dtype=np.float64) ** 2)
+    norm = float(np.linalg.norm(values))
+    return [norm, 2 * norm + float(values @ direction / np.linalg.norm(direction))]
+
+
+def report_results(call: Callable[[int], Sequence[Value]], to_numpy: Callable[[Value], NDArray[Any]]) -> None:
+    """For the second suite, where `call(batch)` returns several results and the first call is timed alone."""
+    checks = []
+    for index in range(CHECKED_STEPS):
+        started = time.perf_counter()
+        results = [to_numpy(result) for result in call(index % BATCHES)]
+        if index == 0:
+            first_call_s = time.perf_counter() - started
+        checks += [checksum for result in results for checksum in checksums(result)]
+    step_us = microseconds_a_step(call, lambda results: to_numpy(results[0]))
+    print(json.dumps({"checks": checks, "step_us": step_us, "first_call_s": first_call_s}))

@@ -1,10 +1,39 @@
-"""The data of the float64 scientific workloads.
+"""The data of the second suite: float64 derivatives, two served models and a step on a large table.
 
-`param.NAME` is the data, and `batchK.NAME` is the point at which call K takes the derivatives.
+`param.NAME` is the same in every call, and call K reads `batchK.NAME`. For a derivative the first are the data, and the
+second the point at which it is taken.
 """
 
 import numpy as np
-from fixtures import Arrays, Rng, Workload, layer
+from fixtures import Arrays, Rng, Workload, layer, normal
+
+
+def gmm(rng: Rng, scale: int) -> Workload:
+    return {"x": rng.normal(size=(1000 * scale, 16))}, lambda: {
+        "alpha": rng.normal(size=25),
+        "mu": rng.normal(size=(25, 16)),
+        "q": rng.normal(0, 0.2, (25, 16)),
+        "l": rng.normal(0, 0.1, (25, 16, 16)),
+    }
+
+
+def kmeans(rng: Rng, scale: int) -> Workload:
+    x = rng.normal(size=(10_000 * scale, 16))
+    # Each centre starts beside a point, so that no cluster is empty.
+    return {"x": x}, lambda: {"c": rng.choice(x, 32, replace=False) + rng.normal(0, 0.05, (32, 16))}
+
+
+def lse(rng: Rng, scale: int) -> Workload:
+    return {}, lambda: {"x": rng.normal(size=100_000 * scale)}
+
+
+def llsq(rng: Rng, scale: int) -> Workload:
+    return {"t": np.linspace(-1, 1, 10_000 * scale)}, lambda: {"c": rng.normal(size=32)}
+
+
+def logreg(rng: Rng, scale: int) -> Workload:
+    data = {"x": rng.normal(size=(10_000 * scale, 50)), "y": rng.choice([-1.0, 1.0], 10_000 * scale)}
+    return data, lambda: {"w": rng.normal(0, 0.2, 50)}
 
 
 def ode(rng: Rng, scale: int) -> Workload:
@@ -49,9 +78,9 @@ def ba(rng: Rng, scale: int) -> Workload:
     }
 
 
-def network(rng: Rng, *widths: int) -> Arrays:
+def network(rng: Rng, *widths: int, dtype: str = "float64") -> Arrays:
     layers = (layer(rng, f"fc{index}", widths[index], widths[index - 1]) for index in (1, 2, 3))
-    return {name: value.astype(np.float64) for arrays in layers for name, value in arrays.items()}
+    return {name: value.astype(dtype) for arrays in layers for name, value in arrays.items()}
 
 
 def pinn(rng: Rng, scale: int) -> Workload:
@@ -69,4 +98,27 @@ def tall_jacobian(rng: Rng, scale: int) -> Workload:
     return data, lambda: {"theta": rng.normal((2, 0.5, 3), 0.1)}
 
 
-WORKLOADS = {make.__name__: make for make in (ode, lstm, kalman, ba, pinn, per_sample, tall_jacobian)}
+def mlp_one(rng: Rng, _: int) -> Workload:
+    return network(rng, 64, 256, 256, 10, dtype="float32"), lambda: {"x": normal(rng, 1, 64)}
+
+
+def gru_stream(rng: Rng, _: int) -> Workload:
+    return layer(rng, "ih", 384, 40) | layer(rng, "hh", 384, 128), lambda: {"x": normal(rng, 1, 40)}
+
+
+def embedding(rng: Rng, scale: int) -> Workload:
+    rows = 1_000_000
+    by_rank = rng.permutation(rows)
+    # Ranks follow Zipf's law, so a batch repeats some rows.
+    return {"table": rng.standard_normal((rows, 32), np.float32)}, lambda: {
+        "row": by_rank[(rows ** rng.random(256 * scale)).astype(np.int64) - 1],
+        "y": normal(rng, 256 * scale, 32),
+    }
+
+
+DERIVATIVES = {
+    make.__name__: make
+    for make in (gmm, kmeans, lse, llsq, ode, lstm, ba, logreg, pinn, per_sample, kalman, tall_jacobian)
+}
+SERVED = {make.__name__: make for make in (mlp_one, gru_stream)}
+WORKLOADS = DERIVATIVES | SERVED | {"embedding": embedding}

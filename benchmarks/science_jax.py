@@ -1,22 +1,48 @@
-"""The scientific workloads in JAX: their reference definition. Each call is one jit of a value and its derivatives.
+"""The second suite in JAX: its reference definition. Each call is one jit.
 
 Usage: science_jax.py WORKLOAD FIXTURE
 """
 
-import json
 import sys
-import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import protocol
-from fixtures import BATCHES
 from jax import Array
-from jax.nn import sigmoid
+from jax.nn import logsumexp, sigmoid
 
 Named = dict[str, Array]
+
+
+def gmm(d: Named, p: Named) -> Array:
+    root = jnp.tril(p["l"], -1) + jnp.exp(p["q"])[..., None] * jnp.eye(16)
+    whitened = jnp.einsum("nj,kij->nki", d["x"], root) - jnp.einsum("kj,kij->ki", p["mu"], root)
+    scores = p["alpha"] + p["q"].sum(-1) - jnp.square(whitened).sum(-1) / 2
+    return logsumexp(scores, -1).sum() - len(scores) * logsumexp(p["alpha"]) - jnp.square(root).sum() / 2
+
+
+def kmeans(d: Named, p: Named) -> list[Array]:
+    def cost(c: Array) -> Array:
+        return (jnp.square(c).sum(-1) - 2 * d["x"] @ c.T).min(-1).sum() + jnp.square(d["x"]).sum()
+
+    gradient, diagonal = jax.jvp(jax.grad(cost), (p["c"],), (jnp.ones_like(p["c"]),))
+    return [gradient / diagonal]
+
+
+def lse(_: Named, p: Named) -> Array:
+    return logsumexp(p["x"])
+
+
+def llsq(d: Named, p: Named) -> Array:
+    return jnp.square(jnp.sign(d["t"]) - jnp.polyval(p["c"], d["t"], unroll=32)).sum() / 2
+
+
+def logreg(d: Named, p: Named) -> Array:
+    return jax.nn.softplus(-d["y"] * (d["x"] @ p["w"])).mean()
 
 
 def ode(d: Named, p: Named) -> Array:
@@ -72,11 +98,12 @@ def kalman(d: Named, p: Named) -> Array:
     return -jnp.where(seen, jnp.log(2 * jnp.pi * s) + e * e / s, 0).sum() / 2
 
 
-def network(p: Named, x: Array) -> Array:
-    def layer(name: str, x: Array) -> Array:
-        return x @ p[f"{name}.weight"].T + p[f"{name}.bias"]
+def linear(p: Named, name: str, x: Array) -> Array:
+    return x @ p[f"{name}.weight"].T + p[f"{name}.bias"]
 
-    return layer("fc3", jnp.tanh(layer("fc2", jnp.tanh(layer("fc1", x)))))
+
+def network(p: Named, x: Array, activation: Callable[[Array], Array] = jnp.tanh) -> Array:
+    return linear(p, "fc3", activation(linear(p, "fc2", activation(linear(p, "fc1", x)))))
 
 
 def ba(d: Named, p: Named) -> list[Array]:
@@ -127,31 +154,55 @@ def tall_jacobian(d: Named, p: Named) -> list[Array]:
     return [errors, jacobian]
 
 
-def checksums(result: Array) -> list[float]:
-    """The norm, and the length along a fixed direction plus twice the norm, which keeps it away from zero."""
-    values = np.asarray(result, np.float64).ravel()
-    direction = np.cos(np.arange(values.size, dtype=np.float64) ** 2)
-    norm = float(np.linalg.norm(values))
-    return [norm, 2 * norm + float(values @ direction / np.linalg.norm(direction))]
+def mlp_one(p: Named, b: Named) -> list[Array]:
+    return [network(p, b["x"], jax.nn.relu)]
+
+
+def gru_stream(p: Named, h: Array, b: Named) -> tuple[Array, list[Array]]:
+    xr, xz, xn = jnp.split(linear(p, "ih", b["x"]), 3, -1)
+    hr, hz, hn = jnp.split(linear(p, "hh", h), 3, -1)
+    update = sigmoid(xz + hz)
+    h = (1 - update) * jnp.tanh(xn + sigmoid(xr + hr) * hn) + update * h
+    return h, [h]
+
+
+def embedding(table: Array, b: Named) -> tuple[Array, list[Array]]:
+    loss, gradient = jax.value_and_grad(lambda rows: jnp.square(rows - b["y"]).sum() / 2)(table[b["row"]])
+    return table.at[b["row"]].add(-0.05 * gradient), [loss]
+
+
+def carrying(step: Callable[[Array, Named], tuple[Array, list[Array]]], state: Array) -> Callable[[Named], list[Array]]:
+    """A function that keeps the state between its calls, and lets each call overwrite it."""
+    step = jax.jit(step, donate_argnums=0)
+
+    def call(batch: Named) -> list[Array]:
+        nonlocal state
+        state, results = step(state, batch)
+        return results
+
+    return call
+
+
+def contestant(workload: str, fixed: Named) -> Callable[[Named], list[Array]]:
+    if workload == "embedding":
+        return carrying(embedding, fixed["table"])
+    if workload == "gru_stream":
+        return carrying(partial(gru_stream, fixed), jnp.zeros((1, 128), jnp.float32))
+    if workload == "mlp_one":
+        return partial(jax.jit(partial(mlp_one, fixed)))
+    objectives = {function.__name__: function for function in (gmm, lse, llsq, ode, lstm, logreg, pinn, kalman)}
+    if workload in objectives:
+        return partial(jax.jit(lambda d, p: jax.tree.leaves(jax.value_and_grad(objectives[workload], 1)(d, p))), fixed)
+    others = {function.__name__: function for function in (kmeans, ba, per_sample, tall_jacobian)}
+    return partial(jax.jit(others[workload]), fixed)
 
 
 def main(workload: str, fixture: str) -> None:
     jax.config.update("jax_enable_x64", True)
     jax.config.update("jax_cpu_enable_async_dispatch", False)
-    data, points = jax.tree.map(jnp.asarray, protocol.load(Path(fixture)))
-    objectives = {"ode": ode, "lstm": lstm, "kalman": kalman, "pinn": pinn}
-    if workload in objectives:
-        derivative = jax.jit(lambda d, p: jax.tree.leaves(jax.value_and_grad(objectives[workload], 1)(d, p)))
-    else:
-        derivative = jax.jit({"ba": ba, "per_sample": per_sample, "tall_jacobian": tall_jacobian}[workload])
-
-    started = time.perf_counter()
-    np.asarray(derivative(data, points[0])[0])
-    first_call_s = time.perf_counter() - started
-    calls = (derivative(data, points[index % BATCHES]) for index in range(protocol.CHECKED_STEPS))
-    checks = [checksum for results in calls for result in results for checksum in checksums(result)]
-    step_us = protocol.microseconds_a_step(lambda batch: derivative(data, points[batch])[0], np.asarray)
-    print(json.dumps({"checks": checks, "step_us": step_us, "first_call_s": first_call_s}))
+    fixed, batches = jax.tree.map(jnp.asarray, protocol.load(Path(fixture)))
+    call = contestant(workload, fixed)
+    protocol.report_results(lambda batch: call(batches[batch]), np.asarray)
 
 
 if __name__ == "__main__":
