@@ -19,7 +19,7 @@ int main(int argc, char** argv) try {
     NamedVars named;
     for (const auto& feed : feeds) named.emplace(feed.first, values[named.size()]);
     const std::string output = model.outputs()[0].name;
-    const Var loss = mean(square(model(named, {output}).at(output)));
+    Var loss = mean(square(model(named, {output}).at(output)));
     if (adam) adam->step(backward(loss));
     return loss;
   });

@@ -2,8 +2,9 @@
 
 Usage: models.py LACUNA_MODEL MINILM.onnx RESNET18.onnx
 
-It needs onnxruntime, torch, transformers and timm. Each figure is the least CPU time of a call, over three turns. PyTorch's
-models have the same shapes and random weights, and batch norms that use their running statistics, as the export's do.
+It needs onnxruntime, torch, transformers and timm. Each figure is the least CPU time of a call, over three turns.
+PyTorch's models have the same shapes and random weights, and batch norms that use their running statistics, as the
+export's do.
 """
 
 import itertools

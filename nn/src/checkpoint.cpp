@@ -66,6 +66,21 @@ Safetensors capture_cells(const nn::ParameterStore& store, const Sections& optim
   return {values_by_name(named_cells(store, optimizers)), checkpoint_kind.metadata()};
 }
 
+// A program that only serves a model has no `WeightAverage`, whose cells are SCOPE/NAME, SCOPE.count and SCOPE.steps.
+void drop_absent_averages(const std::vector<NamedCell>& cells, NamedTensors& wanted) {
+  constexpr std::string_view counter = ".count";
+  std::vector<std::string> scopes;
+  for (const auto& entry : wanted) {
+    if (entry.first.ends_with(counter) && std::ranges::count(cells, entry.first, &NamedCell::name) == 0)
+      scopes.push_back(entry.first.substr(0, entry.first.size() - counter.size()));
+  }
+  for (const std::string& scope : scopes) {
+    if (std::erase_if(wanted, [&](const auto& entry) { return entry.first.starts_with(scope + "/"); }) == 0) continue;
+    wanted.erase(scope + ".count");
+    wanted.erase(scope + ".steps");
+  }
+}
+
 void restore_cells(const Safetensors& checkpoint, nn::ParameterStore& store, const Sections& optimizers) {
   NamedTensors wanted = checkpoint.tensors;
   std::erase_if(wanted, [&](const auto& entry) {
@@ -73,7 +88,9 @@ void restore_cells(const Safetensors& checkpoint, nn::ParameterStore& store, con
     const bool is_of_optimizer = name.starts_with(optimizer_section) || name.starts_with(named_optimizers_section);
     return !name.starts_with(model_section) && (optimizers.empty() || !is_of_optimizer);
   });
-  assign_by_name(named_cells(store, optimizers), wanted);
+  const std::vector<NamedCell> cells = named_cells(store, optimizers);
+  if (optimizers.empty()) drop_absent_averages(cells, wanted);
+  assign_by_name(cells, wanted);
 }
 
 void save_from(const std::filesystem::path& path, const nn::ParameterStore& store, const auto& optimizers) {

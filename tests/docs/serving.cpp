@@ -15,6 +15,12 @@ TEST_CASE("the code of docs/serving.md streams a GRU and a transformer") {
   test::check_close(first_again.fill(NAN), first.fill(NAN), 1e-5);
   other_sensor.load(folder / "sensor.safetensors");
   test::check_close(other_sensor(frame).fill(NAN), second.fill(NAN));
+  const Masked column = transpose(frame);
+  filtered(column);
+  const Masked padded = concat({mask_nan(full({1, 3, 2}, NAN)), column, column}, -1);
+  test::check_close(filtered(column).fill(NAN), conv(padded).fill(NAN), 1e-5);
+  const nn::KeyValueCache again(block.self_attn, 8, {.name = "again"});
+  CHECK_NOTHROW(Graph::record([&](Recorder& r) { r.output("steps", cache.length() + again.length()); }));
   const Var whole = linear(block(tokens(Tensor::from<std::int64_t>({7, 8, 9, 4}, {1, 4}))), tokens.weight);
   test::check_close(logits, whole(Slice{}, Slice{3}), 1e-4);
 }

@@ -60,7 +60,7 @@ Var detail::read_of(const Cell& cell, Tensor value) {
 detail::CellList detail::in_locking_order(std::span<Cell* const> cells) {
   CellList order(cells);
   std::ranges::sort(order);
-  order.resize(static_cast<int>(std::ranges::unique(order).begin() - order.begin()));
+  order.resize(static_cast<int>(std::unique(order.begin(), order.end()) - order.begin()));
   return order;
 }
 

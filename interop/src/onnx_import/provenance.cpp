@@ -213,7 +213,7 @@ class ModuleTracer {
 
   Owner owner_of(const std::string& name, const StoredTensor& initializer, const Initializers::Reader& reader,
                  bool may_be_filler) {
-    const Owner itself{{}, name, initializers_.record(initializer).origin};
+    Owner itself{{}, name, initializers_.record(initializer).origin};
     const ModuleCall* call = call_of(*reader.node);
     if (call == nullptr) return itself;
     if (const ModuleTensor* tensor = tensor_read(*call, reader)) {

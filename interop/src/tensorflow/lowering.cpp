@@ -16,12 +16,13 @@ NodeRecord alias(const std::string& from, const std::string& to) { return {"Iden
 std::unordered_set<std::string> drop_unused(Subgraph& graph) {
   std::unordered_set<std::string> used(graph.outputs.begin(), graph.outputs.end());
   NodeList kept;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (std::ranges::none_of(node->outputs,
+  std::ranges::reverse(graph.nodes);
+  for (auto& node : graph.nodes) {
+    if (std::ranges::none_of(node.outputs,
                              [&](const std::string& name) { return !name.empty() && used.contains(name); }))
       continue;
-    for (const std::string_view name : node->reads()) used.emplace(name);
-    kept.push_back(std::move(*node));
+    for (const std::string_view name : node.reads()) used.emplace(name);
+    kept.push_back(std::move(node));
   }
   graph.nodes.assign(std::make_move_iterator(kept.rbegin()), std::make_move_iterator(kept.rend()));
   return used;

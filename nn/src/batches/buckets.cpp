@@ -16,6 +16,7 @@ namespace {
 
 // For each sample, the steps up to the last one in which anything is valid.
 std::vector<std::int64_t> steps_in_use(const Masked& x) {
+  if (!has_mask(x)) return std::vector(x.shape()[0], x.shape()[1]);
   Var valid = small_mask(x);
   while (valid.rank() > 2) valid = any(valid, -1);
   const Var ends = max(where(valid, arange(x.shape()[1]) + 1, 0), 1);
@@ -35,7 +36,7 @@ std::vector<std::vector<std::int64_t>> bucket_lengths(const nn::Dataset& data, c
   for (const int column : sequences) {
     const Masked& x = data.masked(column);
     if (x.rank() < 2) fail("Batches: column {} is {}, but sequences are [samples, steps, ...]", column, x.shape());
-    if (!has_mask(x) || x.shape().size() == 0) continue;
+    if (x.shape().size() == 0) continue;
     std::vector<std::int64_t>& lengths = by_extent.try_emplace(x.shape()[1], data.size()).first->second;
     std::ranges::transform(steps_in_use(x), lengths, lengths.begin(), [&](std::int64_t steps, std::int64_t known) {
       return std::max(known, std::min(bucket_length(steps), x.shape()[1]));

@@ -164,6 +164,14 @@ class BeamSearch {
     return std::ssize(finished_) < options_.width || penalized(log_probability, best_length) > finished_.back().score;
   }
 
+  /// Beams that shared one state would each hear the others' tokens, and still give a plausible answer.
+  void require_independent_copies(const Beam& beam, std::int64_t token) {
+    NextLogits one = beam.model;
+    NextLogits other = beam.model;
+    if (feeder_.feed(one, token) == feeder_.feed(other, token)) return;
+    fail("two copies of the model answer one token differently; capture its state, such as a Session, by value");
+  }
+
   /// A model may hold a large cache. So those with no branch go first, and a parent's last branch takes its own.
   void branch(std::vector<Branch> branches) {
     std::vector<std::int64_t> heirs(beams_.size());
@@ -176,6 +184,8 @@ class BeamSearch {
     for (Branch& branch : branches) {
       NextLogits& model = beams_[branch.parent].model;
       const std::int64_t token = branch.written.tokens.back();
+      if (heirs[branch.parent] > 1 && !std::exchange(has_forked_, true))
+        require_independent_copies(beams_[branch.parent], token);
       next.push_back(
           {--heirs[branch.parent] == 0 ? std::move(model) : NextLogits(model), token, std::move(branch.written)});
     }
@@ -185,6 +195,7 @@ class BeamSearch {
   BeamOptions options_;
   Feeder feeder_;
   std::vector<Beam> beams_;
+  bool has_forked_ = false;
   std::vector<Hypothesis> finished_;  // The best first.
 };
 

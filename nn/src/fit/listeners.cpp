@@ -27,9 +27,11 @@ class Watch {
         metric_(options.metric),
         best_(fmt::format("{}/best/{}{}", listener, metric_, instance)),
         waited_(fmt::format("{}/waited/{}{}", listener, metric_, instance)),
-        sign_(options.higher_is_better ? 1 : -1),
+        sign_(std::optional<bool>(options.higher_is_better).value_or(false) ? 1 : -1),
         min_improvement_(options.min_improvement) {
     detail::require_not_negative(fmt::format("{}: min_improvement", listener), min_improvement_);
+    if (metric_ != "loss" && !std::optional<bool>(options.higher_is_better).has_value())
+      detail::fail("{}: set higher_is_better to say which way {:?} improves", listener, metric_);
   }
 
   /// Whether the epoch that has just ended improves on the best.
@@ -175,9 +177,14 @@ Listener reduce_on_plateau(PlateauOptions options) {
 
 Listener best_checkpoint(const fs::path& path, const BestCheckpointOptions& options) {
   const Watch watch("best_checkpoint", options, "/" + path.filename().string());
-  return {.on_start = try_checkpoint(path), .on_epoch = [watch, path](Training& training) {
-            if (watch.judge_epoch(training)) training.save_checkpoint(path);
-          }};
+  // Files of one name in two folders share their notes, so each epoch is judged once for both.
+  const std::string judged = fmt::format("best_checkpoint/judged/{}/{}", options.metric, path.filename().string());
+  const auto save_if_best = [watch, path, judged](Training& training) {
+    const Tensor before = std::exchange(training.notes()[judged], Tensor::full({}, training.step(), DType::i64));
+    if (!before.has_value() || before.item<std::int64_t>() != training.step()) watch.judge_epoch(training);
+    if (watch.epochs_waited(training) == 0) training.save_checkpoint(path);
+  };
+  return {.on_start = try_checkpoint(path), .on_epoch = save_if_best};
 }
 
 Listener checkpoints(const fs::path& path, CheckpointOptions options) {

@@ -77,9 +77,10 @@ Shape cached_shape(const MultiheadAttention& layer, std::int64_t heads, std::int
 }
 
 /// It is named after the layer, as in "blocks.0.self_attn.cache.keys".
-State cache_cell(const Parameter& projection, std::string_view role, const Shape& shape, DType dtype) {
+State cache_cell(const Parameter& projection, std::string_view cache, std::string_view role, const Shape& shape,
+                 DType dtype) {
   const std::string& name = projection.name();
-  return {fmt::format("{}cache.{}", name.substr(0, name.rfind('.') + 1), role), Tensor::zeros(shape, dtype)};
+  return {fmt::format("{}{}.{}", name.substr(0, name.rfind('.') + 1), cache, role), Tensor::zeros(shape, dtype)};
 }
 
 }  // namespace
@@ -140,12 +141,14 @@ X MultiheadAttention::cross(const X& query, const X& key, const X& value, Option
 template Var MultiheadAttention::cross(const Var&, const Var&, const Var&, OptionalMode, const Var&) const;
 template Masked MultiheadAttention::cross(const Masked&, const Masked&, const Masked&, OptionalMode, const Var&) const;
 
-KeyValueCache::KeyValueCache(const MultiheadAttention& layer, std::int64_t capacity, KeyValueCacheOptions options)
+KeyValueCache::KeyValueCache(const MultiheadAttention& layer, std::int64_t capacity,
+                             const KeyValueCacheOptions& options)
     : owner_(layer.in_proj_weight),
-      keys_(cache_cell(owner_, "keys", cached_shape(layer, layer.heads_, capacity, options), owner_.dtype())),
-      values_(cache_cell(owner_, "values", keys_.shape(), owner_.dtype())),
-      valid_(cache_cell(owner_, "valid", {options.batch, 1, capacity, 1}, DType::boolean)),
-      length_(cache_cell(owner_, "length", {}, DType::i64)) {
+      keys_(cache_cell(owner_, options.name, "keys", cached_shape(layer, layer.heads_, capacity, options),
+                       owner_.dtype())),
+      values_(cache_cell(owner_, options.name, "values", keys_.shape(), owner_.dtype())),
+      valid_(cache_cell(owner_, options.name, "valid", {options.batch, 1, capacity, 1}, DType::boolean)),
+      length_(cache_cell(owner_, options.name, "length", {}, DType::i64)) {
   if (!layer.causal_) detail::fail("KeyValueCache: the layer must be causal, or later steps would change earlier ones");
 }
 

@@ -101,11 +101,11 @@ class SpatialOps(CommandCase):
         for mode, region in itertools.product(
             ["nearest", "linear", "cubic"], [[0.1, 0.3, 0.8, 1.2], [0.9, -0.2, 0, 1]]
         ):
-            crop = {"coordinate_transformation_mode": "tf_crop_and_resize", "extrapolation_value": 7.0}
+            crop: dict[str, Any] = {"coordinate_transformation_mode": "tf_crop_and_resize", "extrapolation_value": 7.0}
             sizes = np.array(self.numbers(1, 4, 2))
             self.add("Resize", self.real(1, 2, 5, 6), floats(region), None, sizes, axes=[2, 3], mode=mode, **crop)
         for mode, policy in itertools.product(["nearest", "linear"], ["not_larger", "not_smaller"]):
-            ratio = {"keep_aspect_ratio_policy": policy, "axes": [3, 2]}
+            ratio: dict[str, Any] = {"keep_aspect_ratio_policy": policy, "axes": [3, 2]}
             self.add("Resize", self.real(1, 2, 5, 7), None, None, np.array([4, 8]), mode=mode, **ratio)
         self.compare(19)
 
@@ -145,7 +145,7 @@ class SpatialOps(CommandCase):
     def test_grids_inside_outside_and_on_ties(self) -> None:
         sides = ["zeros", "border", "reflection"]
         for mode, side, corners in itertools.product(["nearest", "linear", "cubic"], sides, [0, 1]):
-            how = {"mode": mode, "padding_mode": side, "align_corners": corners}
+            how: dict[str, Any] = {"mode": mode, "padding_mode": side, "align_corners": corners}
             self.add("GridSample", self.real(2, 2, 3, 5), 1.5 * self.real(2, 4, 3, 2), fed=2, **how)
             self.add("GridSample", self.real(1, 1, 5, 4), np.round(6 * self.real(1, 6, 6, 2)) / 4, **how)
             if mode != "cubic":

@@ -97,4 +97,10 @@ TEST_CASE("labels that no path spells are an error, or what the options say") {
   check_close(nn::ctc_loss(logits, one_label), nn::ctc_loss(logits, labels(Slice{}, Slice{1})), 1e-6);
 }
 
+TEST_CASE("a beam search refuses a model whose copies share their state") {
+  double heard = 0;
+  const auto shared = [&](std::int64_t) { return Var(Tensor::from<double>({0, ++heard, 1}, {3})); };
+  CHECK_FAILS("by value", nn::beam_decode(shared, {1}, {.max_length = 3, .width = 2}));
+}
+
 }  // namespace lacuna::test

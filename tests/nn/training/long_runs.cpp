@@ -51,6 +51,16 @@ TEST_CASE("the best checkpoint is that of the last improvement") {
   CHECK(saved_step() == 2);
   ScriptedRun().fit(11, nn::best_checkpoint(folder / "best", {.higher_is_better = true}));
   CHECK(saved_step() == 6);
+  CHECK_FAILS("set higher_is_better", nn::best_checkpoint(folder / "best", {.metric = "accuracy"}));
+
+  std::filesystem::create_directory(folder / "copy");
+  const nn::Listener first = nn::best_checkpoint(folder / "copy/best");
+  const nn::Listener second = nn::best_checkpoint(folder / "best");
+  ScriptedRun().fit(11, {.on_epoch = [&](nn::Training& training) {
+                      first.on_epoch(training);
+                      second.on_epoch(training);
+                    }});
+  CHECK(saved_step() == 7);
 }
 
 TEST_CASE("several optimizers share one checkpoint") {
@@ -108,6 +118,12 @@ TEST_CASE("an average follows fit through a checkpoint") {
   const std::vector<Tensor> unbroken = run(3, {});
   run(1, {});
   CHECK(same_bits(run(3, folder / "run"), unbroken));
+
+  Experiment served;
+  nn::load_checkpoint(folder / "run", served.store);
+  CHECK(same_bits(served.out.weight.value(),
+                  load_safetensors(folder / "run").tensors.at("model/" + served.out.weight.name())));
+  CHECK_FAILS("model/average.count", nn::load_checkpoint(folder / "run", served.store, served.optimizer));
 }
 
 }  // namespace lacuna::test

@@ -152,7 +152,7 @@ TEST_CASE("buckets hold each sample once, with all of its steps, at few lengths"
   const Var lengths = random_integers(rng, {403}, 0, 301);
   const Masked frames(ones({403, 300, 2}), unsqueeze(sequence_mask(lengths, 300), -1));
   const Masked labels(ones({403, 90}), sequence_mask(floor_div(lengths, 4), 90));
-  const nn::Dataset data(arange(403), frames, ones({403, 300}), labels);
+  const nn::Dataset data(arange(403), frames, Masked(ones({403, 300}), sequence_mask(lengths, 300)), labels);
   const nn::Batches batches(data, {.size = 8, .sequences = {1, 2, 3}}, 2);
 
   std::set<std::int64_t> samples;
@@ -166,7 +166,7 @@ TEST_CASE("buckets hold each sample once, with all of its steps, at few lengths"
     check_close(count(batch.masked(1), {1, 2}), 2 * own);
     check_close(count(batch.masked(3), 1), floor_div(own, 4));
     order.push_back(batch.masked(1).shape()[1]);
-    CHECK(batch.plain(2).shape()[1] == order.back());
+    CHECK(batch.masked(2).shape()[1] == order.back());
     extents.insert(order.back());
     padded += static_cast<double>(batch.size() * order.back());
   }
@@ -178,11 +178,17 @@ TEST_CASE("buckets hold each sample once, with all of its steps, at few lengths"
   CHECK_FAILS("sequences are [samples, steps, ...]", nn::Batches(data, {.sequences = {0}}));
   CHECK(nn::pad_sequences(std::vector{ones({65, 1})}, {.round_up = true}).shape() == Shape{1, 80, 1});
 
-  const auto objective = [](const Var&, const Masked& x, const Var&, const Masked&) {
+  const auto objective = [](const Var&, const Masked& x, const Masked&, const Masked&) {
     return nn::reduce_loss(cumsum(x, 1));
   };
   CHECK(nn::evaluate(data, objective, {.batch_size = 64, .sequences = {1}}).at("loss") ==
         doctest::Approx(nn::evaluate(data, objective).at("loss")));
+}
+
+TEST_CASE("buckets keep the targets that lie past the last valid input") {
+  const Masked readings(ones({4, 32}), sequence_mask(full({4}, 8, DType::i64), 32));
+  const nn::Batches batches(nn::Dataset(readings, ones({4, 32})), {.size = 4, .sequences = {0, 1}});
+  CHECK((*batches.begin()).plain(1).shape() == Shape{4, 32});
 }
 
 }  // namespace lacuna::test

@@ -35,8 +35,10 @@ Shape with_rows(const Shape& shape, std::int64_t rows) {
 
 void require_room(std::int64_t capacity, std::int64_t length, std::int64_t steps) {
   if (length >= 0 && steps <= capacity - length) return;
-  fail("the cache has room for {} steps, and {} more cannot follow its {}; clear it, or make a larger one", capacity,
-       steps, length);
+  fail(
+      "the cache has room for {} steps, and {} more cannot follow its {}; clear it, reset its Session, or make a "
+      "larger one",
+      capacity, steps, length);
 }
 
 void require_rows_fit(const TensorView& x, const TensorView& rows, const TensorView& start) {
@@ -146,7 +148,7 @@ void put_rows_in(State& cell, const Var& rows, const Var& start) {
   if (thread_context.recording != nullptr || thread_context.transaction != nullptr)
     return cell.assign(put_rows(cell, rows, start));
   const Tensor new_rows = detach(rows).value();
-  const Tensor first = start.value();
+  const Tensor& first = start.value();
   const std::array alone{CellAccess::cell(cell).get()};
   const CellLocks lock(alone);
   require_rows_fit(lock.value(*alone[0]), new_rows, first);

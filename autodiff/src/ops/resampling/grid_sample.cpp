@@ -85,6 +85,7 @@ Masked masked_grid_sample(const Masked& x, const Masked& grid, GridSampleOptions
     require_grid(x, grid);
     const int count = x.rank() - 2;
     std::vector<GridAxis> axes;
+    axes.reserve(count);
     for (int i = 0; i < count; ++i) axes.emplace_back(extent(x, 2 + i), x.dtype(), options);
     Var points = grid.zero_filled();
     if (!x.shape().is_fixed() || !grid.shape().is_fixed()) {

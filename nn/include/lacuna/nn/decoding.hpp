@@ -65,7 +65,8 @@ Hypothesis greedy_decode(NextLogits model, const std::vector<std::int64_t>& prom
 Hypothesis sample_decode(Rng& rng, NextLogits model, const std::vector<std::int64_t>& prompt,
                          const SamplingOptions& options = {});
 
-/// The sequences that a beam search finds, the best score first. It copies the model only where a sequence forks.
+/// The sequences that a beam search finds, the best score first. It copies the model only where a sequence forks,
+/// and at the first fork makes two more calls to check that copies are independent.
 std::vector<Hypothesis> beam_decode(NextLogits model, const std::vector<std::int64_t>& prompt,
                                     const BeamOptions& options = {});
 

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -98,10 +99,12 @@ Listener early_stopping(EarlyStoppingOptions options = {});
 
 /// Options for `reduce_on_plateau`.
 struct PlateauOptions {
-  std::string metric = "loss";    ///< As in `EarlyStoppingOptions`.
-  bool higher_is_better = false;  ///< True for a score such as accuracy.
-  std::int64_t patience =
-      3;  ///< The rate falls after this many epochs in a row with no improvement, and again after as many more.
+  /// As in `EarlyStoppingOptions`.
+  std::string metric = "loss";
+  /// True for a score such as accuracy. It must be given for any metric but the loss.
+  std::optional<bool> higher_is_better = std::nullopt;
+  /// The rate falls after this many epochs in a row with no improvement, and again after as many more.
+  std::int64_t patience = 3;
   double min_improvement = 0;  ///< An epoch improves only if it beats the best by more than this.
   double factor = 0.1;         ///< What the rate is multiplied by, between 0 and 1.
   double min_rate = 0;         ///< It falls no lower than this.
@@ -112,9 +115,9 @@ Listener reduce_on_plateau(PlateauOptions options = {});
 
 /// Options for `best_checkpoint`.
 struct BestCheckpointOptions {
-  std::string metric = "loss";    ///< As in `EarlyStoppingOptions`.
-  bool higher_is_better = false;  ///< True for a score such as accuracy.
-  double min_improvement = 0;     ///< An epoch improves only if it beats the best by more than this.
+  std::string metric = "loss";                          ///< As in `EarlyStoppingOptions`.
+  std::optional<bool> higher_is_better = std::nullopt;  ///< As in `PlateauOptions`.
+  double min_improvement = 0;  ///< An epoch improves only if it beats the best by more than this.
 };
 
 /// Writes a checkpoint after each epoch that improves on the best so far.

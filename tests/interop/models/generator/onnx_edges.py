@@ -1,6 +1,6 @@
 """Writes the case edges_onnx: element-wise ops and reductions at ties, zeros, tails and negative attributes.
 
-The values are onnxruntime's. ONNX defines no gradients, so they are those of the PyTorch function that exports as the op.
+The values are onnxruntime's. ONNX defines no gradients, so they are those of the op's function in PyTorch.
 
 Usage: python onnx_edges.py (needs torch, onnx, onnxruntime and safetensors)
 """
@@ -123,7 +123,8 @@ def reductions() -> Iterator[Use]:
 
 def main() -> None:
     uses = [part for use in element_wise() for part in split_by_gradient(use, evaluate)] + list(reductions())
-    expected, gradients, terms, weights = {}, {}, [], []
+    gradients: dict[str, Any] = {}
+    expected, terms, weights = {}, [], []
     for use in uses:
         expected[f"{use.name}.y"], *found = evaluate(use)
         gradients |= dict(zip(use.input_names(), found, strict=False))

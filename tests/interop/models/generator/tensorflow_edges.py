@@ -13,8 +13,8 @@ from case_files import folder_for, save_values
 from edge_cases import EXTREMES, PAIRS, POINTS, TIES, WHOLE_PAIRS, Array, Use, feeds_of, split_by_gradient, weights_for
 
 UNARY = """Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Digamma Elu Erf Erfc Erfinv Exp Expm1 Floor Inv IsFinite
-    IsInf IsNan LeakyRelu Lgamma Log Log1p Neg OnesLike Reciprocal Relu Relu6 Rint Round Rsqrt Selu Sigmoid Sign Sin Sinh
-    Snapshot Softplus Softsign Sqrt Square Tan Tanh ZerosLike"""
+    IsInf IsNan LeakyRelu Lgamma Log Log1p Neg OnesLike Reciprocal Relu Relu6 Rint Round Rsqrt Selu Sigmoid Sign Sin
+    Sinh Snapshot Softplus Softsign Sqrt Square Tan Tanh ZerosLike"""
 BINARY = """Add AddV2 Atan2 Div DivNoNan Equal FloorDiv FloorMod Greater GreaterEqual Less LessEqual Maximum Minimum Mod
     Mul MulNoNan NotEqual Pow RealDiv SquaredDifference Sub TruncateDiv TruncateMod Xdivy Xlog1py Xlogy"""
 WHOLE = "Div FloorDiv FloorMod Maximum Minimum Mod TruncateDiv TruncateMod"
@@ -54,7 +54,7 @@ def element_wise() -> Iterator[Use]:
     yield Use("ClipByValue", raw("ClipByValue", 0.0, 1.0), [POINTS], differentiated=False)
     yield Use("clip_by_value", lambda x: tf.clip_by_value(x, 0.0, 1.0), [POINTS])
     # A logarithm shows the digits of a small result.
-    tails = {"Erfc": [3, 6, 9], "Exp": [-80], "Sigmoid": [-20, -80], "Softplus": [-20, -80]}
+    tails: dict[str, list[float]] = {"Erfc": [3, 6, 9], "Exp": [-80], "Sigmoid": [-20, -80], "Softplus": [-20, -80]}
     tails |= {op: [1e-10, 1e-4] for op in ("Asinh", "Atanh", "Erf", "Expm1", "Log1p", "Sinh", "Tanh")}
     for op, points in tails.items():
         yield Use(f"{op}.tail", lambda x, op=op: tf.math.log(raw(op)(x)), [floats(*points)])
@@ -111,7 +111,8 @@ def neural() -> Iterator[Use]:
 
 def moves() -> Iterator[Use]:
     counted = np.arange(24, dtype=np.float32).reshape(2, 3, 4)
-    for i, bounds in enumerate(([0, 1, 0.01], [1, 0, -0.1], [0, 0.3, 0.1], [2, 2, 1], [-1, 1.1, 0.7])):
+    ranges: list[list[float]] = [[0, 1, 0.01], [1, 0, -0.1], [0, 0.3, 0.1], [2, 2, 1], [-1, 1.1, 0.7]]
+    for i, bounds in enumerate(ranges):
         yield Use(f"Range.{i}", raw("Range"), [np.array(x, np.float32) for x in bounds], differentiated=False)
         yield Use(f"Range.{i}.fixed", lambda x, bounds=bounds: x + tf.range(*bounds, dtype=tf.float32), [floats(0)])
     yield Use("Range.int32", raw("Range"), [np.array(x, np.int32) for x in (7, -4, -3)])
@@ -178,7 +179,8 @@ def linear_algebra() -> Iterator[Use]:
 def main() -> None:
     uses = [part for use in element_wise() for part in split_by_gradient(use, evaluate)]
     uses += [*reductions(), *neural(), *moves(), *linear_algebra()]
-    expected, gradients, terms, weights = {}, {}, [], []
+    gradients: dict[str, Any] = {}
+    expected, terms, weights = {}, [], []
     graph = tf.Graph()
     for use in uses:
         expected[f"{use.name}.y"], *found = evaluate(use)

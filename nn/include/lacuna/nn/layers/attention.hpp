@@ -66,6 +66,8 @@ struct MultiheadAttention {
 struct KeyValueCacheOptions {
   /// The number of sequences, which advance together. One that has no next step is given a hidden one.
   std::int64_t batch = 1;
+  /// Part of its cells' names. A layer that is used twice in a model needs two caches, and a Graph two names.
+  std::string name = "cache";
 };
 
 /// The keys and values of the steps that one causal layer has seen. They are cells outside any store, so copies are the
@@ -73,11 +75,11 @@ struct KeyValueCacheOptions {
 class KeyValueCache {
  public:
   /// With room for `capacity` steps, after which a call is an error. A step costs the same whatever that is.
-  KeyValueCache(const MultiheadAttention& layer, std::int64_t capacity, KeyValueCacheOptions options = {});
+  KeyValueCache(const MultiheadAttention& layer, std::int64_t capacity, const KeyValueCacheOptions& options = {});
 
   /// The i64 number of steps so far, hidden ones included, which is the position of the next.
   Var length() const { return length_; }
-  /// Forgets them.
+  /// Forgets them. A Session has its own steps, which only its `reset` forgets.
   void clear();
 
  private:
