@@ -112,7 +112,7 @@ TEST_CASE("a loop or a branch is one node, however long it runs") {
     recorder.output("small",
                     while_loop([](const Var& y) { return greater(y, 1); }, [](const Var& y) { return y / 2; }, last));
     recorder.output("either", cond(
-                                  greater(x(0), 0), [&] { return x; }, [&] { return -x; }));
+                                  greater(x(0), 0), [&] { return Var(x); }, [&] { return -x; }));
   }));
   for (const std::string type : {"Scan", "Loop", "If"}) CHECK(std::ranges::count(types, type) == 1);
   CHECK(types.size() < 10);
