@@ -5,11 +5,16 @@
 
 #include "autodiff/src/engine/recording.hpp"
 #include "autodiff/src/engine/replay.hpp"
+#include "autodiff/src/engine/rule.hpp"
 #include "autodiff/src/ir/printer.hpp"
 #include "autodiff/src/ir/verifier.hpp"
 #include "autodiff/src/ops/elementwise.hpp"
+#include "autodiff/src/ops/indexing/places.hpp"
 #include "autodiff/src/ops/reducing.hpp"
 #include "autodiff/src/ops/spatial/pooling.hpp"
+#include "autodiff/src/ops/updates/table_rows.hpp"
+#include "lacuna/autodiff/creation.hpp"
+#include "lacuna/autodiff/shapes.hpp"
 #include "lacuna/autodiff/statistics.hpp"
 #include "lacuna/core/memory.hpp"
 
@@ -122,12 +127,30 @@ VarList multiply_out(Step& step) {
   return power.item() == 3 ? VarList{x * square(x)} : apply_step(step);
 }
 
+// A few rows that are added to a cell are added to copies of those rows. Putting these back cannot fail, so it needs no
+// copy of the rest.
+VarList add_rows_apart(const GraphData& graph, Step& step) {
+  const ValueRecord& target = graph.values[step.instruction.inputs[0]];
+  const Indexing& indexing = step.attributes.as<Indexing>();
+  const Var& table = step.inputs[0];
+  const Var& indices = step.inputs[1];
+  if (target.source != Source::cell || graph.cells[target.index].assigned != step.instruction.first_result ||
+      step.inputs.size() > 3 || indexing.batch_dims != 0 || resolve_axis(indexing.axis, table.rank()) != 0 ||
+      !indices.shape().is_fixed() || !stays_sparse(indices.size(), table.shape()))
+    return apply_step(step);
+  const Var rows = listed_rows(indices, table.shape()[0]);
+  const Var firsts = first_uses(rows);
+  const Var sums = scatter_add(take(table, reshape(indices, {-1})), reshape(firsts, indices.shape()), step.inputs[2]);
+  return {replace_rows(table, where(equal(firsts, arange(rows.size())), rows, -1), sums)};
+}
+
 GraphData simplify(const GraphData& graph) {
   const std::vector<int> uses = graph.count_uses(graph.with_effects(graph.outliving()));
   return rewritten(graph, [&](Step& step) {
     if (step.op().function == Function::relu_gradient && uses[step.instruction.inputs[0]] == 1)
       return gate_before_unpooling(step);
     if (step.op().function == Function::pow) return multiply_out(step);
+    if (&step.op() == &scatter_add_op) return add_rows_apart(graph, step);
     return &step.op() == &sum_op ? factor_outer_norm(step) : apply_step(step);
   });
 }

@@ -1,5 +1,6 @@
 #include "autodiff/src/compile/plan.hpp"
 
+#include "autodiff/src/compile/weight_layouts.hpp"
 #include "autodiff/src/engine/apply.hpp"
 #include "autodiff/src/engine/transaction.hpp"
 #include "lacuna/core/threads.hpp"
@@ -22,7 +23,8 @@ class Plan::Release {
 };
 
 Plan::Plan(std::shared_ptr<const GraphData> optimized_graph)
-    : Executable(std::move(optimized_graph)), loaded_(graph().cells.size()) {
+    : Executable(std::move(optimized_graph)), loaded_(graph().cells.size()), copies_(loaded_.size()) {
+  for (const int cell : cells_by_columns()) copies_[cell].is_needed = true;
   for (const ValueId result : graph().results) results_.push_back(export_of(result));
   std::vector<bool> is_rewritten(graph().values.size());
   for (const Step& step : std::span(steps_).subspan(first_rewrite_)) {
@@ -43,12 +45,19 @@ Plan::Plan(std::shared_ptr<const GraphData> optimized_graph)
 }
 
 void Plan::read_cells() {
+  for (const int cell : cells_by_columns()) to_loaded_[cell].by_columns = nullptr;
   if (thread_context.transaction != nullptr) {
     std::ranges::move(Transaction::read_together(graph().cell_list()), loaded_.begin());
     return;
   }
   const CellLocks locks(all_cells_);
   for (std::size_t i = 0; i < loaded_.size(); ++i) loaded_[i] = locks.value(*graph().cells[i].cell);
+  for (const int cell : cells_by_columns()) {
+    Copy& copy = copies_[cell];
+    const std::uint64_t version = graph().cells[cell].cell->version();
+    if (!copy.by_columns.has_value() || copy.version != version) copy = {true, version, copy_by_columns(loaded_[cell])};
+    to_loaded_[cell].by_columns = &copy.by_columns;
+  }
 }
 
 void Plan::bind(std::span<const Binding> cells, std::span<const Var> arguments, std::byte* arena) {
@@ -60,6 +69,10 @@ void Plan::bind(std::span<const Binding> cells, std::span<const Var> arguments, 
     bound_[i] = record.source == Source::constant ? &graph().constants[record.index]
                 : record.source == Source::cell   ? cells[record.index].before
                                                   : &owned_[i];
+    if (record.source == Source::cell && copies_[record.index].is_needed) {
+      const Tensor* given = cells[record.index].by_columns;
+      bound_[i] = given != nullptr ? given : &(owned_[i] = copy_by_columns(*bound_[i]));
+    }
     // A constant was planned with its own layout, and anything else as if it began its buffer.
     const TensorView& view = bound_[i]->view();
     outsides_[i].point_at(record.source == Source::constant ? view.base() : view.bytes());
@@ -98,7 +111,8 @@ void Plan::run_rewrite(int position, std::span<const Binding> cells) {
     return graph().values[schedule_.stages[position].inputs[result].value].index;
   };
   for (int i = 0; i < step.results.size(); ++i) {
-    const auto [before, current] = cells[cell_of(i)];
+    const Tensor* before = cells[cell_of(i)].before;
+    const Tensor* current = cells[cell_of(i)].after;
     if (TensorAccess::identity(*before) != TensorAccess::identity(*current)) continue;
     if (before != current) loaded_[cell_of(i)] = {};
     if (!TensorAccess::is_writable(*current)) continue;

@@ -12,12 +12,15 @@ class Plan : Executable {
   struct Binding {
     const Tensor* before = nullptr;
     Tensor* after = nullptr;
+    /// A copy of `before` for one of `cells_by_columns`. If there is none, the run makes it.
+    const Tensor* by_columns = nullptr;
   };
 
   /// The graph is optimized, and its placeholders are the arguments, in order.
   explicit Plan(std::shared_ptr<const GraphData> graph);
 
   using Executable::arena_bytes;
+  std::span<const int> cells_by_columns() const { return schedule_.cells_by_columns; }
 
   /// Reads the cells at one moment, runs the steps, and writes the cells at one moment.
   void run(std::span<const Var> arguments, std::byte* arena, Results& results);
@@ -29,6 +32,11 @@ class Plan : Executable {
  private:
   using Updates = SmallVector<Tensor, 32>;
   class Release;
+  struct Copy {
+    bool is_needed = false;
+    std::uint64_t version = 0;  // That of the cell when it was made.
+    Tensor by_columns = {};
+  };
 
   void read_cells();
   void bind(std::span<const Binding> cells, std::span<const Var> arguments, std::byte* arena);
@@ -42,6 +50,7 @@ class Plan : Executable {
   std::vector<Tensor> owned_;         // By outside.
   std::vector<Tensor> loaded_;        // By cell.
 
+  std::vector<Copy> copies_;  // By cell.
   std::vector<Binding> to_loaded_;
   CellList all_cells_, assigned_cells_;  // In locking order.
   std::vector<Export> results_;

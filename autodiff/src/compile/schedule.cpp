@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "autodiff/src/compile/sweeps.hpp"
+#include "autodiff/src/compile/weight_layouts.hpp"
 #include "autodiff/src/ops/control/control.hpp"
 #include "autodiff/src/ops/reducing.hpp"
 
@@ -31,7 +32,8 @@ bool has_static_shape(const Instruction& instruction) {
 }
 
 // Small ops wait in one group, and element-wise ops in a group of their shape, until something outside it needs one of
-// their results. No waiting group needs another, so each can be emitted whenever it is asked for.
+// their results. The small ops may need other waiting groups, such as for their sums, but no other group does. So each
+// can be emitted whenever it is asked for.
 class Scheduler {
  public:
   explicit Scheduler(const GraphData& graph) : graph_(graph), waiting_in_(graph.values.size(), nullptr) {
@@ -44,6 +46,12 @@ class Scheduler {
       if (shared == nullptr) shared = &schedule_.layouts.emplace_back(record.spec.shape);
       const bool is_constant = record.source == Source::constant;
       schedule_.placements.push_back({value, is_constant ? &graph.constants[record.index].view().layout() : shared});
+    }
+    schedule_.cells_by_columns = cells_read_by_columns(graph);
+    for (const int cell : schedule_.cells_by_columns) {
+      const ValueId weight = graph.cells[cell].initial;
+      const Shape& shape = shape_of(weight);
+      schedule_.placements[weight].layout = &schedule_.layouts.emplace_back(shape, Dims{1, shape[0]}, 0);
     }
   }
 
@@ -108,8 +116,7 @@ class Scheduler {
   void join(int position, const std::optional<Shape>& shape) {
     const Instruction& instruction = graph_.instructions[position];
     for (const ValueId input : instruction.inputs) {
-      Group* source = group_of(input);
-      if (source != nullptr && (shape ? !is_tile_of(input, *shape) : source->shape.has_value())) emit(source);
+      if (shape && !is_tile_of(input, *shape)) emit(group_of(input));
     }
     auto group = std::ranges::find(groups_, shape, &Group::shape);
     if (group == groups_.end()) {
@@ -164,6 +171,11 @@ class Scheduler {
 
   void emit(Group* group) {
     if (group == nullptr) return;
+    for (std::size_t i = 0; !group->shape && i < group->instructions.size(); ++i) {
+      for (const ValueId input : graph_.instructions[group->instructions[i]].inputs) {
+        if (group_of(input) != group) emit(group_of(input));
+      }
+    }
     schedule_.stages.push_back(group->shape ? fused_stage(*group) : flat_stage(*group));
     for (const int position : group->instructions) {
       const Instruction& instruction = graph_.instructions[position];

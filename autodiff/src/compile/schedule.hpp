@@ -50,6 +50,7 @@ struct Sweep {
 struct Schedule {
   std::vector<Placement> placements;  // By value.
   std::deque<Layout> layouts;         // Theirs. Values of one shape share its row-major one.
+  std::vector<int> cells_by_columns;  // The positions of those that are placed so.
   std::vector<Stage> stages;
   std::vector<Sweep> sweeps;
 };

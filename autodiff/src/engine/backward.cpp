@@ -8,6 +8,7 @@
 #include "autodiff/src/ir/cell.hpp"
 #include "lacuna/autodiff/creation.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
+#include "lacuna/autodiff/shapes.hpp"
 
 namespace lacuna {
 
@@ -42,30 +43,41 @@ template <class Entries> auto place_of(Entries& entries, const detail::Node* lea
   return std::ranges::lower_bound(entries, leaf->order, {}, [](const auto& entry) { return entry.leaf->order; });
 }
 
-template <class Entries> Var& slot_of(Entries& entries, const detail::NodeHandle& leaf) {
+template <class Entries> auto& slot_of(Entries& entries, const detail::NodeHandle& leaf) {
   const auto position = place_of(entries, leaf.get()) - entries.begin();
   if (position == entries.size() || entries[position].leaf.get() != leaf.get()) {
     entries.push_back({leaf, {}});
     std::rotate(entries.begin() + position, entries.end() - 1, entries.end());
   }
-  return entries[position].gradient;
+  return entries[position];
 }
 
 }  // namespace
 
-const Var* Gradients::find(const detail::Node* leaf) const {
+Var Gradients::Entry::whole() const {
+  if (!rows.has_value()) return gradient;
+  return detail::with_rows_added(zeros(leaf->outputs[0].spec.shape, gradient.dtype()), {rows, gradient});
+}
+
+const Gradients::Entry* Gradients::find(const detail::Node* leaf) const {
   const Entry* entry = place_of(entries_, leaf);
-  return entry != entries_.end() && entry->leaf.get() == leaf ? &entry->gradient : nullptr;
+  return entry != entries_.end() && entry->leaf.get() == leaf ? entry : nullptr;
 }
 
 Var Gradients::operator[](const Var& leaf) const {
-  const Var* gradient = find(leaf_of(leaf));
-  return gradient != nullptr ? *gradient : zeros_like(leaf);
+  const Entry* entry = find(leaf_of(leaf));
+  return entry != nullptr ? entry->whole() : zeros_like(leaf);
 }
 
 Var Gradients::operator[](const Parameter& parameter) const {
-  const Var* gradient = find(CellAccess::cell(parameter)->leaf.get());
-  return gradient != nullptr ? *gradient : zeros(parameter.shape(), parameter.dtype());
+  const Entry* entry = find(CellAccess::cell(parameter)->leaf.get());
+  return entry != nullptr ? entry->whole() : zeros(parameter.shape(), parameter.dtype());
+}
+
+std::optional<SparseGradient> Gradients::sparse(const Parameter& parameter) const {
+  const Entry* entry = find(CellAccess::cell(parameter)->leaf.get());
+  if (entry == nullptr || !entry->rows.has_value()) return std::nullopt;
+  return SparseGradient{entry->rows, entry->gradient};
 }
 
 bool Gradients::contains(const Var& leaf) const { return find(leaf_of(leaf)) != nullptr; }
@@ -79,13 +91,21 @@ void Gradients::set(const Parameter& parameter, const Var& gradient) {
     fail("Gradients::set: {} is no gradient of \"{}\" {}{}", describe(gradient), parameter.name(), parameter.dtype(),
          parameter.shape());
   }
-  slot_of(entries_, CellAccess::cell(parameter)->leaf) = gradient;
+  const detail::NodeHandle& leaf = CellAccess::cell(parameter)->leaf;
+  slot_of(entries_, leaf) = {leaf, gradient};
 }
 
 Gradients& Gradients::operator+=(const Gradients& other) {
   for (const Entry& entry : other.entries_) {
-    Var& sum = slot_of(entries_, entry.leaf);
-    sum = sum.has_value() ? sum + entry.gradient : entry.gradient;
+    Entry& sum = slot_of(entries_, entry.leaf);
+    if (!sum.gradient.has_value()) {
+      sum = entry;
+    } else if (sum.rows.has_value() && entry.rows.has_value() &&
+               detail::stays_sparse(sum.rows.size() + entry.rows.size(), entry.leaf->outputs[0].spec.shape)) {
+      sum = {entry.leaf, concat({sum.gradient, entry.gradient}), concat({sum.rows, entry.rows})};
+    } else {
+      sum = {entry.leaf, sum.whole() + entry.whole()};
+    }
   }
   return *this;
 }

@@ -5,7 +5,9 @@
 #include "autodiff/src/engine/context.hpp"
 #include "autodiff/src/engine/rule.hpp"
 #include "core/src/shape_rules.hpp"
+#include "lacuna/autodiff/creation.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
+#include "lacuna/autodiff/shapes.hpp"
 #include "ops/src/reduce/running_sums.hpp"
 
 namespace lacuna::detail {
@@ -29,6 +31,17 @@ void differentiate_composition(Backward& rule) {
   for (int i = 0, target = 0; i < rule.input_count(); ++i) {
     if (rule.needs(i) && gradients[target++].has_value()) rule.give(i, std::move(gradients[target - 1]));
   }
+}
+
+SparseGradient joined_lookups(const std::vector<SparseGradient>& lookups) {
+  if (lookups.size() == 1) return lookups[0];
+  std::vector<Var> rows;
+  std::vector<Var> values;
+  for (const SparseGradient& lookup : lookups) {
+    rows.push_back(lookup.rows);
+    values.push_back(lookup.values);
+  }
+  return {concat(rows), concat(values)};
 }
 
 [[noreturn]] void fail_as_freed(const Node& node) {
@@ -63,7 +76,8 @@ int Pass::discover(Node* node) {
   return bucket;
 }
 
-Pass::Pass(std::span<const Var> outputs, std::span<const Var> targets) : buckets_(64, none) {
+Pass::Pass(std::span<const Var> outputs, std::span<const Var> targets)
+    : buckets_(64, none), is_for_leaves_(targets.empty()) {
   // Nothing older than the oldest target can depend on one, so the search stops there.
   std::uint64_t oldest = targets.empty() ? 0 : ~std::uint64_t{0};
   for (const Var& output : outputs) {
@@ -97,6 +111,12 @@ Pass::Pass(std::span<const Var> outputs, std::span<const Var> targets) : buckets
   }
 }
 
+// An observer must see each whole gradient, and so must a second pass.
+bool Pass::takes_rows(int entry) const {
+  return is_for_leaves_ && entry != none && entries_[entry].is_target && !thread_context.tracking &&
+         thread_context.observer == nullptr;
+}
+
 void Pass::differentiate(const Entry& entry) {
   const Node& node = *entry.node;
   const std::span<Var> upstream(totals_.data() + entry.first_total, node.outputs.size());
@@ -106,12 +126,15 @@ void Pass::differentiate(const Entry& entry) {
     const int source = edges_[entry.first_edge + i];
     input_totals.push_back(is_wanted(source) ? &total(source, node.inputs[i].var) : nullptr);
   }
-  Backward rule(node, upstream, input_totals);
+  SparseGradient lookup;
+  const int table = edges_[entry.first_edge];
+  Backward rule(node, upstream, input_totals, takes_rows(table) ? &lookup : nullptr);
   try {
     (node.op->gradient != nullptr ? node.op->gradient : differentiate_composition)(rule);
   } catch (const Error&) {
     rethrow_about(fmt::format("the gradient of {}", node.op->name));
   }
+  if (lookup.rows.has_value()) lookups_[table].push_back(std::move(lookup));
   if (!entry.is_target) std::ranges::fill(upstream, Var());
   for (int i = 0; i < node.inputs.size(); ++i) {
     if (input_totals[i] == nullptr) continue;
@@ -185,8 +208,18 @@ Gradients Pass::leaf_gradients() {
   Gradients gradients;
   for (int i = by_order_.size() - 1; i >= 0; --i) {
     const Entry& entry = entries_[by_order_[i].second];
-    if (!entry.is_target || !totals_[entry.first_total].has_value()) continue;
-    VarAccess::entries(gradients).push_back({share(*entry.node), std::move(totals_[entry.first_total])});
+    Var& total = totals_[entry.first_total];
+    if (const auto lookups = lookups_.find(by_order_[i].second); lookups != lookups_.end()) {
+      const SparseGradient joined = joined_lookups(lookups->second);
+      const Spec& table = entry.node->outputs[0].spec;
+      if (!total.has_value() && stays_sparse(joined.rows.size(), table.shape)) {
+        VarAccess::entries(gradients).push_back({share(*entry.node), joined.values, joined.rows});
+        continue;
+      }
+      total = with_rows_added(total.has_value() ? total : zeros(table.shape, table.dtype), joined);
+    }
+    if (entry.is_target && total.has_value())
+      VarAccess::entries(gradients).push_back({share(*entry.node), std::move(total)});
   }
   return gradients;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "autodiff/src/engine/node.hpp"
@@ -37,6 +38,7 @@ class Pass {
   bool is_wanted(int entry) const { return entry != none && (entries_[entry].is_target || entries_[entry].runs); }
   Var& total(int entry, const Var& value) { return totals_[entries_[entry].first_total + VarAccess::output(value)]; }
   void differentiate(const Entry& entry);
+  bool takes_rows(int entry) const;
   void count_term(Entry& entry, const Shape& shape, const Shape& upstream);
   void set_aside(const Entry& entry);
   void bring_back(const Entry& entry);
@@ -47,6 +49,8 @@ class Pass {
   std::vector<Var> set_aside_;    // Empty, or for each f32 total its earlier terms, in f64.
   SmallVector<int, 64> buckets_;  // A hash table from node to entry.
   SmallVector<std::pair<std::uint64_t, int>, 32> by_order_;
+  bool is_for_leaves_;
+  std::map<int, std::vector<SparseGradient>> lookups_;  // By the entry of a leaf, the terms that are not in its total.
 };
 
 }  // namespace lacuna::detail

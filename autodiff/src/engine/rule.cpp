@@ -6,6 +6,7 @@
 #include "autodiff/src/engine/tape_ops.hpp"
 #include "lacuna/autodiff/creation.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
+#include "lacuna/autodiff/indexing.hpp"
 #include "ops/src/elementwise/map.hpp"
 
 namespace lacuna::detail {
@@ -29,6 +30,10 @@ void accumulate(Var& total, Var term) {
 }
 
 }  // namespace
+
+Var with_rows_added(const Var& table, const SparseGradient& addend) {
+  return scatter_add(table, addend.rows, addend.values);
+}
 
 const Op& Backward::op() const { return *node_.op; }
 const Attributes& Backward::attributes() const { return node_.attributes; }

@@ -5,14 +5,23 @@
 
 namespace lacuna::detail {
 
+/// Whether `count` rows are so few that they are better kept apart from a table of this shape.
+inline bool stays_sparse(std::int64_t count, const Shape& table) {
+  return table.is_fixed() && count > 0 && count <= table[0] / 4;
+}
+
+/// The sum of a table and a few rows.
+Var with_rows_added(const Var& table, const SparseGradient& addend);
+
 /// What a gradient rule sees of its op's node, and where it leaves its results.
 class Backward {
  public:
   /// The running sum of one input's gradient. Null if that gradient is not wanted.
   using Totals = std::span<Var* const>;
 
-  Backward(const Node& node, std::span<const Var> upstream, Totals totals)
-      : node_(node), upstream_(upstream), totals_(totals) {}
+  /// `sparse` is where a gradient of input 0 may be left as rows, or null.
+  Backward(const Node& node, std::span<const Var> upstream, Totals totals, SparseGradient* sparse)
+      : node_(node), upstream_(upstream), totals_(totals), sparse_(sparse) {}
 
   const Op& op() const;
   const Attributes& attributes() const;
@@ -42,10 +51,15 @@ class Backward {
   /// `apply_to` and then calls `give`. That keeps a loop over slices linear.
   Var take_total(int input);
 
+  /// Whether the gradient of input 0 may be given as `count` rows.
+  bool takes_rows(std::int64_t count) const { return sparse_ != nullptr && stays_sparse(count, spec(0).shape); }
+  void give_rows(SparseGradient gradient) { *sparse_ = std::move(gradient); }
+
  private:
   const Node& node_;
   std::span<const Var> upstream_;
   Totals totals_;
+  SparseGradient* sparse_;
 };
 
 /// The vector-Jacobian product: for each of `targets`, the gradient of the sum of `outputs` times `cotangents`. It has

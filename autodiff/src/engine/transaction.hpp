@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "autodiff/src/engine/apply.hpp"
 #include "autodiff/src/engine/context.hpp"
 #include "autodiff/src/ir/cell.hpp"
 #include "core/src/pool_allocator.hpp"
@@ -21,11 +22,19 @@ class Transaction {
   static SmallVector<Tensor, 16> read_together(std::span<Cell* const> cells);
   /// Assigns at once if no transaction is open. It trusts that the dtype and shape are right.
   static void write(const std::shared_ptr<Cell>& cell, Tensor value);
+  /// Assigns the result of an op that updates its first input, which is the cell, and that may rewrite it. Unless
+  /// something reads the cell before the commit, or holds its value, the op runs then and in place.
+  static void rewrite(State& state, const Op& op, const Inputs& others);
 
  private:
   struct Draft {
     std::shared_ptr<Cell> cell;
     Tensor value;
+    // In place of a value: an op that has yet to run on the cell's own.
+    const Op* op = nullptr;
+    SmallVector<Tensor, 2> others = {};
+
+    void run_on(Tensor& target) const;
   };
 
   static const Tensor* draft_of(const Cell& cell);

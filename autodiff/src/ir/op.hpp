@@ -126,6 +126,9 @@ struct Op {
   /// inputs. The kernel can then be given a few rows at a time. It is 0 if this call does not work so.
   unsigned (*row_inputs)(const Call&) = nullptr;
 
+  /// The number of rows that this call multiplies by input 1, a weight [out, in].
+  std::int64_t (*rows_on_weight)(const Call&) = nullptr;
+
   /// The axes of its inputs, as in "(..., n, n), (..., n, k)", where the last entry stands for any further inputs. The
   /// op treats alike the leading axes that the dots stand for, and its results start with them. `vmap` follows from
   /// this or from `numbers_axes`; failing those from `composed`, and else it is a loop.

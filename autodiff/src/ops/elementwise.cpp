@@ -7,6 +7,7 @@
 #include <numbers>
 
 #include "autodiff/src/engine/rule.hpp"
+#include "autodiff/src/engine/tape_ops.hpp"
 #include "autodiff/src/ops/table.hpp"
 #include "core/src/shape_rules.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
@@ -96,6 +97,15 @@ constexpr Op with_rule(Op op, Saves saves, void (*gradient)(Backward&)) {
 
 // Not -g: a rule that selects would then give -0 or +0 according to a hidden value.
 Var opposite(In g) { return 0 - g; }
+
+// What was broadcast is summed first, which leaves less to negate.
+void sub_gradient(Backward& rule) {
+  In g = rule.upstream();
+  rule.give(0, g);
+  if (!rule.needs(1)) return;
+  const Shape& shape = rule.spec(1).shape;
+  rule.give(1, opposite(shape.is_fixed() && shape != g.shape() ? sum_to(g, shape) : g));
+}
 
 Var silu_gradient(In g, In x) {
   const Var gate = sigmoid(x);
@@ -224,7 +234,7 @@ constexpr std::array<Op, function_count> definitions{
     cast_definition(),
 
     binary<F::add>("add", Saves::nothing, unchanged, unchanged),
-    binary<F::sub>("sub", Saves::nothing, unchanged, [](In g, In, In) { return opposite(g); }),
+    with_rule(definition<F::sub>("sub", 2), Saves::nothing, sub_gradient),
     binary<F::mul>("mul", Saves::partners, times_right, times_left),
     binary<F::div>(
         "div", Saves::inputs, [](In g, In, In b) { return chain(g, reciprocal(b)); },

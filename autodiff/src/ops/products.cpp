@@ -6,6 +6,7 @@
 #include "core/src/dispatch.hpp"
 #include "core/src/views.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
+#include "lacuna/autodiff/reductions.hpp"
 #include "lacuna/autodiff/shapes.hpp"
 #include "ops/src/gemm/matmul.hpp"
 #include "ops/src/linear.hpp"
@@ -117,6 +118,7 @@ constexpr Op linear_op{
     .infer = infer_linear,
     .kernel = [](const Call& call,
                  Outputs out) { kernels::linear(call[0], call[1], call.count() > 2 ? &call[2] : nullptr, *out[0]); },
+    .rows_on_weight = [](const Call& call) { return extent_product(call[0].shape(), 0, call[0].rank() - 1); },
     .signature = "(..., k), (n, k), (n)",
     .gradient = linear_gradient,
     .composed =
@@ -132,7 +134,13 @@ OpList product_ops() { return {&matmul_op, &linear_op}; }
 
 }  // namespace detail
 
-Var matmul(const Var& a, const Var& b, MatmulOptions) { return detail::apply(detail::matmul_op, {a, b}); }
+Var matmul(const Var& a, const Var& b, MatmulOptions) {
+  // The kernel adds a result's terms one by one, which for a lone result leaves all lanes but one idle.
+  constexpr std::int64_t long_vector = 512;
+  const bool is_long_dot = a.rank() == 1 && a.shape().dims()[0] >= long_vector && a.shape() == b.shape() &&
+                           a.dtype() == b.dtype() && is_floating(a.dtype());
+  return is_long_dot ? sum(a * b) : detail::apply(detail::matmul_op, {a, b});
+}
 
 Var linear(const Var& x, const Var& weight, const Var& bias) {
   return bias.has_value() ? detail::apply(detail::linear_op, {x, weight, bias})

@@ -38,6 +38,7 @@ OpList root_ops();
 OpList selection_ops();
 OpList slicing_ops();
 OpList softmax_ops();
+OpList table_row_ops();
 OpList update_ops();
 OpList validity_ops();
 OpList view_ops();

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
+#include "autodiff/src/compile/weight_layouts.hpp"
 #include "core/src/pool_allocator.hpp"
 
 namespace lacuna::detail {
 namespace {
 
-std::shared_ptr<const Snapshot> snapshot_of(std::span<const std::shared_ptr<Cell>> cells) {
+std::shared_ptr<Snapshot> snapshot_of(std::span<const std::shared_ptr<Cell>> cells) {
   auto snapshot = std::allocate_shared<Snapshot>(PoolAllocator<Snapshot>());
   for (const std::shared_ptr<Cell>& cell : cells) snapshot->cells.push_back(cell.get());
   const CellList order = in_locking_order(snapshot->cells);
@@ -40,7 +41,7 @@ void Service::take_back(Workspace& workspace) noexcept {
   idle_.push_back(&workspace);
 }
 
-std::vector<int> Service::enrol(const GraphData& graph) {
+std::vector<int> Service::enrol(const GraphData& graph, std::span<const int> cells_by_columns) {
   const std::lock_guard lock(mutex_);
   std::vector<StateCell>& state = state_cells_ ? *state_cells_ : state_cells_.emplace();
   std::vector<int> slots;
@@ -57,6 +58,9 @@ std::vector<int> Service::enrol(const GraphData& graph) {
       name = fmt::format("{}_{}", cell->name, number);
     state.push_back({slot, std::move(name), cell});
   }
+  for (const int cell : cells_by_columns) {
+    if (slots_by_columns_.insert(slots[cell]).second) latest_ = nullptr;
+  }
   return slots;
 }
 
@@ -68,7 +72,10 @@ std::optional<std::vector<Service::StateCell>> Service::state_cells() {
 void Service::refresh(Workspace& workspace) {
   const std::lock_guard lock(mutex_);
   if (!latest_ || latest_->cells.size() < std::ssize(cells_) || !latest_->is_current()) {
-    latest_ = snapshot_of(cells_);
+    std::shared_ptr<Snapshot> snapshot = snapshot_of(cells_);
+    snapshot->by_columns.resize(snapshot->values.size());
+    for (const int slot : slots_by_columns_) snapshot->by_columns[slot] = copy_by_columns(snapshot->values[slot]);
+    latest_ = std::move(snapshot);
     // Otherwise each session that has fallen silent would keep another version of the weights alive.
     for (Workspace& other : workspaces_) {
       if (const std::unique_lock resting(other.in_use, std::try_to_lock); resting) other.snapshot = nullptr;

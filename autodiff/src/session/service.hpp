@@ -1,6 +1,7 @@
 #pragma once
 
 #include <list>
+#include <set>
 
 #include "autodiff/src/compile/plan_set.hpp"
 
@@ -11,6 +12,7 @@ struct Snapshot {
   SmallVector<Cell*, 16> cells;
   SmallVector<std::uint64_t, 16> versions;
   SmallVector<Tensor, 16> values;
+  SmallVector<Tensor, 16> by_columns;  ///< Copies of those that some plan reads so.
 
   /// Whether no cell has been assigned since. It writes nothing that other threads read, and takes no lock.
   bool is_current() const;
@@ -40,8 +42,8 @@ class Service {
   Workspace& lend();
   void take_back(Workspace& workspace) noexcept;
 
-  /// The slot of each of the graph's cells.
-  std::vector<int> enrol(const GraphData& graph);
+  /// The slot of each of the graph's cells, of which its plan reads some by columns.
+  std::vector<int> enrol(const GraphData& graph, std::span<const int> cells_by_columns);
   /// Nothing before the first recording.
   std::optional<std::vector<StateCell>> state_cells();
 
@@ -53,6 +55,7 @@ class Service {
   ForkSafeMutex mutex_;  // For all that follows.
   std::vector<std::shared_ptr<Cell>> cells_;
   std::unordered_map<const Cell*, int> slots_;
+  std::set<int> slots_by_columns_;
   std::optional<std::vector<StateCell>> state_cells_;
   std::shared_ptr<const Snapshot> latest_;
   std::list<Workspace> workspaces_;

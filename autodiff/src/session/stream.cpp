@@ -96,7 +96,7 @@ class alignas(storage_alignment) Stream::Parts {
     PlanSet::Entry& entry = plans.entry_for(service->recordings(), invoker, arguments);
     const GraphData& graph = *entry.recorded->graph;
     if (!entry.slots) {
-      entry.slots = service->enrol(graph);
+      entry.slots = service->enrol(graph, entry.plan.cells_by_columns());
       workspace_->snapshot = nullptr;
     }
     if (!workspace_->snapshot || !workspace_->snapshot->is_current()) service->refresh(*workspace_);
@@ -132,7 +132,9 @@ class alignas(storage_alignment) Stream::Parts {
       Tensor& own = progress.values[slots[i]];
       const bool draws = graph.cells[i].assigned != no_value && graph.cells[i].cell->kind == CellKind::generator;
       if (draws && !own.has_value()) own = progress.first_draws(shared[slots[i]]);
-      cells.push_back({own.has_value() ? &own : &shared[slots[i]], &own});
+      cells.push_back(own.has_value()
+                          ? Plan::Binding{&own, &own}
+                          : Plan::Binding{&shared[slots[i]], &own, &workspace_->snapshot->by_columns[slots[i]]});
     }
     return cells;
   }

@@ -6,6 +6,7 @@
 #include "nn/src/findings.hpp"
 #include "nn/src/flat.hpp"
 #include "nn/src/losses/access.hpp"
+#include "nn/src/optimizers/part.hpp"
 
 namespace lacuna::detail {
 namespace {
@@ -92,8 +93,9 @@ std::vector<Var> BatchStep::record(const nn::Dataset& shard) {
     sums.resize(scored.sums.size());
     for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = sum_of_present(sums[i], scored.sums[i]);
     if (!optimizer_) continue;
-    // One summand's gradient can be divided at the end. Those of several merge, so their divisors must come first.
-    if (scored.loss.size() > 1 && divisors.empty())
+    // The gradients of several summands merge, so their divisors must come first. That of one can be divided at the
+    // end, which costs a pass over it but spares a look at the other parts.
+    if ((scored.loss.size() > 1 || part_count(split_) == 1) && divisors.empty())
       divisors = whole_divisors(scored.loss, {parts.begin() + 1, parts.end()});
     Var share;
     for (int i = 0; i < scored.loss.size(); ++i) {
@@ -112,7 +114,7 @@ std::vector<Var> BatchStep::record(const nn::Dataset& shard) {
       gradients.set(*parameter, sums.back());
     }
   }
-  if (optimizer_) update(sums, std::move(gradients), parameters);
+  if (optimizer_) update(sums, std::move(gradients), divisors.empty());
   return sums;
 }
 
@@ -181,20 +183,19 @@ std::vector<Parameter> BatchStep::parameters_reached(const Gradients& gradients)
   return reached;
 }
 
-void BatchStep::update(const std::vector<Var>& sums, Gradients gradients, const std::vector<Parameter>& parameters) {
+void BatchStep::update(const std::vector<Var>& sums, Gradients gradients, bool is_undivided) {
   const Tally& layout = layouts_.front();
   const auto reduction = [&](int i) {
     return layout[i].kind == Sum::Kind::sum ? nn::Reduction::sum : nn::Reduction::mean;
   };
-  if (layout.size() == 1) gradients *= reciprocal(divisor_of(sums[1], reduction(0)));
+  if (is_undivided) gradients *= reciprocal(divisor_of(sums[1], reduction(0)));
   Var loss;
   for (int i = 0; i < layout.size(); ++i) {
     loss = sum_of_present(loss, value_of_sums(sums[2 * i], sums[2 * i + 1], reduction(i)));
   }
   require_finite(loss);
-  optimizer_->step(gradients);
   // An infinite slope, or a rate that overflows, would ruin the weights a step before the loss showed it.
-  for (const Parameter& parameter : parameters) require_finite(Var(parameter));
+  OptimizerAccess::step_checked(*optimizer_, gradients);
 }
 
 }  // namespace lacuna::detail

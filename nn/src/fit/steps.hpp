@@ -45,7 +45,7 @@ class BatchStep {
   void note_names(const nn::Outcome& outcome);
   std::vector<Var> whole_divisors(const SummandList& first, const std::vector<nn::Dataset>& later_parts) const;
   std::vector<Parameter> parameters_reached(const Gradients& gradients);
-  void update(const std::vector<Var>& sums, Gradients gradients, const std::vector<Parameter>& parameters);
+  void update(const std::vector<Var>& sums, Gradients gradients, bool is_undivided);
 
   const nn::Objective& objective_;
   nn::Optimizer* optimizer_;

@@ -2,10 +2,11 @@
 #include <unordered_set>
 
 #include "autodiff/src/engine/transaction.hpp"
+#include "lacuna/autodiff/checks.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "lacuna/autodiff/shapes.hpp"
 #include "lacuna/autodiff/statistics.hpp"
-#include "lacuna/nn/optimizers.hpp"
+#include "nn/src/optimizers/part.hpp"
 #include "nn/src/option_ranges.hpp"
 
 namespace lacuna::nn {
@@ -19,13 +20,12 @@ Tensor rate_tensor(double rate) {
   return Tensor::full({}, rate, DType::f64);
 }
 
-// An entry with no value is a parameter that is left alone.
-void clip_all(std::span<Var> gradients, const Clipping& limits) {
+void clip_all(std::span<detail::Part> parts, const Clipping& limits) {
   // The norm of finite entries may not be finite. A power of two makes room for it, and changes no digit.
   constexpr double shrink = 0x1p-20;
   std::vector<Var> norms;
-  for (Var& gradient : gradients) {
-    if (!gradient.has_value()) continue;
+  for (detail::Part& part : parts) {
+    Var& gradient = part.gradient;
     if (limits.value) gradient = clip(gradient, -*limits.value, *limits.value);
     if (!limits.norm) continue;
     gradient *= shrink;
@@ -33,9 +33,16 @@ void clip_all(std::span<Var> gradients, const Clipping& limits) {
   }
   if (norms.empty()) return;
   const Var scale = minimum(*limits.norm / (norm2(stack(norms)) + norm_epsilon * shrink), 1 / shrink);
-  for (Var& gradient : gradients) {
-    if (gradient.has_value()) gradient *= cast(scale, gradient.dtype());
-  }
+  for (detail::Part& part : parts) part.gradient *= cast(scale, part.gradient.dtype());
+}
+
+detail::PartUpdate whole_update(const std::function<Optimizer::Update(Optimizer::Slot&)>& rule, Optimizer::Slot& slot) {
+  Optimizer::Update update = rule ? rule(slot) : Optimizer::Update();
+  if (!update) detail::fail("optimizer: the rule gives no update for {:?}", slot.parameter().name());
+  return {[update = std::move(update), parameter = slot.parameter()](const detail::Part& part, const Var& rate) {
+    update(part.gradient, rate);
+    if (part.checks) require_finite(Var(parameter));
+  }};
 }
 
 }  // namespace
@@ -52,6 +59,13 @@ State Optimizer::Slot::moment(std::string_view role, double initial) {
 
 Optimizer::Optimizer(const ParameterGroups& parameters, OptimizerOptions options,
                      const std::function<Update(Slot&)>& rule)
+    : Optimizer([&](Slot& slot) { return whole_update(rule, slot); }, parameters, std::move(options)) {
+  if (std::ranges::any_of(members_, &Member::lazy))
+    detail::fail("optimizer: a rule of your own cannot be lazy; Gradients::sparse gives the rows that a step needs");
+}
+
+Optimizer::Optimizer(const std::function<detail::PartUpdate(Slot&)>& rule, const ParameterGroups& parameters,
+                     OptimizerOptions options)
     : schedule_(std::move(options.schedule)),
       clip_(options.clip),
       learning_rate_("learning_rate", rate_tensor(options.learning_rate)),
@@ -67,30 +81,36 @@ Optimizer::Optimizer(const ParameterGroups& parameters, OptimizerOptions options
       if (!seen.insert(detail::CellAccess::cell(parameter).get()).second) {
         detail::fail("optimizer: \"{}\" is listed twice, and would be updated twice", parameter.name());
       }
+      if (group.lazy && parameter.shape().rank() == 0)
+        detail::fail("optimizer: {:?} is a scalar, which has no rows to be lazy about", parameter.name());
       Slot slot(parameter, weight_decay);
-      Update update = rule ? rule(slot) : Update();
-      if (!update) detail::fail("optimizer: the rule gives no update for {:?}", parameter.name());
-      members_.push_back({std::move(slot), group.rate_scale, std::move(update)});
+      detail::PartUpdate update = rule(slot);
+      members_.push_back({std::move(slot), group.rate_scale, group.lazy, std::move(update)});
     }
   }
   if (members_.empty()) detail::fail("optimizer: there are no parameters; build the model before its optimizer");
 }
 
-void Optimizer::step(const Gradients& gradients) {
+void Optimizer::step(const Gradients& gradients) { take_step(gradients, false); }
+
+void Optimizer::take_step(const Gradients& gradients, bool checks) {
+  using Rows = detail::Part::Rows;
   const NoGrad untracked;
-  detail::SmallVector<Var, 16> chosen;
+  detail::SmallVector<const Member*, 16> moving;
+  detail::SmallVector<detail::Part, 16> parts;
   for (const Member& member : members_) {
-    const bool moves = !member.slot.parameter_.is_frozen() && gradients.contains(member.slot.parameter_);
-    chosen.push_back(moves ? gradients[member.slot.parameter_] : Var());
+    const Parameter& parameter = member.slot.parameter_;
+    if (parameter.is_frozen() || !gradients.contains(parameter)) continue;
+    moving.push_back(&member);
+    const Rows rows = member.update.rests_at_zero ? Rows::listed : member.lazy ? Rows::nonzero : Rows::all;
+    parts.emplace_back(gradients, parameter, rows).checks = checks;
   }
-  if (clip_.value || clip_.norm) clip_all(chosen, clip_);
+  if (clip_.value || clip_.norm) clip_all(parts, clip_);
 
   const Var rate = scheduled_rate();
   detail::Transaction transaction;
-  for (int i = 0; i < chosen.size(); ++i) {
-    if (!chosen[i].has_value()) continue;
-    const Member& member = members_[i];
-    member.update(chosen[i], member.rate_scale == 1 ? rate : rate * member.rate_scale);
+  for (int i = 0; i < parts.size(); ++i) {
+    moving[i]->update.run(parts[i], moving[i]->rate_scale == 1 ? rate : rate * moving[i]->rate_scale);
   }
   steps_.assign(steps_ + 1);
   transaction.commit();

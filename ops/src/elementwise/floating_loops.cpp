@@ -62,6 +62,9 @@ template <class T> struct Formulas {
   static HWY_INLINE V clip(V x, V low, V high) { return math::minimum(math::maximum(x, low), high); }
   static HWY_INLINE V where(M condition, V a, V b) { return hn::IfThenElse(condition, a, b); }
 
+  static HWY_INLINE V mul_then_add(V a, V b, V c) { return a * b + c; }
+  static HWY_INLINE V chain_then_add(V a, V b, V c) { return math::chain(a, b) + c; }
+
   static HWY_INLINE V square_gradient(V g, V x) { return math::chain(g, x + x); }
   static HWY_INLINE V tanh_gradient(V g, V y) { return math::chain(g, hn::NegMulAdd(y, y, constant(1))); }
   static HWY_INLINE V sigmoid_gradient(V g, V y) { return math::chain(g, y * (constant(1) - y)); }
@@ -209,6 +212,13 @@ Kernel floating_kernel(Function function, DType dtype) {
   return detail::dispatch<is_floating>(dtype, [&]<class T>() { return floating_table<T>[function]; });
 }
 
+Loop product_sum_loop(Function product, DType dtype) {
+  return detail::dispatch<is_floating>(dtype, [&]<class T>() {
+    using F = Formulas<T>;
+    return (product == Function::mul ? cheap<T, F::mul_then_add> : cheap<T, F::chain_then_add>).loop;
+  });
+}
+
 }  // namespace
 }  // namespace lacuna::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -217,6 +227,12 @@ HWY_AFTER_NAMESPACE();
 namespace lacuna::kernels {
 
 HWY_EXPORT(floating_kernel);
+HWY_EXPORT(product_sum_loop);
+
+Loop find_product_sum_loop(Function product, DType dtype) {
+  if (!is_floating(dtype) || (product != Function::mul && product != Function::chain)) return nullptr;
+  return HWY_DYNAMIC_DISPATCH(product_sum_loop)(product, dtype);
+}
 
 Kernel find_floating_kernel(Function function, DType dtype) {
   return HWY_DYNAMIC_DISPATCH(floating_kernel)(function, dtype);

@@ -35,6 +35,9 @@ struct KernelTable {
 };
 
 Kernel find_floating_kernel(Function function, DType dtype);
+/// A loop that adds its third operand to the product of the first two, with the bits of a `mul` or a `chain` and then
+/// an `add`. It is null for any other function, and for integers.
+Loop find_product_sum_loop(Function product, DType dtype);
 Kernel find_special_kernel(Function function, DType dtype);
 
 /// The constants of GELU's tanh form, x * sigmoid(x * (linear + cubic * x^2)).

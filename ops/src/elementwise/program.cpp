@@ -26,12 +26,11 @@ Program::Slot Program::load(const TensorView& input) {
 
 Program::Slot Program::compute(Function function, std::span<const Slot> operands, DType result) {
   const Kernel kernel = require_kernel(function, values_[operands.back()].dtype, result);
-  Instruction instruction{kernel.loop, {}, static_cast<Slot>(values_.size())};
+  Instruction instruction{function, kernel.loop, {}, static_cast<Slot>(values_.size())};
   for (int i = 0; i < max_operands; ++i) {
     instruction.operands[i] = operands[std::min<std::size_t>(i, operands.size() - 1)];
-    int& last_use = values_[instruction.operands[i]].last_use;
-    last_use = std::max(last_use, static_cast<int>(instructions_.size()));
   }
+  for (const Slot operand : operands) ++values_[operand].uses;
   cost_ += kernel.cost;
   values_.push_back({result});
   instructions_.push_back(instruction);
@@ -41,12 +40,35 @@ Program::Slot Program::compute(Function function, std::span<const Slot> operands
 void Program::store(Slot slot) { values_[slot].output = output_count_++; }
 
 void Program::sum(Slot slot, double divisor) {
-  values_[slot].last_use = std::numeric_limits<int>::max();
+  ++values_[slot].uses;
   sums_.push_back({slot, divisor, output_count_++});
   ++cost_;
 }
 
+// Cheap functions wait for their loads and stores, of which this saves a third.
+void Program::join_products_to_sums() {
+  std::vector<Instruction> joined;
+  for (const Instruction& next : instructions_) {
+    if (next.function == Function::add && !joined.empty()) {
+      Instruction& last = joined.back();
+      const Value& product = values_[last.result];
+      const Loop loop = find_product_sum_loop(last.function, product.dtype);
+      const bool is_left = next.operands[0] == last.result;
+      if (loop != nullptr && product.uses == 1 && product.output < 0 && (is_left || next.operands[1] == last.result)) {
+        last = {Function::add, loop, {last.operands[0], last.operands[1], next.operands[is_left ? 1 : 0]}, next.result};
+        continue;
+      }
+    }
+    joined.push_back(next);
+  }
+  instructions_ = std::move(joined);
+}
+
 void Program::assign_places() {
+  for (int position = 0; position < std::ssize(instructions_); ++position) {
+    for (const int operand : instructions_[position].operands) values_[operand].last_use = position;
+  }
+  for (const Sum& total : sums_) values_[total.operand].last_use = std::numeric_limits<int>::max();
   const auto first_output = static_cast<int>(inputs_.size());
   const int first_register = first_output + output_count_;
   std::vector<int> free_places;
@@ -69,6 +91,7 @@ void Program::assign_places() {
 }
 
 void Program::finish() {
+  join_products_to_sums();
   assign_places();
   for (const Value& value : values_) widest_ = std::max(widest_, size_of(value.dtype));
   const std::uint64_t fitting = cache_budget / (widest_ * (registers_ + std::ssize(inputs_) + output_count_));

@@ -36,6 +36,7 @@ class Program {
  private:
   struct Value {
     DType dtype;
+    int uses = 0;
     int last_use = -1;
     int place = -1;  // In the table of addresses: inputs, then outputs, then registers.
     int output = -1;
@@ -45,6 +46,7 @@ class Program {
     std::int64_t buffer = 0;
   };
   struct Instruction {
+    Function function;
     Loop loop;
     std::array<int, max_operands> operands;  // Slots, until `finish` makes them places.
     int result;
@@ -55,6 +57,7 @@ class Program {
     int output;
   };
 
+  void join_products_to_sums();
   void assign_places();
   void run_tiles(Inputs inputs, Outputs outputs, std::int64_t total, std::int64_t first, std::int64_t last,
                  std::byte* partial_sums) const;

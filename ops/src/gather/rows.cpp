@@ -5,10 +5,12 @@
 
 #include "core/src/dispatch.hpp"
 #include "core/src/parallel.hpp"
+#include "core/src/walk.hpp"
 #include "lacuna/core/tensor.hpp"
 #include "ops/src/elementwise/map.hpp"
 #include "ops/src/gather/repeats.hpp"
 #include "ops/src/gather/row_job.hpp"
+#include "ops/src/packed.hpp"
 #include "ops/src/simd/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -231,6 +233,27 @@ void gather_rows(const RowMap& map, DType dtype, const std::byte* table, std::by
                        [&](std::int64_t begin, std::int64_t end) {
                          HWY_DYNAMIC_DISPATCH(gather_job)({map, dtype, table, list, begin, end});
                        });
+}
+
+void gather_rows(const RowMap& map, const TensorView& table, std::byte* list) {
+  // Finding a row of a strided table costs about as much as copying this many elements.
+  constexpr std::int64_t search_cost = 64;
+  const std::int64_t cost = map.width + search_cost;
+  if (table.layout().is_contiguous() || map.count * cost >= map.height * map.width)
+    return gather_rows(map, table.dtype(), Packed(table).bytes(), list);
+  const detail::Walk walk(table);
+  const std::int64_t row_bytes = map.width * size_of(table.dtype());
+  detail::parallel_for(map.batches * map.repeats * map.count, cost, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t at = begin; at < end; ++at) {
+      const std::int64_t which = at / map.count;
+      const std::int64_t row = map.rows[which / map.repeats * map.count + at % map.count];
+      if (row == RowMap::nowhere) {
+        std::memset(list + at * row_bytes, 0, row_bytes);
+      } else {
+        walk.read(table.bytes(), (which * map.height + row) * map.width, map.width, list + at * row_bytes);
+      }
+    }
+  });
 }
 
 void scatter_rows(const RowMap& map, DType dtype, const std::byte* list, std::byte* table,

@@ -34,8 +34,7 @@ std::int64_t even_part(std::int64_t total, std::int64_t most, std::int64_t unit)
 }
 
 template <class T> HWY_INLINE bool transposes_in_registers(const Gemm<T>& job) {
-  return job.m <= most_transposing_rows && job.k >= block_lanes<T> && job.b.row_stride == 1 &&
-         job.b.column_stride != 1 && job.n > 1;
+  return job.m <= few_rows && job.k >= block_lanes<T> && job.b.row_stride == 1 && job.b.column_stride != 1 && job.n > 1;
 }
 
 // A packed panel lies in few pages and spreads over the cache's sets, but copying it pays only if it is used often.
@@ -111,7 +110,28 @@ template <class T> HWY_NOINLINE void multiply_by_strips(const Gemm<T>& block) {
   }
 }
 
-template <class T> HWY_INLINE void multiply_block(const Gemm<T>& block) {
+// As many columns of a single row as fill tiles that are wider than a panel. It gives their number.
+template <class T> HWY_NOINLINE std::int64_t multiply_row_widely(const Gemm<T>& row) {
+  std::int64_t column = 0;
+  const auto tiles = [&](std::int64_t vectors, void (*multiply)(const Gemm<T>&)) {
+    for (; column + vectors * lanes<T> <= row.n; column += vectors * lanes<T>)
+      multiply(columns_of(row, column, vectors * lanes<T>));
+  };
+  if (row.b.column_stride == 1) {
+    tiles(8, [](const Gemm<T>& tile) { multiply_rows<T, 1, 8>(tile, 0); });
+    tiles(4, [](const Gemm<T>& tile) { multiply_rows<T, 1, 4>(tile, 0); });
+  } else if (transposes_in_registers(row) && row.a.column_stride == 1) {
+    tiles(4, transposing_row<T, 4>);
+  }
+  return column;
+}
+
+template <class T> HWY_INLINE void multiply_block(Gemm<T> block) {
+  if (block.m == 1) {
+    const std::int64_t done = multiply_row_widely(block);
+    if (done == block.n) return;
+    block = columns_of(block, done, block.n - done);
+  }
   if (transposes_in_registers(block)) {
     for (std::int64_t column = 0; column < block.n; column += 2 * lanes<T>) {
       multiply_transposing(columns_of(block, column, std::min(2 * lanes<T>, block.n - column)));
@@ -158,19 +178,21 @@ template <class T> HWY_NOINLINE void multiply_down(const Gemm<T>& job) {
 template <class T> HWY_INLINE bool is_faster_down(const Gemm<T>& job) {
   // Costs are in vector multiply-adds.
   constexpr std::int64_t transposing = 5;
+  constexpr std::int64_t transposing_in_registers = 2;
   constexpr std::int64_t setting_up = 200;
   const std::int64_t row_vectors = ceil_div(job.n, lanes<T>);
   const std::int64_t column_vectors = ceil_div(job.m, lanes<T>);
   const std::int64_t across = job.k * row_vectors * (job.m + (job.b.column_stride == 1 ? 0 : transposing));
-  const std::int64_t down = job.k * column_vectors * (job.n + (job.a.row_stride == 1 ? 0 : transposing));
+  const std::int64_t transposing_a = job.a.row_stride == 1 ? 0 : job.n == 1 ? transposing_in_registers : transposing;
+  const std::int64_t down = job.k * column_vectors * (job.n + transposing_a);
   const std::int64_t copies = job.bias != nullptr || job.accumulate ? 2 : 1;
   return down + copies * job.m * row_vectors * transposing + setting_up < across - across / 32;
 }
 
 template <class T> HWY_INLINE void multiply(const Gemm<T>& job) {
   if (is_faster_down(job)) return multiply_down(job);
-  // A few columns past the last whole vector would leave most of another one idle.
-  const std::int64_t ragged = job.n % lanes<T>;
+  // A few columns past the last whole vector would leave most of another one idle. One row waits for memory anyway.
+  const std::int64_t ragged = job.m > 1 ? job.n % lanes<T> : 0;
   if (ragged == 0 || ragged == job.n || !is_faster_down(columns_of(job, job.n - ragged, ragged)))
     return multiply_across(job);
   multiply_across(columns_of(job, 0, job.n - ragged));

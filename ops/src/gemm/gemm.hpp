@@ -29,6 +29,9 @@ template <class T> struct Gemm {
 /// The multiply-adds in one unit of `parallel_for`'s cost.
 inline constexpr std::int64_t multiply_adds_per_unit = 8;
 
+/// Up to this many rows of A, copying B into another layout costs more than the product.
+inline constexpr std::int64_t few_rows = 4;
+
 /// Threaded when large. Each element's terms are added in an order that depends on k alone.
 void gemm(const Gemm<float>& job);
 void gemm(const Gemm<double>& job);

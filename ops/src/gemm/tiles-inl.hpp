@@ -22,9 +22,6 @@ constexpr int tile_rows(int vectors) { return vectors == widest_tile ? 6 : 8; }
 // From this many terms on, a tile takes long enough to fetch its part of C from a far cache meanwhile.
 inline constexpr std::int64_t long_depth = 128;
 
-/// The most rows that `multiply_transposing` takes.
-inline constexpr int most_transposing_rows = 4;
-
 template <class T, int Rows, int Vectors> class Tile {
  public:
   HWY_INLINE Tile() {
@@ -37,7 +34,7 @@ template <class T, int Rows, int Vectors> class Tile {
 #pragma GCC unroll 8
     for (int row = 0; row < Rows; ++row) {
       const Vec<T> factor = hn::Set(Tag<T>(), a[row * a_stride]);
-#pragma GCC unroll 4
+#pragma GCC unroll 8
       for (int v = 0; v < Count; ++v) {
         sums_[row][first_vector + v] = hn::MulAdd(factor, b[v], sums_[row][first_vector + v]);
       }
@@ -58,7 +55,7 @@ template <class T, int Rows, int Vectors> class Tile {
       const std::int64_t stride = job.bias != nullptr ? 0 : job.c_stride;
 #pragma GCC unroll 8
       for (int row = 0; row < Rows; ++row, addend += stride) {
-#pragma GCC unroll 4
+#pragma GCC unroll 8
         for (int v = 0; v < Vectors; ++v) {
           sums_[row][v] = sums_[row][v] + load(addend + v * lanes<T>, v + 1 < Vectors ? lanes<T> : last_count);
         }
@@ -66,7 +63,7 @@ template <class T, int Rows, int Vectors> class Tile {
     }
 #pragma GCC unroll 8
     for (int row = 0; row < Rows; ++row, c += job.c_stride) {
-#pragma GCC unroll 4
+#pragma GCC unroll 8
       for (int v = 0; v < Vectors; ++v) store(sums_[row][v], c + v * lanes<T>, v + 1 < Vectors ? lanes<T> : last_count);
     }
   }
@@ -86,7 +83,7 @@ template <class T, int Rows, int Vectors> HWY_NOINLINE void multiply_rows(const 
     if (job.accumulate && job.k >= long_depth) tile.prefetch(job.c + row * job.c_stride, job.c_stride);
     for (std::int64_t left = job.k; left > 0; --left, a += job.a.column_stride, b += job.b.row_stride) {
       Vec<T> across[Vectors];
-#pragma GCC unroll 4
+#pragma GCC unroll 8
       for (int v = 0; v < Vectors; ++v) {
         const T* source = b + v * lanes<T>;
         across[v] = has_masked_memory && v + 1 == Vectors ? load_first(Tag<T>(), source, last_count) : load(source);
@@ -107,6 +104,36 @@ template <class T, int Vectors = widest_tile> HWY_INLINE void multiply_panel(con
     if (panel.n <= (Vectors - 1) * lanes<T>) return multiply_panel<T, Vectors - 1>(panel);
   }
   multiply_rows<T, tile_rows(Vectors), Vectors>(panel, 0);
+}
+
+// One row, whose few sums would each wait for their last term. So it has more of them, and each takes a cache line of
+// terms in its turn.
+template <class T, int Vectors> HWY_NOINLINE void transposing_row(const Gemm<T>& panel) {
+  constexpr std::int64_t line = 64 / sizeof(T);
+  const Gemm<T> job = panel;
+  Tile<T, 1, Vectors> tile;
+  const auto add_blocks = [&]<int Terms>(std::int64_t start, std::int64_t first) HWY_ATTR {
+    const T* columns = job.b.data + start;
+#pragma GCC unroll 4
+    for (int v = 0; v < Vectors; ++v, columns += lanes<T> * job.b.column_stride) {
+#pragma GCC unroll 4
+      for (int block = 0; block < Terms; block += block_lanes<T>) {
+        const auto across = load_transposed(columns + block, job.b.column_stride, lanes<T>);
+#pragma GCC unroll 4
+        for (int i = 0; i < block_lanes<T>; ++i) {
+          if (i >= first) tile.template add<1>(job.a.data + start + block + i, 0, &across[i], v);
+        }
+      }
+    }
+  };
+  std::int64_t at = 0;
+  for (; at + line <= job.k; at += line) add_blocks.template operator()<line>(at, 0);
+  // The last block may overlap the one before.
+  for (; at < job.k; at += block_lanes<T>) {
+    const std::int64_t start = std::min(at, job.k - block_lanes<T>);
+    add_blocks.template operator()<block_lanes<T>>(start, at - start);
+  }
+  tile.finish(job, job.c);
 }
 
 template <class T, int Rows, int Vectors> HWY_NOINLINE void transposing_tile(const Gemm<T>& panel) {
@@ -142,7 +169,7 @@ template <class T, int Rows, int Vectors> HWY_NOINLINE void transposing_tile(con
 
 /// A job of a few rows and at most two vectors, whose B has contiguous columns of at least `block_lanes`. B is used so
 /// few times that it is transposed in registers and never stored.
-template <class T, int Rows = most_transposing_rows> HWY_INLINE void multiply_transposing(const Gemm<T>& panel) {
+template <class T, int Rows = few_rows> HWY_INLINE void multiply_transposing(const Gemm<T>& panel) {
   if constexpr (Rows > 1) {
     if (panel.m < Rows) return multiply_transposing<T, Rows - 1>(panel);
   }

@@ -92,13 +92,14 @@ template <class T> struct BackwardStep {
 template <class V> HWY_INLINE V sigmoid_slope(V y) { return hn::NegMulAdd(y, y, y); }
 template <class V> HWY_INLINE V tanh_slope(V y) { return hn::NegMulAdd(y, y, splat<V>(1)); }
 
-enum class Pass : std::uint8_t { forward, backward };
+/// A brief pass is a forward one through a few rows in all, as for one frame of a stream.
+enum class Pass : std::uint8_t { forward, brief, backward };
 
 /// The weights of `count` gates from `first` on, as the right-hand side of that pass's products.
 template <class T> Panels<T> pack_gates(Matrix<T> weight, std::int64_t width, int first, int count, Pass pass) {
   const Matrix<T> rows = weight.from(first * width, 0);
-  if (pass == Pass::forward) return {rows.transposed(), width, count * width};
-  return {rows, count * width, width};
+  if (pass == Pass::backward) return {rows, count * width, width, true};
+  return {rows.transposed(), width, count * width, pass != Pass::brief};
 }
 
 template <class T> class GruCell {

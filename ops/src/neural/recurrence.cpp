@@ -194,7 +194,8 @@ template <class Run> void with_kernel(const Recurrence& job, Pass pass, const Ru
 }
 
 void run_recurrence(const Recurrence& job, const RecurrenceResults<TensorRef>& out) {
-  with_kernel(job, Pass::forward, [&](const auto& kernel) { kernel.forward(out); });
+  const bool is_brief = job.projected.shape()[0] * job.projected.shape()[1] <= few_rows;
+  with_kernel(job, is_brief ? Pass::brief : Pass::forward, [&](const auto& kernel) { kernel.forward(out); });
 }
 
 void run_recurrence_backward(const Recurrence& job, const RecurrenceResults<TensorView>& upstream,

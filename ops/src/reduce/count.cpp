@@ -21,12 +21,24 @@ std::int64_t count_bytes(const std::byte* flags, std::int64_t length) {
       std::memcpy(&word, flags + 8 * i, 8);
       counters += word;
     }
-    for (; counters != 0; counters >>= 8) total += static_cast<std::int64_t>(counters & 0xFF);
+    // Neighbours add up in 16 bits, and the multiplication sums those four in the top ones.
+    const std::uint64_t pairs = (counters & 0x00FF00FF00FF00FF) + (counters >> 8 & 0x00FF00FF00FF00FF);
+    total += static_cast<std::int64_t>(pairs * 0x0001000100010001 >> 48);
     flags += 8 * words;
     length -= 8 * words;
   }
   for (std::int64_t i = 0; i < length; ++i) total += static_cast<std::int64_t>(flags[i]);
   return total;
+}
+
+// The number of terms if the axes are the last ones, and otherwise 0.
+std::int64_t trailing_length(const Shape& shape, detail::AxisSet axes) {
+  int first = shape.rank();
+  while (first > 0 && detail::has_axis(axes, first - 1)) --first;
+  for (int axis = 0; axis < first; ++axis) {
+    if (detail::has_axis(axes, axis)) return 0;
+  }
+  return detail::extent_product(shape, first, shape.rank());
 }
 
 }  // namespace
@@ -42,6 +54,14 @@ void count_true(const TensorView& flags, detail::AxisSet axes, const TensorRef& 
   const TensorView small = flags.with_layout({distinct, flags.strides(), flags.layout().offset()});
   if (out.size() == 1) {
     *out.data<std::int64_t>() = repeats * count_bytes(Packed(small).bytes(), small.size());
+    return;
+  }
+  if (const std::int64_t length = trailing_length(small.shape(), axes);
+      length > 0 && out.size() * length == small.size()) {
+    const Packed rows(small);
+    auto* counts = out.data<std::int64_t>();
+    for (std::int64_t row = 0, count = out.size(); row < count; ++row)
+      counts[row] = repeats * count_bytes(rows.bytes() + row * length, length);
     return;
   }
   Tensor ones = Tensor::empty(small.shape(), DType::i64);

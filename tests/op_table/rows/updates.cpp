@@ -1,5 +1,6 @@
 #include "autodiff/src/ops/updates/updates.hpp"
 
+#include "autodiff/src/ops/updates/table_rows.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "tests/op_table/row.hpp"
 
@@ -16,6 +17,10 @@ const Rows rows({
     {"adam_update",
      {real({3, 7}), real({3, 7}), real({3, 7}, 0.5, 2), integers({}, 0, 9), real({3, 7}), real({}, 0.1, 0.5)},
      plain(adam_update)},
+    {"first_uses", {integers({9}, -2, 4)}, plain([](const Vars& x) { return detail::first_uses(x[0]); })},
+    {"replace_rows", {real({5, 2}), integers({4}, -1, 7), real({4, 2})}, plain([](const Vars& x) {
+       return detail::replace_rows(x[0], x[1], x[2]);
+     })},
 });
 
 }  // namespace

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "lacuna/autodiff/masked.hpp"
@@ -15,6 +16,12 @@ struct BackwardOptions {
   bool keep_graph = false;
 };
 
+/// A gradient that is zero but in a few rows, along its first axis.
+struct SparseGradient {
+  Var rows;    ///< Their i64 positions [count], from 0. The values of a row that is listed twice add up.
+  Var values;  ///< [count, ...]
+};
+
 /// Gradients by leaf, where a leaf is a Parameter or the result of `track`.
 class Gradients {
  public:
@@ -24,6 +31,10 @@ class Gradients {
   Var operator[](const Var& leaf) const;
   /// The gradient of a parameter, which is zero if the loss does not depend on it or it is frozen.
   Var operator[](const Parameter& parameter) const;
+
+  /// The gradient of a table that the loss reads only through `take` along its first axis, with at most a quarter as
+  /// many indices as it has rows. For any other parameter, and after a differentiable pass, there is none.
+  std::optional<SparseGradient> sparse(const Parameter& parameter) const;
 
   /// Whether the loss depends on the leaf.
   bool contains(const Var& leaf) const;
@@ -43,8 +54,11 @@ class Gradients {
   struct Entry {
     detail::NodeHandle leaf;
     Var gradient;
+    Var rows = {};  // If it has a value, `gradient` holds those rows alone.
+
+    Var whole() const;
   };
-  const Var* find(const detail::Node* leaf) const;
+  const Entry* find(const detail::Node* leaf) const;
 
   detail::SmallVector<Entry, 4> entries_;  // In the order in which the leaves were made.
 };

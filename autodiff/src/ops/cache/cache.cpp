@@ -145,14 +145,7 @@ Var attention_after(const KeysAndValues& past, const Var& length, const Var& que
 Var put_rows(const Var& x, const Var& rows, const Var& start) { return apply(put_rows_op, {x, rows, start}); }
 
 void put_rows_in(State& cell, const Var& rows, const Var& start) {
-  if (thread_context.recording != nullptr || thread_context.transaction != nullptr)
-    return cell.assign(put_rows(cell, rows, start));
-  const Tensor new_rows = detach(rows).value();
-  const Tensor& first = start.value();
-  const std::array alone{CellAccess::cell(cell).get()};
-  const CellLocks lock(alone);
-  require_rows_fit(lock.value(*alone[0]), new_rows, first);
-  write_rows(lock.changed(*alone[0]).mutable_ref(), new_rows, first);
+  Transaction::rewrite(cell, put_rows_op, {rows, start});
 }
 
 }  // namespace lacuna::detail

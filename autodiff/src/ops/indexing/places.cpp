@@ -5,8 +5,11 @@
 #include "autodiff/src/ops/mask_input.hpp"
 #include "autodiff/src/ops/masks.hpp"
 #include "autodiff/src/ops/table.hpp"
+#include "autodiff/src/ops/updates/table_rows.hpp"
 #include "autodiff/src/ops/views.hpp"
 #include "core/src/shape_rules.hpp"
+#include "lacuna/autodiff/elementwise.hpp"
+#include "lacuna/autodiff/shapes.hpp"
 #include "ops/src/elementwise/map.hpp"
 #include "ops/src/gather/rows.hpp"
 #include "ops/src/packed.hpp"
@@ -54,7 +57,7 @@ Places places_of(const Backward& rule, int mask_input) {
 
 void run_gather(IndexForm form, const Call& call, const TensorRef& out) {
   const kernels::RowMap map = map_rows(form, call, gather_mask);
-  kernels::gather_rows(map, out.dtype(), kernels::Packed(call[0]).bytes(), out.bytes());
+  kernels::gather_rows(map, call[0], out.bytes());
 }
 
 void infer_scatter(IndexForm form, const Call& call, Specs& specs) {
@@ -124,6 +127,27 @@ VarList batched_places(BatchedCall& call) {
   return call.apply_with(indexing);
 }
 
+void gather_gradient(Backward& rule) {
+  const Places places = places_of(rule, gather_mask);
+  const Shape& table = rule.spec(0).shape;
+  const Addressing& at = places.addressing;
+  const bool looks_up_rows = at.form == IndexForm::slices && at.batch_dims == 0 &&
+                             resolve_axis(at.axis, table.rank()) == 0 && places.indices.shape().is_fixed();
+  if (!looks_up_rows || !rule.takes_rows(places.indices.size()))
+    return rule.give(0, places.write(rule.take_total(0), rule.upstream(), Combine::add));
+
+  Dims listed = table.dims();
+  listed[0] = places.indices.size();
+  SparseGradient lookup{listed_rows(places.indices, table[0]), reshape(rule.upstream(), listed)};
+  if (places.valid.has_value()) {
+    // A hidden index adds zeros to the first row.
+    const Var valid = reshape(broadcast_to(places.valid, places.indices.shape()), {-1});
+    std::fill(listed.begin() + 1, listed.end(), 1);
+    lookup = {where(valid, lookup.rows, 0), where(reshape(valid, listed), lookup.values, 0)};
+  }
+  rule.give_rows(std::move(lookup));
+}
+
 template <IndexForm Form, bool IsScatter> Attributes indexing_defaults() { return Indexing{Form, IsScatter}; }
 
 template <IndexForm Form> constexpr Op gather_op(std::string_view name) {
@@ -139,10 +163,7 @@ template <IndexForm Form> constexpr Op gather_op(std::string_view name) {
       .kernel = [](const Call& call, Outputs out) { run_gather(Form, call, *out[0]); },
       .row_inputs = [](const Call& call) { return gather_row_inputs(Form, call); },
       .batched = batched_places,
-      .gradient =
-          [](Backward& rule) {
-            rule.give(0, places_of(rule, gather_mask).write(rule.take_total(0), rule.upstream(), Combine::add));
-          },
+      .gradient = gather_gradient,
   };
 }
 
@@ -168,7 +189,6 @@ constexpr Op take_op = gather_op<IndexForm::slices>("take");
 constexpr Op take_along_axis_op = gather_op<IndexForm::elements>("take_along_axis");
 constexpr Op gather_nd_op = gather_op<IndexForm::points>("gather_nd");
 
-constexpr Op scatter_add_op = scatter_op<IndexForm::slices>("scatter_add", Saves::selectors);
 constexpr Op scatter_elements_op = scatter_op<IndexForm::elements>("scatter", Saves::selectors);
 constexpr Op scatter_nd_op = scatter_op<IndexForm::points>("scatter_nd", Saves::selectors);
 
@@ -177,6 +197,8 @@ constexpr Op scatter_reduce_op = scatter_op<IndexForm::elements>("scatter_reduce
 constexpr Op scatter_nd_reduce_op = scatter_op<IndexForm::points>("scatter_nd_reduce", Saves::inputs | Saves::outputs);
 
 }  // namespace
+
+constexpr Op scatter_add_op = scatter_op<IndexForm::slices>("scatter_add", Saves::selectors);
 
 Var Places::read(const Var& x) const {
   constexpr const Op* by_form[] = {&take_op, &take_along_axis_op, &gather_nd_op};

@@ -38,6 +38,9 @@ struct Places {
 };
 
 class Backward;
+struct Op;
+
+extern const Op scatter_add_op;
 
 /// The gradient rule of a scatter that wrote to `places`. Its input 0 is x, and its input 2 is the updates.
 void scatter_gradient(Backward& rule, const Places& places, Combine combine);

@@ -134,6 +134,7 @@ template <class Settings> constexpr Op recurrence_op(std::string_view name, void
           [](const Call& call, Outputs out) {
             kernels::recurrence(recurrence_job<Settings>(call), {*out[0], *out[1], *out[2]});
           },
+      .rows_on_weight = [](const Call& call) { return extent_product(call[projected_input].shape(), 0, 2); },
       .gradient = gradient,
       .composed =
           [](std::span<const Var> inputs, const Attributes& attributes) {

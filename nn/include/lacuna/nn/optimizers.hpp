@@ -10,6 +10,18 @@
 #include "lacuna/nn/lbfgs.hpp"
 #include "lacuna/nn/schedules.hpp"
 
+namespace lacuna::detail {
+class Part;
+struct OptimizerAccess;
+
+/// How a built-in optimizer updates one parameter.
+struct PartUpdate {
+  std::function<void(const Part&, const Var& rate)> run;
+  /// Whether a row whose gradient is zero never moves.
+  bool rests_at_zero = false;
+};
+}  // namespace lacuna::detail
+
 // First-order optimizers, with PyTorch's formulas and defaults.
 namespace lacuna::nn {
 
@@ -20,6 +32,9 @@ struct ParameterGroup {
   double rate_scale = 1;
   /// In place of the optimizer's.
   std::optional<double> weight_decay = std::nullopt;
+  /// Leave a row as it is, with its moments and undecayed, in a step where its gradient is all zeros. A step on a large
+  /// embedding table then costs only as much as the rows that it looked up. It is for the built-in optimizers.
+  bool lazy = false;
 };
 
 /// What an optimizer trains: a list of parameters, or a list of groups. No parameter may appear twice.
@@ -105,12 +120,23 @@ class Optimizer {
   std::vector<State> cells() const;
 
  private:
+  friend class Sgd;
+  friend class Adam;
+  friend class RmsProp;
+  friend class AdaGrad;
+  friend struct detail::OptimizerAccess;
+
   struct Member {
     Slot slot;
     double rate_scale;
-    Update update;
+    bool lazy;
+    detail::PartUpdate update;
   };
 
+  Optimizer(const std::function<detail::PartUpdate(Slot&)>& rule, const ParameterGroups& parameters,
+            OptimizerOptions options);
+
+  void take_step(const Gradients& gradients, bool checks);
   Var scheduled_rate() const;
 
   std::vector<Member> members_;
