@@ -1,5 +1,6 @@
 // Lacuna's contestant, which follows protocol.py.
-// Usage: lacuna_bench eager|compiled|profile WORKLOAD FIXTURE. `profile` prints where a compiled step spends its time.
+// Usage: lacuna_bench eager|compiled|fit|profile WORKLOAD FIXTURE
+// `fit` times a step of an epoch, with its shuffling and batching. `profile` prints where a step spends its time.
 #include <numeric>
 
 #include "protocol.hpp"
@@ -10,7 +11,7 @@ namespace {
 using namespace lacuna;
 using namespace lacuna::protocol;
 
-enum class Mode : std::uint8_t { eager, compiled, profile };
+enum class Mode : std::uint8_t { eager, compiled, fit, profile };
 
 // The fixture's parameters under the names that the layers give them, which are those of PyTorch's modules.
 NamedTensors state_dict(const Fixture& fixture) {
@@ -57,6 +58,7 @@ void run(Mode mode, const Fixture& fixture, const Model& model, const Finish& fi
   const auto step = [&](const Inputs& inputs) -> Var {
     return finish(std::apply([&](const auto&... each) { return model.loss(each...); }, inputs));
   };
+  if (mode == Mode::fit) throw Error("fit needs a workload with samples and targets");
   if (mode == Mode::eager) return report([&](int batch) { return step(batches[batch]); });
   auto compiled = compile(step);
   if (mode == Mode::compiled) return report([&](int batch) { return compiled(batches[batch]); });
@@ -64,11 +66,38 @@ void run(Mode mode, const Fixture& fixture, const Model& model, const Finish& fi
   fmt::print("{}\n", compiled.profile(batches[0]));
 }
 
+// The data are the fixture's batches, many times over.
+template <class Model>
+void time_fit(const Fixture& fixture, nn::ParameterStore& store, const Model& model, nn::Adam& adam) {
+  constexpr int steps_an_epoch = 64;
+  std::vector<Var> inputs;
+  std::vector<Masked> targets;
+  for (int i = 0; i < steps_an_epoch; ++i)
+    std::tie(inputs.emplace_back(), targets.emplace_back()) = Model::inputs(fixture.batches[i % batch_count]);
+  const Clock::time_point start = Clock::now();
+  const nn::Listener stop_in_time{.on_epoch = [&](nn::Training& training) {
+    if (training.history().size() > 3 && seconds_since(start) > 1) training.stop();
+  }};
+  const nn::History history = nn::fit(store, adam, nn::Dataset(concat(inputs), concat(targets)),
+                                      [&](const Var& x, const Masked& y) { return model.loss(x, y); },
+                                      {.epochs = std::numeric_limits<std::int64_t>::max(),
+                                       .batches = {.size = inputs[0].shape()[0]},
+                                       .listeners = {stop_in_time},
+                                       .progress = nullptr});
+  std::vector<double> seconds;
+  for (std::size_t i = 1; i < history.size(); ++i) seconds.push_back(history[i].seconds - history[i - 1].seconds);
+  std::ranges::sort(seconds);
+  fmt::print("{{\"step_us\": {}}}\n", seconds[seconds.size() / 2] / steps_an_epoch * 1e6);
+}
+
 template <class Model> void train(Mode mode, const Fixture& fixture) {
   nn::ParameterStore store({.dtype = fixture.parameters.begin()->second.dtype()});
   const Model model(store.root());
   store.load_state_dict(state_dict(fixture));
   nn::Adam adam(store.parameters(), {.learning_rate = 1e-3});
+  if constexpr (std::derived_from<Model, workloads::Supervised>) {
+    if (mode == Mode::fit) return time_fit(fixture, store, model, adam);
+  }
   run(mode, fixture, model, [&](const Var& loss) {
     adam.step(backward(loss));
     return loss;
@@ -85,9 +114,9 @@ template <class Model> void differentiate(Mode mode, const Fixture& fixture) {
 
 int main(int argc, char** argv) try {
   using namespace lacuna::workloads;
-  if (argc != 4) throw Error("usage: lacuna_bench eager|compiled|profile WORKLOAD FIXTURE");
-  const auto mode =
-      choose<Mode>({{"eager", Mode::eager}, {"compiled", Mode::compiled}, {"profile", Mode::profile}}, argv[1]);
+  if (argc != 4) throw Error("usage: lacuna_bench eager|compiled|fit|profile WORKLOAD FIXTURE");
+  const auto mode = choose<Mode>(
+      {{"eager", Mode::eager}, {"compiled", Mode::compiled}, {"fit", Mode::fit}, {"profile", Mode::profile}}, argv[1]);
   const auto workload = choose<void (*)(Mode, const Fixture&)>({{"op_chain", differentiate<OpChain>},
                                                                 {"tiny_mlp", train<TinyMlp>},
                                                                 {"mlp", train<Mlp>},

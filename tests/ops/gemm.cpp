@@ -115,6 +115,8 @@ TEST_CASE_TEMPLATE("GEMM matches Eigen across its blocks", T, float, double) {
     for (const Addend addend : {Addend::none, Addend::bias, Addend::accumulate}) check_product<T>(size, addend);
   }
   check_product<T>({256, 147, 40}, Addend::bias);
+  check_product<T>({1, 211, 299}, Addend::bias);
+  check_product<T>({211, 1, 299}, Addend::accumulate);
   check_product<T>({101, 593, 9}, Addend::accumulate);
   check_product<T>({2000, 10, 64}, Addend::accumulate);
 }

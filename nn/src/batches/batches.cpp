@@ -79,10 +79,15 @@ std::pair<Dataset, Dataset> Dataset::split(double share, std::uint64_t seed) con
   return {take(order(Slice{0, cut})), take(order(Slice{cut}))};
 }
 
+ColumnList::ColumnList(std::span<const int> columns) : count_(columns.size()) {
+  if (count_ > columns_.size()) detail::fail("a ColumnList holds {} columns at most, not {}", columns_.size(), count_);
+  std::ranges::copy(columns, columns_.begin());
+}
+
 Batches::Batches(Dataset data, const BatchOptions& options, std::int64_t pass)
     : data_(std::move(data)),
       size_(options.size),
-      sequences_(options.sequences),
+      sequences_(options.sequences.positions().begin(), options.sequences.positions().end()),
       lengths_(detail::bucket_lengths(data_, sequences_)) {
   detail::require_positive("Batches: size", size_);
   count_ = data_.size() / size_ + (!options.drop_last && data_.size() % size_ != 0 ? 1 : 0);

@@ -56,11 +56,11 @@ nn::Metrics Evaluation::run() {
   return metrics_of(tallies);
 }
 
-Feed evaluation_feed(const nn::Dataset& data, std::int64_t batch_size, const std::vector<int>& sequences,
+Feed evaluation_feed(const nn::Dataset& data, std::int64_t batch_size, const nn::ColumnList& sequences,
                      const nn::Ranks* ranks, std::string_view role) {
   if (data.size() == 0) fail("{} has no samples", role);
   // Only shuffled batches are put together by length.
-  return feed_of(data, {.size = batch_size, .shuffle = !sequences.empty(), .sequences = sequences}, ranks);
+  return feed_of(data, {.size = batch_size, .shuffle = !sequences.positions().empty(), .sequences = sequences}, ranks);
 }
 
 }  // namespace lacuna::detail

@@ -21,7 +21,7 @@ class Evaluation {
 };
 
 /// All of the data, which `role` names if it is empty.
-Feed evaluation_feed(const nn::Dataset& data, std::int64_t batch_size, const std::vector<int>& sequences,
+Feed evaluation_feed(const nn::Dataset& data, std::int64_t batch_size, const nn::ColumnList& sequences,
                      const nn::Ranks* ranks, std::string_view role);
 
 }  // namespace lacuna::detail

@@ -10,7 +10,7 @@ namespace {
 
 OrderEntries order_of(std::int64_t samples, const nn::BatchOptions& options, std::int64_t source_batches) {
   std::uint64_t sequences = 0;
-  for (const int column : options.sequences) sequences = sequences * 1000 + column + 1;
+  for (const int column : options.sequences.positions()) sequences = sequences * 1000 + column + 1;
   return {{"source_batches", source_batches},
           {"samples", samples},
           {"batch_size", options.size},

@@ -201,6 +201,28 @@ TEST_CASE("a fused stage over many tiles matches eager ops, with the same bits o
   CHECK(std::get<1>(two).item() == std::get<1>(one).item());
 }
 
+TEST_CASE("a product and the sum after it keep their bits, and sums for small ops do not end a fused stage") {
+  const Var t = random_tensor({5000}, DType::f64, 1);
+  const auto fit_slopes = [&](const Var& x, const Var& given) {
+    const Var c = track(given);
+    const Var product = c(0) * x;
+    const Var fitted = c(2) + (product + c(1)) * x + chain(product, x);
+    return std::tuple{detach(fitted), grad(sum(square(fitted)), c)};
+  };
+  auto compiled = compile(fit_slopes);
+  const Var c = random_tensor({3}, DType::f64, 2);
+  CHECK(same_bits(std::get<0>(compiled(t, c)).value(), std::get<0>(fit_slopes(t, c)).value()));
+  CHECK(max(abs(std::get<1>(compiled(t, c)) / std::get<1>(fit_slopes(t, c)) - 1)).item() < 1e-12);
+  CHECK(compiled.profile(t, c).steps.size() == 2);
+}
+
+TEST_CASE("a long dot product compiles to one pass") {
+  auto dot = compile([](const Var& a, const Var& b) { return matmul(a, b); });
+  const Var halves = Tensor::full({4096}, 0.5);
+  CHECK(dot(halves, halves).item() == 1024);
+  CHECK(dot.profile(halves, halves).steps.at(0).op == "mul+sum");
+}
+
 TEST_CASE("a compiled function can be called inside another, and refuses a tracked argument") {
   auto inner = compile([](const Var& x) { return x * 2; });
   auto outer = compile([&](const Var& x) { return inner(x) + 1; });

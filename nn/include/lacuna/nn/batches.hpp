@@ -1,7 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -40,6 +43,23 @@ class Dataset {
   std::vector<Masked> columns_;
 };
 
+/// The positions of up to 32 columns of a Dataset. Unlike a vector, it leaves the options that hold it plain values.
+class ColumnList {
+ public:
+  constexpr ColumnList() = default;
+  /// Such as `{0, 2}`.
+  ColumnList(std::initializer_list<int> columns) : ColumnList(std::span(columns.begin(), columns.size())) {}
+  /// From a vector or an array.
+  explicit ColumnList(std::span<const int> columns);
+
+  /// In the order given.
+  std::span<const int> positions() const { return {columns_.data(), count_}; }
+
+ private:
+  std::array<int, 32> columns_ = {};
+  std::size_t count_ = 0;
+};
+
 /// How a Dataset is cut into batches.
 struct BatchOptions {
   /// The samples in a batch, over all ranks.
@@ -53,7 +73,7 @@ struct BatchOptions {
   /// The columns that are padded sequences [samples, steps, ...]. A batch cuts them to one of a few lengths that holds
   /// its valid steps, those of one extent alike. Shuffled batches hold samples whose first such column is of like
   /// length.
-  std::vector<int> sequences = {};
+  ColumnList sequences = {};
 };
 
 /// One pass over a Dataset: `for (const nn::Dataset& batch : nn::Batches(data, {.size = 64}, epoch))`.

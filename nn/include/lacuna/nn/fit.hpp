@@ -68,7 +68,7 @@ struct EvaluateOptions {
   /// Where to give the notices that `fit` would. Null for nowhere.
   std::FILE* progress = stderr;
   /// As in `BatchOptions`.
-  std::vector<int> sequences = {};
+  ColumnList sequences = {};
   /// Make the same random draws on each call with these batches, and leave the generators as they were.
   bool same_draws = false;
 };

@@ -135,6 +135,15 @@ TEST_CASE("rows of every length move and add on every instruction set") {
   });
 }
 
+TEST_CASE("a few rows of a view are taken without a copy of all of it") {
+  const Var endless = Tensor::full({}, 1).broadcast_to({std::int64_t{1} << 40, 100});
+  CHECK(listed(take(endless, indices({7}))) == List(100, 1));
+
+  const Tensor strided = random_tensor({3, 90, 50}, DType::f64, 1).permute({0, 2, 1})(Slice{}, Slice{}, Slice{5});
+  const Masked rows(indices({49, 0, 999, -2}), Tensor::from<bool>({true, true, false, true}, {4}));
+  CHECK(listed(take(Var(strided), rows, 1).fill(0)) == listed(take(Var(strided.contiguous()), rows, 1).fill(0)));
+}
+
 TEST_CASE("many repeated indices give the same bits on any number of threads") {
   for (const Shape& shape : {Shape{1, 7, 256}, Shape{5, 7, 3}}) {
     const Var x = random_tensor(shape, DType::f32, 1);
