@@ -1,6 +1,6 @@
 #include "autodiff/src/compile/weight_layouts.hpp"
 
-#include "ops/src/gemm/gemm.hpp"
+#include "ops/src/gemm/matmul.hpp"
 
 namespace lacuna::detail {
 

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "ops/src/gemm/matmul.hpp"
+
 namespace lacuna::kernels {
 
 /// A matrix with any strides, counted in elements.
@@ -28,9 +30,6 @@ template <class T> struct Gemm {
 
 /// The multiply-adds in one unit of `parallel_for`'s cost.
 inline constexpr std::int64_t multiply_adds_per_unit = 8;
-
-/// Up to this many rows of A, copying B into another layout costs more than the product.
-inline constexpr std::int64_t few_rows = 4;
 
 /// Threaded when large. Each element's terms are added in an order that depends on k alone.
 void gemm(const Gemm<float>& job);

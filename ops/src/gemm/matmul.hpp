@@ -4,6 +4,9 @@
 
 namespace lacuna::kernels {
 
+/// Up to this many rows of a, copying b into another layout costs more than the product.
+inline constexpr std::int64_t few_rows = 4;
+
 /// The shape of a [..., m, k] times b [..., k, n]. Throws if they do not fit.
 Shape matmul_shape(const Shape& a, const Shape& b);
 

@@ -20,7 +20,7 @@ const std::vector<MakeOptimizer> each_optimizer{
 
 Var row_list(const std::vector<std::int64_t>& rows) { return Tensor::from(rows, {rows.size()}); }
 
-Parameter tall_table() { return {"table", random_tensor({64, 3}, DType::f32, 1)}; }
+Parameter tall_table(DType dtype = DType::f32) { return {"table", random_tensor({64, 3}, dtype, 1)}; }
 
 Gradients as_dense(const Gradients& gradients, const Parameter& table) {
   Gradients dense;
@@ -59,7 +59,7 @@ TEST_CASE("a lookup's sparse gradient stands for the whole one") {
 TEST_CASE("a lazy step is the usual one on the rows that it looks up, and leaves the others alone") {
   const Var used = row_list({2, 9, 63});
   for (const MakeOptimizer& make : each_optimizer) {
-    const Parameter table = tall_table();
+    const Parameter table = tall_table(DType::f64);
     const Tensor before = table.value();
     const Parameter short_table("short", detach(take(table, used)).value());
     nn::Optimizer lazy = make({nn::ParameterGroup{.parameters = {table}, .lazy = true}});

@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "autodiff/src/engine/transaction.hpp"
-#include "autodiff/src/ops/indexing/places.hpp"
 #include "autodiff/src/ops/neural/fused.hpp"
 #include "autodiff/src/ops/reducing.hpp"
 #include "autodiff/src/ops/table.hpp"
@@ -12,6 +11,7 @@
 #include "core/src/walk.hpp"
 #include "lacuna/autodiff/creation.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
+#include "lacuna/autodiff/indexing.hpp"
 #include "lacuna/autodiff/ordering.hpp"
 #include "lacuna/autodiff/shapes.hpp"
 
@@ -88,6 +88,16 @@ void replace_rows_kernel(const Call& call, Outputs out) {
   }
 }
 
+// A spare first row takes the values whose rows are not in the table.
+VarList compose_replace_rows(std::span<const Var> inputs, const Attributes& /*attributes*/) {
+  const Var& table = inputs[0];
+  const Var& rows = inputs[1];
+  std::vector<PadWidth> widths(table.rank(), {0, 0});
+  widths[0] = {1, 0};
+  const Var places = where(logical_and(greater_equal(rows, 0), less(rows, extent(table, 0))), rows + 1, 0);
+  return {scatter_nd(pad(table, widths), unsqueeze(places, -1), inputs[2])(Slice{1})};
+}
+
 // (table, rows, values). A scatter would check its indices, and so could not go over a cell's old value.
 constexpr Op replace_rows_op{
     .name = "replace_rows",
@@ -96,11 +106,7 @@ constexpr Op replace_rows_op{
     .saves = Saves::inputs,
     .infer = infer_replace_rows,
     .kernel = replace_rows_kernel,
-    .composed = [](std::span<const Var> inputs, const Attributes&) -> VarList {
-      const Var points = unsqueeze(inputs[1], -1);
-      const Var named = logical_and(greater_equal(points, 0), less(points, extent(inputs[0], 0)));
-      return {Places{{IndexForm::points}, points, named}.write(inputs[0], inputs[2], Combine::replace)};
-    },
+    .composed = compose_replace_rows,
 };
 
 }  // namespace
