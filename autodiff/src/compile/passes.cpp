@@ -131,7 +131,7 @@ VarList multiply_out(Step& step) {
 // copy of the rest.
 VarList add_rows_apart(const GraphData& graph, Step& step) {
   const ValueRecord& target = graph.values[step.instruction.inputs[0]];
-  const Indexing& indexing = step.attributes.as<Indexing>();
+  const auto& indexing = step.attributes.as<Indexing>();
   const Var& table = step.inputs[0];
   const Var& indices = step.inputs[1];
   if (target.source != Source::cell || graph.cells[target.index].assigned != step.instruction.first_result ||
