@@ -37,24 +37,31 @@ SizeClass size_class(std::size_t bytes) {
   return {4 * (shift - 6) + static_cast<int>(quarters), (quarters + 1) << shift};
 }
 
-struct FreeBlock {
-  FreeBlock* next;
-};
-
-struct Bin {
-  FreeBlock* head;
-  // A thread keeps no more blocks than it has asked for, so one that only frees other threads' tensors hoards nothing.
-  std::size_t room;
-};
+}  // namespace
 
 // Trivially destructible, so it can still be reached while static Tensors are destroyed.
-struct Cache {
+struct detail::BlockCache {
+  struct FreeBlock {
+    FreeBlock* next;
+  };
+
+  struct Bin {
+    FreeBlock* head;
+    // A thread keeps no more blocks than it has asked for, so one that only frees other threads' tensors hoards
+    // nothing.
+    std::size_t room;
+  };
+
   std::array<Bin, class_count> bins;
   std::size_t bytes;
   bool closed;
 };
 
-constinit thread_local Cache cache{};
+namespace {
+
+using Bin = detail::BlockCache::Bin;
+
+constinit thread_local detail::BlockCache cache{};
 
 struct CacheCloser {
   ~CacheCloser() {
@@ -107,6 +114,10 @@ void release_cached_memory() noexcept {
   cache.bytes = 0;
 }
 
+detail::BlockCache& detail::own_block_cache() { return cache; }
+
+void detail::swap_block_caches(BlockCache& other) { std::swap(cache, other); }
+
 void* detail::pool_allocate(std::size_t bytes) {
   if (!is_pooled(bytes)) return system_allocate(bytes);
   const SizeClass size = size_class(bytes);
@@ -125,7 +136,7 @@ void detail::pool_free(void* block, std::size_t bytes) noexcept {
   if (cache.bytes + size.bytes > cache_limit) release_cached_memory();
   --bin.room;
   cache.bytes += size.bytes;
-  bin.head = new (block) FreeBlock{bin.head};
+  bin.head = new (block) BlockCache::FreeBlock{bin.head};
 }
 
 }  // namespace lacuna

@@ -16,6 +16,12 @@ inline constexpr bool pool_reuses_blocks = !__has_feature(address_sanitizer);
 inline constexpr bool pool_reuses_blocks = true;
 #endif
 
+/// The freed blocks that one thread keeps.
+struct BlockCache;
+BlockCache& own_block_cache();
+/// Trades the calling thread's blocks for those of a thread that is not using its own.
+void swap_block_caches(BlockCache& other);
+
 /// A kernel's working array: aligned, not initialised, and free of heap calls once the pool is warm.
 template <class T> class Scratch {
  public:

@@ -14,10 +14,12 @@
 
 #include "core/src/forks.hpp"
 #include "core/src/futex.hpp"
-#include "lacuna/core/memory.hpp"
+#include "core/src/pool.hpp"
 
 namespace lacuna::detail {
 namespace {
+
+using Clock = std::chrono::steady_clock;
 
 // Waking a sleeper takes about 50 microseconds, which is little beside a gap between jobs that is longer than this.
 constexpr std::chrono::microseconds spin_time{2000};
@@ -33,35 +35,41 @@ void pause_core() {
 #endif
 }
 
-// One thread rings, and one other waits. It is not rung again before that wait has ended.
+// One thread rings, and one other waits. It is not rung again before that ring has been claimed.
 class Bell {
  public:
   void ring() {
     if (state_.exchange(rung, std::memory_order_release) == asleep) wake_one(state_);
   }
 
-  void await() {
-    if (std::uint32_t expected = silent; !spin() && state_.compare_exchange_strong(expected, asleep)) {
-      while (!has_rung()) sleep_on(state_, asleep);
+  /// Whether there was a ring that nobody had claimed. The thread that rang may take it back so.
+  bool claim() {
+    std::uint32_t expected = rung;
+    return state_.load(std::memory_order_relaxed) == rung &&
+           state_.compare_exchange_strong(expected, silent, std::memory_order_acquire);
+  }
+
+  /// Waits for a ring and claims it. It keeps its core for `selfish_time`.
+  void await(Clock::duration selfish_time) {
+    while (!spin(selfish_time)) {
+      if (std::uint32_t expected = silent; !state_.compare_exchange_strong(expected, asleep)) continue;
+      while (state_.load(std::memory_order_relaxed) == asleep) sleep_on(state_, asleep);
     }
-    state_.store(silent, std::memory_order_relaxed);
   }
 
  private:
   enum : std::uint32_t { silent, rung, asleep };
 
-  bool has_rung() const { return state_.load(std::memory_order_acquire) == rung; }
-
-  bool spin() const {
-    const auto start = std::chrono::steady_clock::now();
+  bool spin(Clock::duration selfish_time) {
+    const Clock::time_point start = Clock::now();
     for (;;) {
       for (int look = 0; look < 32; ++look) {
-        if (has_rung()) return true;
+        if (claim()) return true;
         pause_core();
       }
-      const auto waited = std::chrono::steady_clock::now() - start;
+      const Clock::duration waited = Clock::now() - start;
       if (waited > spin_time) return false;
-      if (waited > selfish_spin_time) sched_yield();
+      if (waited > selfish_time) sched_yield();
     }
   }
 
@@ -114,12 +122,23 @@ struct Worker {
 
   void serve() {
     role = {.team = nullptr, .is_worker = true, .works_alone = true};
-    for (assigned.await(); share.function != nullptr; assigned.await()) {
+    blocks.store(&own_block_cache(), std::memory_order_release);
+    for (assigned.await(selfish_spin_time); share.function != nullptr; assigned.await(selfish_spin_time)) {
       fesetmode(&mode);
       failure = share.run();
       finished.ring();
     }
     release_cached_memory();
+  }
+
+  // A worker that has not begun may be waiting for a core, so the caller does its share. It does so with the worker's
+  // blocks, or a warm call would go to the heap whenever a share changed hands.
+  void finish(Clock::duration selfish_time) {
+    BlockCache* theirs = blocks.load(std::memory_order_acquire);
+    if (theirs == nullptr || !assigned.claim()) return finished.await(selfish_time);
+    swap_block_caches(*theirs);
+    failure = share.run();
+    swap_block_caches(*theirs);
   }
 
   void stop() {
@@ -134,6 +153,7 @@ struct Worker {
   femode_t mode{};  // The caller's rounding and flushing, or bits would depend on who computed them.
   alignas(cache_line) Bell finished;
   std::exception_ptr failure;
+  std::atomic<BlockCache*> blocks = nullptr;
   pthread_t thread{};
 };
 
@@ -170,13 +190,16 @@ class Team {
       worker.assigned.ring();
     }
     role.works_alone = true;
+    const Clock::time_point start = Clock::now();
     std::exception_ptr earliest = share_of(0).run();
-    role.works_alone = false;
+    // A share that is under way should end soon, and a core that is offered to a busy neighbour is gone for long.
+    const Clock::duration selfish_time = selfish_spin_time + (Clock::now() - start);
     for (std::int64_t thread = 1; thread < threads; ++thread) {
       Worker& worker = *workers_[thread - 1];
-      worker.finished.await();
+      worker.finish(selfish_time);
       if (const std::exception_ptr failure = std::exchange(worker.failure, nullptr); !earliest) earliest = failure;
     }
+    role.works_alone = false;
     if (earliest) std::rethrow_exception(earliest);
   }
 

@@ -23,6 +23,11 @@ class Walk {
   /// The length after which the sequence repeats: 1 for a scalar, a row's for a broadcast row.
   std::int64_t period() const { return period_; }
 
+  /// How many times each element comes, if the sequence is a plain array with every element repeated, and otherwise 0.
+  std::int64_t repeats_of_each() const {
+    return extents_.size() == 2 && strides_[0] == 0 && strides_[1] == element_size_ ? extents_[0] : 0;
+  }
+
   /// The address of element `begin` if the `count` from there lie side by side, else null.
   const std::byte* find_run(const std::byte* first, std::int64_t begin, std::int64_t count) const;
 

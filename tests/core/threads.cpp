@@ -1,9 +1,11 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <bit>
 #include <cfenv>
 #include <csignal>
 #include <future>
+#include <latch>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -11,6 +13,7 @@
 #include "core/src/fail.hpp"
 #include "core/src/forks.hpp"
 #include "core/src/parallel.hpp"
+#include "core/src/pool.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/thread_count.hpp"
 
@@ -32,8 +35,12 @@ using detail::parallel_threshold;
 // The results of `probe` on each of two threads.
 template <class Probe> auto on_two_threads(const Probe& probe) {
   std::array<decltype(probe()), 2> results{};
+  std::latch both_began(2);
   with_threads(2, [&] {
-    parallel_for(2, parallel_threshold, [&](std::int64_t begin, std::int64_t) { results.at(begin) = probe(); });
+    parallel_for(2, parallel_threshold, [&](std::int64_t begin, std::int64_t) {
+      both_began.arrive_and_wait();
+      results.at(begin) = probe();
+    });
   });
   return results;
 }
@@ -69,6 +76,30 @@ TEST_CASE("only large work is split, and only once") {
   CHECK(on_two_threads([] { return range_count(1000, parallel_threshold); }) == std::array{1, 1});
   const auto ids = on_two_threads(std::this_thread::get_id);
   CHECK(ids[0] != ids[1]);
+}
+
+TEST_CASE("the caller does the share of a worker thread that is held up, with that worker's memory") {
+  static std::atomic<bool> is_held;
+  const auto scratch_address = [] { return std::bit_cast<std::uintptr_t>(detail::Scratch<float>(1000).data()); };
+  const pthread_t worker = on_two_threads(pthread_self)[1];
+  const std::uintptr_t workers_block = on_two_threads(scratch_address)[1];
+  // One of the few signals that a worker takes.
+  const auto usual = std::signal(SIGSYS, [](int) {
+    for (is_held = true; is_held;) sched_yield();
+  });
+  pthread_kill(worker, SIGSYS);
+  while (!is_held) std::this_thread::yield();
+
+  std::array<std::uintptr_t, 2> blocks{};
+  const auto share = [&](std::int64_t begin, std::int64_t) {
+    blocks.at(begin) = scratch_address();
+    if (begin == 1) detail::fail("the second share");
+  };
+  CHECK_FAILS("the second share", with_threads(2, [&] { parallel_for(2, parallel_threshold, share); }));
+  CHECK((blocks[1] == workers_block || !detail::pool_reuses_blocks));
+  is_held = false;
+  CHECK(pthread_equal(on_two_threads(pthread_self)[1], worker));
+  std::signal(SIGSYS, usual);
 }
 
 TEST_CASE("the error of the earliest range reaches the caller") {
