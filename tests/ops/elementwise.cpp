@@ -244,6 +244,21 @@ TEST_CASE("every loop gives an element the same bits wherever it lies, and write
   });
 }
 
+TEST_CASE("a column is broadcast along rows of any length") {
+  on_each_instruction_set([] {
+    for (const DType dtype : {DType::boolean, DType::f32, DType::f64}) {
+      for (const int columns : {2, 3, 4, 5, 8, 9, 16, 17, 64, 65, 1000}) {
+        CAPTURE(columns);
+        const Tensor x = random_tensor({7001 / columns, 1}, DType::f64, 1);
+        const Tensor column = dtype == DType::boolean ? mapped(F::less, {x, Tensor::zeros({}, DType::f64)}, dtype)
+                                                      : mapped(F::cast, {x}, dtype);
+        const Tensor rows = column.broadcast_to({x.size(), columns});
+        CHECK(same_bits(mapped(F::cast, {rows}, DType::f64), mapped(F::cast, {rows.contiguous()}, DType::f64)));
+      }
+    }
+  });
+}
+
 TEST_CASE("map gives any layout the bits of its contiguous copy, on one thread or two") {
   for (const Shape& shape : {Shape{2, 3, 5}, Shape{7, 211, 3}, Shape{3, 11, 2500}}) {
     const Tensor x = random_tensor(shape, DType::f32, 1);

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "core/src/parallel.hpp"
 #include "core/src/walk.hpp"
+#include "ops/src/elementwise/spread.hpp"
 
 namespace lacuna::kernels {
 
@@ -23,6 +25,13 @@ class TileSource {
     if (walk_->is_flat()) return first_ + begin * walk_->element_size();
     if (repeats_) return buffer_ + (walk_->period() == 1 ? 0 : begin % walk_->period() * walk_->element_size());
     if (const std::byte* run = walk_->find_run(first_, begin, count)) return run;
+    // Whole rows reach past both ends of the tile, for which the buffer must have room.
+    const int size = walk_->element_size();
+    if (const std::int64_t columns = walk_->repeats_of_each(); can_spread(columns, size) && 2 * columns <= count) {
+      const std::int64_t skipped = begin % columns;
+      spread(first_ + begin / columns * size, buffer_, detail::ceil_div(skipped + count, columns), columns, size);
+      return buffer_ + skipped * size;
+    }
     walk_->read(first_, begin, count, buffer_);
     return buffer_;
   }

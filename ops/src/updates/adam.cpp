@@ -43,8 +43,7 @@ template <class T> void update_as(const AdamJob& job, std::int64_t begin, std::i
   const V limit = splat<V>(largest_gradient(job.dtype));
   const V kept = splat<V>(1 - job.rate * job.decoupled_decay);
 
-  for (std::int64_t at = begin; at < end; at += lanes<T>) {
-    const std::int64_t left = end - at;
+  const auto update = [&](std::int64_t at, std::int64_t left) HWY_ATTR __attribute__((always_inline)) {
     const V w = load(weights + at, left);
     const V given = hn::MulAdd(decay, w, load(gradient + at, left));
     // The difference is NaN for a gradient that is not finite, which must not pass for a large one.
@@ -54,7 +53,9 @@ template <class T> void update_as(const AdamJob& job, std::int64_t begin, std::i
     store(m, new_first_moment + at, left);
     store(v, new_second_moment + at, left);
     store(without_subnormals(hn::NegMulAdd(step_size, m / (hn::Sqrt(v) + epsilon), kept * w)), new_weights + at, left);
-  }
+  };
+  for (; begin + lanes<T> <= end; begin += lanes<T>) update(begin, lanes<T>);
+  if (begin < end) update(begin, end - begin);
 }
 
 void update_range(const AdamJob& job, std::int64_t begin, std::int64_t end) {
