@@ -1,7 +1,8 @@
 """Times Lacuna's eager and compiled steps. Run it through scripts/benchmark.
 
-`peers` compares them with other frameworks. `scaling` compares them with themselves: on two cores, at ten times the
-batch, in float64 and without masks. `science` compares derivatives, served models and a large table with their peers.
+`peers` compares them with other frameworks. `scaling` compares them with themselves: on two cores, beside a busy
+neighbour, at ten times the batch, in float64 and without masks. `fit` compares the compiled step with one of `fit`.
+`science` compares derivatives, served models and a large table with their peers.
 A contestant whose first ten values differ from the reference's gets no figures.
 """
 
@@ -98,6 +99,8 @@ def compare_with_itself(options: argparse.Namespace) -> Table:
         contestants |= {
             mode: usual,
             f"{mode} 2 cores": replace(usual, cores=2),
+            f"{mode} crowded": replace(usual, crowded=True),
+            f"{mode} 2 crowded": replace(usual, cores=2, crowded=True),
             f"{mode} 10x": replace(usual, variant=Variant(batch_scale=10)),
             f"{mode} f64": replace(usual, variant=Variant(float64=True)),
             f"{mode} plain": replace(usual, variant=Variant(masked=False)),
@@ -106,12 +109,21 @@ def compare_with_itself(options: argparse.Namespace) -> Table:
     for mode in MODES:
         columns = {
             "2-core speed-up": ratio(mode, f"{mode} 2 cores"),
+            "2/1 busy cores time": ratio(f"{mode} 2 crowded", f"{mode} crowded"),
             "10x batch time": ratio(f"{mode} 10x", mode),
             "10x batch memory": ratio(f"{mode} 10x", mode, "peak_mb"),
             "f64/f32 time": ratio(f"{mode} f64", mode),
             "masked/plain time": ratio(mode, f"{mode} plain"),
         }
         print_table(f"Ratios for the {mode} step", table, columns, ratios=True)
+    return table
+
+
+def compare_with_fit(options: argparse.Namespace) -> Table:
+    contestants = {"compiled": Contestant([LACUNA, "compiled"]), "fit": Contestant([LACUNA, "fit"], shuffles=True)}
+    table = measure_all(contestants, options.only, options)
+    print_table("Microseconds a step", table, {name: figure(name) for name in contestants})
+    print_table("Time", table, {"fit over the compiled step": ratio("fit", "compiled")}, ratios=True)
     return table
 
 
@@ -140,7 +152,12 @@ def compare_science(options: argparse.Namespace) -> Table:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
-    comparisons = {"peers": compare_with_peers, "scaling": compare_with_itself, "science": compare_science}
+    comparisons = {
+        "peers": (compare_with_peers, list(WORKLOADS)),
+        "scaling": (compare_with_itself, list(WORKLOADS)),
+        "fit": (compare_with_fit, ["tiny_mlp", "mlp", "cnn", "gru", "transformer"]),
+        "science": (compare_science, list(science_fixtures.WORKLOADS)),
+    }
     parser.add_argument("comparison", choices=comparisons)
     parser.add_argument("--only", nargs="+", metavar="WORKLOAD", help="the workloads to run")
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS, help="libtorch always runs")
@@ -150,7 +167,7 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0, help="the seed of the weights and batches")
     parser.add_argument("--json", type=Path, help="also write every figure to this file")
     options = parser.parse_args()
-    workloads = list(science_fixtures.WORKLOADS if options.comparison == "science" else WORKLOADS)
+    compare, workloads = comparisons[options.comparison]
     options.only = options.only or workloads
     if not set(options.only) <= set(workloads):
         parser.error(f"--only takes these workloads: {' '.join(workloads)}")
@@ -160,7 +177,7 @@ def main() -> int:
     if options.repeats < 1:
         parser.error("--repeats must be at least 1")
 
-    table = comparisons[options.comparison](options)
+    table = compare(options)
     if options.json:
         options.json.write_text(json.dumps(table, default=lambda result: None if result.failed else asdict(result)))
     return int(any(result.failed for row in table.values() for result in row.values()))

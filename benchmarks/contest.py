@@ -6,6 +6,8 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -20,6 +22,8 @@ class Contestant:
     command: list[str]
     cores: int = 1
     variant: fixtures.Variant = field(default_factory=fixtures.Variant)
+    crowded: bool = False  # Whether another process keeps each of its cores busy.
+    shuffles: bool = False  # If so, its values are not those of the reference.
 
 
 @dataclass(frozen=True)
@@ -37,12 +41,33 @@ class Result:
         return math.isnan(self.step_us)
 
 
+@contextmanager
+def kept_busy(cpus: list[str]) -> Iterator[None]:
+    loops = [subprocess.Popen(["taskset", "--cpu-list", cpu, sys.executable, "-c", "while True: pass"]) for cpu in cpus]
+    try:
+        yield
+    finally:
+        for loop in loops:
+            loop.kill()
+            loop.wait()
+
+
 def run(contestant: Contestant, workload: str, fixture: Path) -> Result:
-    cpus = ",".join(str(cpu) for cpu in sorted(os.sched_getaffinity(0))[: contestant.cores])
+    cpus = [str(cpu) for cpu in sorted(os.sched_getaffinity(0))[: contestant.cores]]
     threads = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "LACUNA_NUM_THREADS"), str(contestant.cores))
     # The peak memory of our own child would include ours, so it is measured by a small process in between.
-    command = ["time", "--format=%M", "taskset", "--cpu-list", cpus, *contestant.command, workload, str(fixture)]
-    done = subprocess.run(command, env=os.environ | threads, capture_output=True, text=True, check=False)
+    command = [
+        "time",
+        "--format=%M",
+        "taskset",
+        "--cpu-list",
+        ",".join(cpus),
+        *contestant.command,
+        workload,
+        str(fixture),
+    ]
+    with kept_busy(cpus if contestant.crowded else []):
+        done = subprocess.run(command, env=os.environ | threads, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         print(f"{' '.join(contestant.command)} {workload} failed:\n{done.stderr[-500:]}", file=sys.stderr)
         return Result()
@@ -68,7 +93,7 @@ def contest(contestants: dict[str, Contestant], workload: str, repeats: int, see
             for name, contestant in contestants.items():
                 result = run(contestant, workload, paths[contestant.variant])
                 reference = references.setdefault(contestant.variant, result)
-                if not result.failed and not same_work(workload, result, reference):
+                if not result.failed and not contestant.shuffles and not same_work(workload, result, reference):
                     print(f"{name} on {workload} gave {result.checks}, not {reference.checks}", file=sys.stderr)
                     result = Result()
                 turns[name].append(result)
