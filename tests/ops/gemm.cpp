@@ -117,6 +117,7 @@ TEST_CASE_TEMPLATE("GEMM matches Eigen across its blocks", T, float, double) {
   check_product<T>({256, 147, 40}, Addend::bias);
   check_product<T>({1, 211, 299}, Addend::bias);
   check_product<T>({211, 1, 299}, Addend::accumulate);
+  for (int n = 15; n < 260; n += 7) check_product<T>({1, n, 5}, Addend::accumulate);
   check_product<T>({101, 593, 9}, Addend::accumulate);
   check_product<T>({2000, 10, 64}, Addend::accumulate);
 }

@@ -110,19 +110,34 @@ template <class T> HWY_NOINLINE void multiply_by_strips(const Gemm<T>& block) {
   }
 }
 
-// As many columns of a single row as fill tiles that are wider than a panel. It gives their number.
+// The last columns of a single row, in a tile that reaches back over finished ones, which are then put back. That
+// costs less than packing the few that are left.
+template <class T, int Vectors> HWY_INLINE void finish_row(const Gemm<T>& row, std::int64_t done) {
+  const Gemm<T> tile = columns_of(row, row.n - Vectors * lanes<T>, Vectors * lanes<T>);
+  T finished[Vectors * lanes<T>];
+  T* const end = std::copy(tile.c, row.c + done, finished);
+  multiply_rows<T, 1, Vectors>(tile, 0);
+  std::copy(finished, end, tile.c);
+}
+
+// The first columns of a single row, in tiles that are wider than a panel. It gives their number.
 template <class T> HWY_NOINLINE std::int64_t multiply_row_widely(const Gemm<T>& row) {
   std::int64_t column = 0;
   const auto tiles = [&](std::int64_t vectors, void (*multiply)(const Gemm<T>&)) {
     for (; column + vectors * lanes<T> <= row.n; column += vectors * lanes<T>)
       multiply(columns_of(row, column, vectors * lanes<T>));
   };
-  if (row.b.column_stride == 1) {
+  if (row.b.column_stride == 1 && row.n >= 4 * lanes<T>) {
     tiles(8, [](const Gemm<T>& tile) { multiply_rows<T, 1, 8>(tile, 0); });
-    tiles(4, [](const Gemm<T>& tile) { multiply_rows<T, 1, 4>(tile, 0); });
-  } else if (transposes_in_registers(row) && row.a.column_stride == 1) {
-    tiles(4, transposing_row<T, 4>);
+    if (column > 0 && row.n - column > 4 * lanes<T>) {
+      finish_row<T, 8>(row, column);
+    } else {
+      tiles(4, [](const Gemm<T>& tile) { multiply_rows<T, 1, 4>(tile, 0); });
+      if (column < row.n) finish_row<T, 4>(row, column);
+    }
+    return row.n;
   }
+  if (transposes_in_registers(row) && row.a.column_stride == 1) tiles(4, transposing_row<T, 4>);
   return column;
 }
 
