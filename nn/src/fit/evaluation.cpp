@@ -26,7 +26,7 @@ nn::Metrics evaluate_feed(const std::function<Feed()>& make_feed, const nn::Obje
                           const nn::EvaluateOptions& options) {
   return on_every_rank(options.ranks, [&] {
     Notices notices;
-    nn::Metrics metrics = Evaluation(make_feed(), objective, {1, options.ranks}, options.same_draws, notices).run();
+    nn::Metrics metrics = Evaluator(make_feed(), objective, {1, options.ranks}, options.same_draws, notices).run();
     if (options.progress == nullptr || (options.ranks && options.ranks->rank() != 0)) return metrics;
     for (const std::string& notice : notices.take_new()) std::fputs(notice_line(notice).c_str(), options.progress);
     return metrics;
@@ -35,13 +35,13 @@ nn::Metrics evaluate_feed(const std::function<Feed()>& make_feed, const nn::Obje
 
 }  // namespace
 
-Evaluation::Evaluation(Feed feed, const nn::Objective& objective, Split split, bool same_draws, Notices& notices)
+Evaluator::Evaluator(Feed feed, const nn::Objective& objective, Split split, bool same_draws, Notices& notices)
     : feed_(std::move(feed)),
       objective_(objective),
       step_(objective, nullptr, feed_, split, notices),
       same_draws_(same_draws) {}
 
-nn::Metrics Evaluation::run() {
+nn::Metrics Evaluator::run() {
   Tallies tallies;
   std::deque<FixedDraws> fixed;
   Reader reader(feed_, 0, feed_.batches_per_pass);

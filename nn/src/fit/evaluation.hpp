@@ -5,9 +5,9 @@
 namespace lacuna::detail {
 
 /// Scores one pass of a feed, in evaluation mode, as often as it is asked to.
-class Evaluation {
+class Evaluator {
  public:
-  Evaluation(Feed feed, const nn::Objective& objective, Split split, bool same_draws, Notices& notices);
+  Evaluator(Feed feed, const nn::Objective& objective, Split split, bool same_draws, Notices& notices);
 
   nn::Metrics run();
   /// Whether the objective has drawn random numbers.

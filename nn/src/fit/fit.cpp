@@ -238,7 +238,7 @@ class Trainer final : public nn::Training {
   Notices notices_;
   std::vector<std::string> epoch_notices_;
   BatchStep train_;
-  std::optional<Evaluation> validation_;
+  std::optional<Evaluator> validation_;
 
   Position position_;
   Clock::time_point timed_until_ = Clock::now();
