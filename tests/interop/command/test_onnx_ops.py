@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import unittest
 
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
@@ -104,6 +105,7 @@ class TypeTest(OnnxCase):
         self.agree_with_slope(floats(2, 64))
         self.assertIn("has no parameters", self.lacuna("grad model.onnx", 1))
 
+    @unittest.skipIf("ASAN_OPTIONS" in os.environ, "the shadow memory of AddressSanitizer would count")
     def test_loading_holds_no_second_copy_of_the_weights(self) -> None:
         def peak_bytes(weight: np.ndarray[tuple[int], np.dtype[np.generic]]) -> int:
             self.model("m () => (float[N] y) { y = Cast<to = 1>(w) }", w=weight)
