@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from include_rules import read_library
+from include_rules import Files, read_library
 
 LIBRARY = read_library(Path(__file__).resolve().parents[2])
 DEFINITION = re.compile(r"(?:template <.*> )?(?:struct|class|union|enum(?: class)?) ([\w:]+)(?: final)? [:{]")
@@ -24,7 +24,7 @@ def linked_types(text: str) -> Iterator[str]:
             yield "::".join([*namespaces, defined[1]])
 
 
-def clashes(library: dict[str, str]) -> dict[str, set[str]]:
+def clashes(library: Files) -> dict[str, set[str]]:
     homes = defaultdict(set)
     for path, text in library.items():
         for name in linked_types(text):

@@ -1,11 +1,14 @@
 #include "lacuna/autodiff/backward.hpp"
 
 #include <algorithm>
+#include <mutex>
 
 #include "autodiff/src/engine/context.hpp"
 #include "autodiff/src/engine/pass.hpp"
 #include "autodiff/src/engine/rule.hpp"
 #include "autodiff/src/ir/cell.hpp"
+#include "core/src/forks.hpp"
+#include "core/src/pool_allocator.hpp"
 #include "lacuna/autodiff/creation.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
 #include "lacuna/autodiff/shapes.hpp"
@@ -54,9 +57,29 @@ template <class Entries> auto& slot_of(Entries& entries, const detail::NodeHandl
 
 }  // namespace
 
+// A sparse gradient's whole form is made once, so that pointers into it last as those into any other gradient do.
+struct Gradients::KeptWhole {
+  detail::ForkSafeMutex mutex;
+  Var value;
+};
+
+void Gradients::Entry::set_rows(const SparseGradient& sparse) {
+  kept = std::allocate_shared<KeptWhole>(detail::PoolAllocator<KeptWhole>());
+  rows = sparse.rows;
+  gradient = sparse.values;
+}
+
 Var Gradients::Entry::whole() const {
   if (!rows.has_value()) return gradient;
-  return detail::with_rows_added(zeros(leaf->outputs[0].spec.shape, gradient.dtype()), {rows, gradient});
+  const auto make = [&] {
+    const detail::TrackingScope tracking(true);
+    return detail::with_rows_added(zeros(leaf->outputs[0].spec.shape, gradient.dtype()), {rows, gradient});
+  };
+  // What is made in a recording must not outlast it.
+  if (detail::thread_context.recording) return make();
+  const std::lock_guard lock(kept->mutex);
+  if (!kept->value.has_value()) kept->value = make();
+  return kept->value;
 }
 
 const Gradients::Entry* Gradients::find(const detail::Node* leaf) const {
@@ -102,7 +125,7 @@ Gradients& Gradients::operator+=(const Gradients& other) {
       sum = entry;
     } else if (sum.rows.has_value() && entry.rows.has_value() &&
                detail::stays_sparse(sum.rows.size() + entry.rows.size(), entry.leaf->outputs[0].spec.shape)) {
-      sum = {entry.leaf, concat({sum.gradient, entry.gradient}), concat({sum.rows, entry.rows})};
+      sum.set_rows({concat({sum.rows, entry.rows}), concat({sum.gradient, entry.gradient})});
     } else {
       sum = {entry.leaf, sum.whole() + entry.whole()};
     }
@@ -114,7 +137,11 @@ Gradients& Gradients::operator*=(const Operand& factor) {
   for (Entry& entry : entries_) {
     const Var scalar = cast(factor.as(entry.gradient.dtype()), entry.gradient.dtype());
     if (scalar.rank() != 0) fail("Gradients: the factor must be a scalar, not {}", describe(scalar));
-    entry.gradient *= scalar;
+    if (entry.rows.has_value()) {
+      entry.set_rows({entry.rows, entry.gradient * scalar});
+    } else {
+      entry.gradient *= scalar;
+    }
   }
   return *this;
 }

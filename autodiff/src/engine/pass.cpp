@@ -213,7 +213,8 @@ Gradients Pass::leaf_gradients() {
       const SparseGradient joined = joined_lookups(lookups->second);
       const Spec& table = entry.node->outputs[0].spec;
       if (!total.has_value() && stays_sparse(joined.rows.size(), table.shape)) {
-        VarAccess::entries(gradients).push_back({share(*entry.node), joined.values, joined.rows});
+        VarAccess::entries(gradients).push_back({share(*entry.node), {}});
+        VarAccess::entries(gradients).back().set_rows(joined);
         continue;
       }
       total = with_rows_added(total.has_value() ? total : zeros(table.shape, table.dtype), joined);

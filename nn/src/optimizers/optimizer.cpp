@@ -61,7 +61,7 @@ Optimizer::Optimizer(const ParameterGroups& parameters, OptimizerOptions options
                      const std::function<Update(Slot&)>& rule)
     : Optimizer([&](Slot& slot) { return whole_update(rule, slot); }, parameters, std::move(options)) {
   if (std::ranges::any_of(members_, &Member::lazy))
-    detail::fail("optimizer: a rule of your own cannot be lazy; Gradients::sparse gives the rows that a step needs");
+    detail::fail("optimizer: a rule of your own cannot be lazy, since it gets whole gradients");
 }
 
 Optimizer::Optimizer(const std::function<detail::PartUpdate(Slot&)>& rule, const ParameterGroups& parameters,

@@ -41,8 +41,11 @@ TEST_CASE("a lookup's sparse gradient stands for the whole one") {
   CHECK(sparse.values.shape() == Shape{6, 3});
   check_close(scatter_add(zeros_like(whole), sparse.rows, sparse.values), whole);
   check_close(gradients[table], whole);
+  const Tensor first_read = gradients[table].value();
+  CHECK(gradients[table].value().view().bytes() == first_read.view().bytes());
 
   gradients += gradients;
+  check_close(gradients[table], 2 * whole);
   gradients *= 0.5;
   CHECK(gradients.sparse(table));
   check_close(gradients[table], whole);

@@ -19,7 +19,7 @@ struct BackwardOptions {
 /// A gradient that is zero but in a few rows, along its first axis.
 struct SparseGradient {
   Var rows;    ///< Their i64 positions [count], from 0. The values of a row that is listed twice add up.
-  Var values;  ///< [count, ...]
+  Var values;  ///< [count, ...]. A row that was never looked up may be listed, with zeros.
 };
 
 /// Gradients by leaf, where a leaf is a Parameter or the result of `track`.
@@ -32,8 +32,8 @@ class Gradients {
   /// The gradient of a parameter, which is zero if the loss does not depend on it or it is frozen.
   Var operator[](const Parameter& parameter) const;
 
-  /// The gradient of a table that the loss reads only through `take` along its first axis, with at most a quarter as
-  /// many indices as it has rows. For any other parameter, and after a differentiable pass, there is none.
+  /// The gradient in sparse form, which a table may have if the loss only looks up a few of its rows with `take`. That
+  /// is never certain, so fall back on `operator[]`.
   std::optional<SparseGradient> sparse(const Parameter& parameter) const;
 
   /// Whether the loss depends on the leaf.
@@ -51,11 +51,14 @@ class Gradients {
  private:
   friend struct detail::VarAccess;
 
+  struct KeptWhole;
   struct Entry {
     detail::NodeHandle leaf;
     Var gradient;
     Var rows = {};  // If it has a value, `gradient` holds those rows alone.
+    std::shared_ptr<KeptWhole> kept = {};
 
+    void set_rows(const SparseGradient& sparse);
     Var whole() const;
   };
   const Entry* find(const detail::Node* leaf) const;
