@@ -188,6 +188,11 @@ TEST_CASE("buckets hold each sample once, with all of its steps, at few lengths"
 // Programs of release 1.0 may keep their options in constants.
 static_assert(std::is_trivially_copyable_v<nn::BatchOptions> && nn::BatchOptions{.size = 8}.size == 8);
 
+TEST_CASE("a list of columns holds 32, and refuses more") {
+  CHECK(nn::ColumnList(std::vector<int>(32)).positions().size() == 32);
+  CHECK_FAILS("32 columns at most, not 33", nn::ColumnList(std::vector<int>(33)));
+}
+
 TEST_CASE("buckets keep the targets that lie past the last valid input") {
   const Masked readings(ones({4, 32}), sequence_mask(full({4}, 8, DType::i64), 32));
   const nn::Batches batches(nn::Dataset(readings, ones({4, 32})), {.size = 4, .sequences = {0, 1}});
