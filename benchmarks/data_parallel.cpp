@@ -1,5 +1,5 @@
 // Times `fit` on the cnn workload, on one rank and on all that mpirun starts, with one thread to a rank. It also
-// measures the terms of the cost model in docs/scaling.md.
+// measures the terms of the cost model in docs/how-to/scaling.md.
 #include <algorithm>
 #include <chrono>
 #include <lacuna/mpi.hpp>

@@ -1,4 +1,4 @@
-// Fills the gaps in a table with nn::Imputer, and writes it back with every other byte as it was. See docs/imputing.md.
+// Fills the gaps in a table with nn::Imputer, and writes it back with every other byte as it was. See docs/how-to/imputing.md.
 
 #include <fmt/ranges.h>
 

@@ -1,5 +1,5 @@
 # For each page of the manual with C++ in it, <page>.cpp includes the blocks as <page>.inc and checks what they compute.
-file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/*.md)
+file(GLOB_RECURSE pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/*.md)
 foreach(page IN LISTS pages)
   get_filename_component(name ${page} NAME_WE)
   string(TOLOWER ${name} name)

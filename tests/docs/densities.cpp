@@ -2,7 +2,7 @@
 
 #include <lacuna/lacuna.hpp>
 
-TEST_CASE("the code of docs/densities.md fits censored readings and scores pairs with gaps") {
+TEST_CASE("the code of docs/reference/densities.md fits censored readings and scores pairs with gaps") {
 #include "densities.inc"
 
   // From SciPy's norm.fit on CensoredData.

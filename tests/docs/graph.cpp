@@ -4,7 +4,7 @@
 
 #include "tests/support/scratch_folder.hpp"
 
-TEST_CASE("the code of docs/graph.md records, differentiates and trains a line") {
+TEST_CASE("the code of docs/concepts/graph.md records, differentiates and trains a line") {
   const lacuna::test::ScratchFolder scratch;
   const std::filesystem::path& folder = scratch.path();
 

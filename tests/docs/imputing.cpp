@@ -4,7 +4,7 @@
 
 #include "tests/support/scratch_folder.hpp"
 
-TEST_CASE("the code of docs/imputing.md fills a daily wave") {
+TEST_CASE("the code of docs/how-to/imputing.md fills a daily wave") {
   using namespace lacuna;
   const test::ScratchFolder scratch;
   const std::filesystem::path& folder = scratch.path();

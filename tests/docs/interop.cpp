@@ -8,7 +8,7 @@
 #include "tests/support/compare.hpp"
 #include "tests/support/scratch_folder.hpp"
 
-TEST_CASE("the code of docs/interop.md logs a fit and reads an array") {
+TEST_CASE("the code of docs/how-to/interop.md logs a fit and reads an array") {
   using namespace lacuna;
   const test::ScratchFolder scratch;
   const std::filesystem::path& folder = scratch.path();

@@ -2,7 +2,7 @@
 
 #include <lacuna/lacuna.hpp>
 
-TEST_CASE("the code of docs/linear-algebra.md fits a line across a gap and differentiates repeated eigenvalues") {
+TEST_CASE("the code of docs/reference/linear-algebra.md fits a line across a gap and differentiates repeated eigenvalues") {
   using namespace lacuna;
 
 #include "linear-algebra.inc"

@@ -2,7 +2,7 @@
 
 #include <lacuna/lacuna.hpp>
 
-TEST_CASE("the code of docs/loops.md smooths readings and finds a root") {
+TEST_CASE("the code of docs/concepts/loops.md smooths readings and finds a root") {
 #include "loops.inc"
 
   CHECK(fmt::format("{} {}", levels, slope) == "[2. 2. 4.] 6.0");

@@ -2,7 +2,7 @@
 
 #include <lacuna/lacuna.hpp>
 
-TEST_CASE("the code of docs/masks.md skips hidden entries and reduces an axis by its name") {
+TEST_CASE("the code of docs/concepts/masks.md skips hidden entries and reduces an axis by its name") {
   using namespace lacuna;
   const Var points = ones({5, 3, 2});
   const Var seen = greater(points, 0);

@@ -7,7 +7,7 @@
 #include "tests/support/compare.hpp"
 #include "tests/support/scratch_folder.hpp"
 
-TEST_CASE("the code of docs/models.md trains an import on targets with gaps, and saves it") {
+TEST_CASE("the code of docs/how-to/models.md trains an import on targets with gaps, and saves it") {
   using namespace lacuna;
   const test::ScratchFolder scratch;
   const std::filesystem::path& folder = scratch.path();

@@ -2,7 +2,7 @@
 
 #include <lacuna/lacuna.hpp>
 
-TEST_CASE("the code of docs/ops.md differentiates a slice and passes a gradient through rounding") {
+TEST_CASE("the code of docs/reference/ops.md differentiates a slice and passes a gradient through rounding") {
   using namespace lacuna;
 
 #include "ops.inc"

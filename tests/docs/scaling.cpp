@@ -6,7 +6,7 @@
 #include <lacuna/mpi.hpp>
 
 // It starts MPI, so it is skipped here and tests/nn/mpi runs it under mpirun.
-TEST_CASE("the code of docs/scaling.md trains on all ranks" * doctest::skip()) {
+TEST_CASE("the code of docs/how-to/scaling.md trains on all ranks" * doctest::skip()) {
   using namespace lacuna;
   nn::ParameterStore store;
   const Parameter centre = store.root().parameter("centre", {}, nn::init::constant(0));

@@ -2,7 +2,7 @@
 
 #include <lacuna/lacuna.hpp>
 
-TEST_CASE("the code of docs/sequences.md trains with CTC and decodes") {
+TEST_CASE("the code of docs/how-to/sequences.md trains with CTC and decodes") {
 #include "sequences.inc"
 
   CHECK(history.back().training.at("loss") < history.front().training.at("loss"));

@@ -5,7 +5,7 @@
 #include "tests/support/compare.hpp"
 #include "tests/support/scratch_folder.hpp"
 
-TEST_CASE("the code of docs/serving.md streams a GRU and a transformer") {
+TEST_CASE("the code of docs/how-to/serving.md streams a GRU and a transformer") {
   const lacuna::test::ScratchFolder scratch;
   const std::filesystem::path& folder = scratch.path();
 

@@ -9,7 +9,7 @@
 #include "tests/support/compare.hpp"
 #include "tests/support/scratch_folder.hpp"
 
-TEST_CASE("the code of docs/tables.md fills a table, and pivots and groups another") {
+TEST_CASE("the code of docs/how-to/tables.md fills a table, and pivots and groups another") {
   using namespace lacuna;
   const test::ScratchFolder scratch;
   const std::filesystem::path& folder = scratch.path();

@@ -4,7 +4,7 @@
 
 #include "tests/support/scratch_folder.hpp"
 
-TEST_CASE("the code of docs/training.md runs and learns") {
+TEST_CASE("the code of docs/how-to/training.md runs and learns") {
   const lacuna::test::ScratchFolder scratch;
   const std::filesystem::path& folder = scratch.path();
 

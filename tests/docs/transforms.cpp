@@ -2,7 +2,7 @@
 
 #include <lacuna/lacuna.hpp>
 
-TEST_CASE("the code of docs/transforms.md maps a gradient and runs each solver") {
+TEST_CASE("the code of docs/concepts/transforms.md maps a gradient and runs each solver") {
   using namespace lacuna;
 
 #include "transforms.inc"

@@ -2,7 +2,7 @@
 
 #include "core/src/file_kind.hpp"
 
-// docs/file-formats.md describes the file. A change that an older reader would misread needs a new version, and the
+// docs/reference/file-formats.md describes the file. A change that an older reader would misread needs a new version, and the
 // reader must go on reading every earlier one.
 namespace lacuna::detail {
 

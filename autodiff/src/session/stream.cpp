@@ -10,7 +10,7 @@
 namespace lacuna::detail {
 namespace {
 
-// docs/file-formats.md describes the file.
+// docs/reference/file-formats.md describes the file.
 constexpr FileKind session_file{"session", 1};
 constexpr auto seed_key = "lacuna.seed";
 

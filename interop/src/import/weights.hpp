@@ -2,7 +2,7 @@
 
 #include "interop/src/import/converter.hpp"
 
-// Neither format says which constants were trained, so that is read from how each is used. docs/models.md states the
+// Neither format says which constants were trained, so that is read from how each is used. docs/how-to/models.md states the
 // rules for users.
 namespace lacuna::interop::importing {
 

@@ -1,6 +1,6 @@
 lacuna_add_tests(lacuna::lacuna)
 
-set(tutorial ${PROJECT_SOURCE_DIR}/docs/training.md)
+set(tutorial ${PROJECT_SOURCE_DIR}/docs/how-to/training.md)
 lacuna_test_example(sequence_regression "test RMSE: 0\\.00[0-9]+ \\(mean rate: 0\\.05[0-9]+\\)" --epochs 5)
 # The frequencies of that page's characters alone give 3.4.
 lacuna_test_example(char_model "validation loss: 2\\.[0-9]+" ${tutorial} --layers 1 --width 32 --context 16 --steps 1500)

@@ -4,7 +4,7 @@
 
 // Decompositions of matrices of f32 or f64, and what is computed from them. The leading axes are a batch, and k is the
 // smaller of m and n. Any rank is accepted. A matrix that holds a NaN or an infinity gives NaN.
-// docs/linear-algebra.md says what the gradients are where values repeat or rank is lost.
+// docs/reference/linear-algebra.md says what the gradients are where values repeat or rank is lost.
 namespace lacuna {
 
 struct Eigh {

@@ -7,7 +7,7 @@
 #include "lacuna/nn/optimizers.hpp"
 #include "lacuna/nn/store.hpp"
 
-// A checkpoint is one safetensors file, whose format is in docs/checkpoints.md. Those that `fit` writes also hold its
+// A checkpoint is one safetensors file, whose format is in docs/reference/checkpoints.md. Those that `fit` writes also hold its
 // position in the data, and these functions read them too.
 namespace lacuna::nn {
 

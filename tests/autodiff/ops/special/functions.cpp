@@ -46,7 +46,7 @@ struct Accuracy {
   std::array<double, 3> f64;
 };
 
-// The figures of docs/densities.md.
+// The figures of docs/reference/densities.md.
 const Accuracy accuracies[] = {
     {"sinh", [](const Vars& x) { return sinh(x[0]); }, {0, 0, 0}, {2, 2, 2}},
     {"cosh", [](const Vars& x) { return cosh(x[0]); }, {0, 0, 0}, {2, 2, 2}},
