@@ -142,7 +142,7 @@ VarList BackwardPlan::inputs_for(std::span<const Var> arguments) const {
   return inputs;
 }
 
-void BackwardPlan::add_to_tape(const VarList& inputs, decltype(Leaves::vars)& results) const {
+void BackwardPlan::add_to_tape(const VarList& inputs, decltype(NestedValues::vars)& results) const {
   VarList all(results);
   detail::add_to_tape(compiled_op, Inputs(inputs), CompiledCall{shared_from_this()}, all);
   results.resize(static_cast<int>(source_.results.size()));
@@ -179,7 +179,7 @@ void BackwardPlan::run_plan(Backward& rule, std::span<const Var> cotangents) con
     if (variants_.size() == most_variants) variants_.pop_back();
     variant = variants_.insert(variants_.begin(), plan_variant(seeded));
   }
-  decltype(Leaves::vars) gradients;
+  decltype(NestedValues::vars) gradients;
   const Scratch<std::byte> arena(variant->plan->arena_bytes());
   variant->plan->run(operands, arena.data(), gradients);
   for (int i = 0; i < gradients.size(); ++i) rule.give(variant->reached[i], std::move(gradients[i]));

@@ -21,7 +21,7 @@ class BackwardPlan : public std::enable_shared_from_this<BackwardPlan> {
   /// The op's inputs: the arguments, and then the present values of the cells.
   VarList inputs_for(std::span<const Var> arguments) const;
   /// Puts the op behind the forward plan's results, and takes away all but the function's own.
-  void add_to_tape(const VarList& inputs, decltype(Leaves::vars)& results) const;
+  void add_to_tape(const VarList& inputs, decltype(NestedValues::vars)& results) const;
 
   void differentiate(Backward& rule) const;
 

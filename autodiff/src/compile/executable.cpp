@@ -51,7 +51,7 @@ Executable::Executable(std::shared_ptr<const GraphData> graph, int donated)
 }
 
 int Executable::outside_of(ValueId value) {
-  const ValueId owner = home_of(value).owner;
+  const ValueId owner = allocation_of(value).owner;
   if (outside_positions_[owner] < 0) {
     outside_positions_[owner] = static_cast<int>(outsides_.size());
     outsides_.push_back({owner});
@@ -63,8 +63,8 @@ TensorRef* Executable::view_of(ValueId value) {
   std::unique_ptr<TensorRef>& view = views_[value];
   if (view) return view.get();
   view = std::make_unique<TensorRef>(nullptr, graph_.values[value].spec.dtype, layout_of(value));
-  const Home::Kind kind = home_of(value).kind;
-  if (kind == Home::Kind::given || kind == Home::Kind::fresh) {
+  const Allocation::Kind kind = allocation_of(value).kind;
+  if (kind == Allocation::Kind::given || kind == Allocation::Kind::fresh) {
     const int outside = outside_of(value);
     outsides_[outside].views.push_back(view.get());
   }
@@ -106,7 +106,7 @@ void Executable::fuse(const Stage& stage, Step& step) {
     for (const ValueId input : instruction.inputs) operands.push_back(slots.at(input));
     if (instruction.op->function) {
       slots[result] = program.compute(*instruction.op->function, operands, graph_.values[result].spec.dtype);
-      if (home_of(result).kind == Home::Kind::nowhere) continue;
+      if (allocation_of(result).kind == Allocation::Kind::nowhere) continue;
       program.store(slots[result]);
     } else {
       program.sum(operands[0], instruction.op == &mean_op ? static_cast<double>(shape.size()) : 1);
@@ -130,7 +130,7 @@ void Executable::flatten(const Stage& stage, Step& step) {
     lowering.add(instruction);
     for (ValueId result = instruction.first_result; result < instruction.first_result + instruction.result_count;
          ++result) {
-      if (home_of(result).kind == Home::Kind::nowhere) continue;
+      if (allocation_of(result).kind == Allocation::Kind::nowhere) continue;
       runner->program.store(port++, lowering[result]);
       add_output(step, result);
     }
@@ -142,8 +142,8 @@ void Executable::flatten(const Stage& stage, Step& step) {
 void Executable::bind_arena(std::byte* arena) {
   if (std::exchange(arena_, arena) == arena) return;
   for (ValueId value = 0; value < std::ssize(views_); ++value) {
-    const Home& home = home_of(value);
-    if (views_[value] && home.kind == Home::Kind::arena) views_[value]->rebase(arena + home.offset);
+    const Allocation& allocation = allocation_of(value);
+    if (views_[value] && allocation.kind == Allocation::Kind::arena) views_[value]->rebase(arena + allocation.offset);
   }
 }
 

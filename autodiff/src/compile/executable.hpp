@@ -58,15 +58,17 @@ class Executable {
   int first_rewrite_ = 0;  // The steps from here on may write over their cells.
 
  private:
-  const Home& home_of(ValueId value) const { return storage_.homes[schedule_.placements[value].root]; }
+  const Allocation& allocation_of(ValueId value) const {
+    return storage_.allocations[schedule_.placements[value].root];
+  }
   TensorRef* view_of(ValueId value);
   void add_output(Step& step, ValueId value);
   void finish_step(const Stage& stage, Step& step);
   void fuse(const Stage& stage, Step& step);
   void flatten(const Stage& stage, Step& step);
 
-  void run_sweep(const Sweep& sweep, std::int64_t band_bytes, Profile* profile) const;
-  void run_band(int position, std::int64_t first_row, std::int64_t rows, std::byte* memory, Profile* profile) const;
+  void run_blocked_loop(const BlockedLoop& blocked_loop, std::int64_t block_bytes, Profile* profile) const;
+  void run_block(int position, std::int64_t first_row, std::int64_t rows, std::byte* memory, Profile* profile) const;
   std::string label(int step) const;
 
   std::shared_ptr<const GraphData> owner_;  // The plans of several sessions share it.

@@ -19,48 +19,49 @@ void Executable::run_steps(Profile* profile) const {
   const auto run_until = [&](std::int64_t end) {
     for (; position < end; ++position) run_step(position, steps_[position].inputs, steps_[position].outputs, profile);
   };
-  for (std::size_t i = 0; i < schedule_.sweeps.size(); ++i) {
-    run_until(schedule_.sweeps[i].begin);
-    run_sweep(schedule_.sweeps[i], storage_.band_bytes[i], profile);
-    position = schedule_.sweeps[i].end;
+  for (std::size_t i = 0; i < schedule_.blocked_loops.size(); ++i) {
+    run_until(schedule_.blocked_loops[i].begin);
+    run_blocked_loop(schedule_.blocked_loops[i], storage_.block_bytes[i], profile);
+    position = schedule_.blocked_loops[i].end;
   }
   run_until(profile != nullptr ? std::ssize(steps_) : first_rewrite_);
 }
 
-void Executable::run_sweep(const Sweep& sweep, std::int64_t band_bytes, Profile* profile) const {
-  const auto run_bands = [&](std::int64_t first, std::int64_t last) {
-    const Scratch<std::byte> memory(band_bytes);
-    for (std::int64_t row = first * sweep.band_rows; row < last * sweep.band_rows; row += sweep.band_rows) {
-      for (int position = sweep.begin; position < sweep.end; ++position) {
-        run_band(position, row, std::min(sweep.band_rows, sweep.rows - row), memory.data(), profile);
+void Executable::run_blocked_loop(const BlockedLoop& blocked_loop, std::int64_t block_bytes, Profile* profile) const {
+  const auto run_blocks = [&](std::int64_t first, std::int64_t last) {
+    const Scratch<std::byte> memory(block_bytes);
+    for (std::int64_t row = first * blocked_loop.block_rows; row < last * blocked_loop.block_rows;
+         row += blocked_loop.block_rows) {
+      for (int position = blocked_loop.begin; position < blocked_loop.end; ++position) {
+        run_block(position, row, std::min(blocked_loop.block_rows, blocked_loop.rows - row), memory.data(), profile);
       }
     }
   };
-  // Bands that are too few for the threads are large, so their kernels can share them out.
-  const std::int64_t bands = ceil_div(sweep.rows, sweep.band_rows);
-  if (profile != nullptr || 2 * bands < num_threads()) return run_bands(0, bands);
-  parallel_for(bands, parallel_threshold, run_bands);
+  // Blocks that are too few for the threads are large, so their kernels can share them out.
+  const std::int64_t blocks = ceil_div(blocked_loop.rows, blocked_loop.block_rows);
+  if (profile != nullptr || 2 * blocks < num_threads()) return run_blocks(0, blocks);
+  parallel_for(blocks, parallel_threshold, run_blocks);
 }
 
-void Executable::run_band(int position, std::int64_t first_row, std::int64_t rows, std::byte* memory,
-                          Profile* profile) const {
+void Executable::run_block(int position, std::int64_t first_row, std::int64_t rows, std::byte* memory,
+                           Profile* profile) const {
   const Stage& stage = schedule_.stages[position];
   const Step& step = steps_[position];
-  SmallVector<TensorRef, 8> bands;
-  bands.reserve(step.inputs.size() + step.outputs.size());
-  const auto band_of = [&](ValueId value) {
+  SmallVector<TensorRef, 8> blocks;
+  blocks.reserve(step.inputs.size() + step.outputs.size());
+  const auto block_of = [&](ValueId value) {
     const TensorRef& whole = *views_[value];
-    const Home& home = home_of(value);
-    const bool is_local = home.kind == Home::Kind::band;
-    TensorRef& band =
-        bands.emplace_back(whole.with_layout(narrowed(whole.layout(), 0, is_local ? 0 : first_row, rows)));
-    if (is_local) band.rebase(memory + home.offset);
-    return &band;
+    const Allocation& allocation = allocation_of(value);
+    const bool is_local = allocation.kind == Allocation::Kind::block;
+    TensorRef& block =
+        blocks.emplace_back(whole.with_layout(narrowed(whole.layout(), 0, is_local ? 0 : first_row, rows)));
+    if (is_local) block.rebase(memory + allocation.offset);
+    return &block;
   };
   SmallVector<const TensorView*, 8> inputs;
   SmallVector<const TensorRef*, 4> outputs;
-  for (const auto& [value, by_rows] : stage.inputs) inputs.push_back(by_rows ? band_of(value) : views_[value].get());
-  for (const ValueId result : step.results) outputs.push_back(band_of(result));
+  for (const auto& [value, by_rows] : stage.inputs) inputs.push_back(by_rows ? block_of(value) : views_[value].get());
+  for (const ValueId result : step.results) outputs.push_back(block_of(result));
   run_step(position, inputs, outputs, profile);
 }
 

@@ -29,7 +29,8 @@ std::vector<std::int64_t> offsets_in(const Layout& layout) {
 
 FlatProgram::Value picked(const FlatProgram::Value& whole, const Layout& layout) {
   FlatProgram::Value part{whole.dtype, {}};
-  for (const std::int64_t offset : offsets_in(layout)) part.places.push_back(whole.places[layout.offset() + offset]);
+  for (const std::int64_t offset : offsets_in(layout))
+    part.addresses.push_back(whole.addresses[layout.offset() + offset]);
   return part;
 }
 
@@ -79,16 +80,16 @@ class RegisterCall {
         scratch_(runner_ ? runner_->scratch_bytes() : 0) {}
 
   // The inputs, and then the outputs.
-  void add_operand(const Spec& spec, int place) {
+  void add_operand(const Spec& spec, int address) {
     operands_.emplace_back(nullptr, spec.dtype, Layout(spec.shape));
-    places_.push_back(place);
+    addresses_.push_back(address);
   }
 
   void run(std::byte* registers) {
     SmallVector<const TensorView*, 8> inputs;
     SmallVector<const TensorRef*, 8> outputs;
     for (int i = 0; i < std::ssize(operands_); ++i) {
-      operands_[i].rebase(registers + places_[i]);
+      operands_[i].rebase(registers + addresses_[i]);
       i < input_count_ ? inputs.push_back(&operands_[i]) : outputs.push_back(&operands_[i]);
     }
     with_context(op_.name, [&] {
@@ -103,7 +104,7 @@ class RegisterCall {
   std::unique_ptr<Runner> runner_;
   Scratch<std::byte> scratch_;
   std::vector<TensorRef> operands_;
-  std::vector<int> places_;
+  std::vector<int> addresses_;
 };
 
 }  // namespace
@@ -162,8 +163,8 @@ std::optional<FlatLowering::Value> FlatLowering::as_sums(const Instruction& inst
 
   if (of_products) {
     // With its elements numbered from 1, the second input shows which of them meets each element of the first.
-    const std::vector<int>& left = (*this)[instruction.inputs[0]].places;
-    const std::vector<int>& right = (*this)[instruction.inputs[1]].places;
+    const std::vector<int>& left = (*this)[instruction.inputs[0]].addresses;
+    const std::vector<int>& right = (*this)[instruction.inputs[1]].addresses;
     std::iota(probe.input(1).begin(), probe.input(1).end(), 1.0);
     for (std::size_t element = 0; element < left.size() && count <= most_terms; ++element) {
       const std::vector<double>& partners = probe.with_one_at(0, element);
@@ -175,15 +176,15 @@ std::optional<FlatLowering::Value> FlatLowering::as_sums(const Instruction& inst
     }
   }
   for (int input = of_products ? 2 : 0; input < instruction.inputs.size(); ++input) {
-    const std::vector<int>& places = (*this)[instruction.inputs[input]].places;
-    for (std::size_t element = 0; element < places.size() && count <= most_terms; ++element) {
-      if (program_.is_constant_zero(result.dtype, places[element])) continue;
+    const std::vector<int>& addresses = (*this)[instruction.inputs[input]].addresses;
+    for (std::size_t element = 0; element < addresses.size() && count <= most_terms; ++element) {
+      if (program_.is_constant_zero(result.dtype, addresses[element])) continue;
       const std::vector<double>& factors = probe.with_one_at(input, element);
       for (std::size_t i = 0; i < terms.size(); ++i) {
         if (factors[i] == 0) continue;
         if (factors[i] != 1) return std::nullopt;
-        terms[i].push_back(places[element]);
-        if (of_products) terms[i].push_back(program_.constant(Tensor::full({}, 1, result.dtype)).places[0]);
+        terms[i].push_back(addresses[element]);
+        if (of_products) terms[i].push_back(program_.constant(Tensor::full({}, 1, result.dtype)).addresses[0]);
         ++count;
       }
     }
@@ -203,7 +204,7 @@ void FlatLowering::add_call(const Instruction& instruction) {
   for (ValueId result = instruction.first_result; result < instruction.first_result + instruction.result_count;
        ++result) {
     const Spec& spec = graph_.values[result].spec;
-    call->add_operand(spec, (values_[result] = program_.reserve(spec.dtype, spec.shape.size())).places[0]);
+    call->add_operand(spec, (values_[result] = program_.reserve(spec.dtype, spec.shape.size())).addresses[0]);
   }
   program_.call([call](std::byte* registers) { call->run(registers); });
 }

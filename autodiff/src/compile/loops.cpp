@@ -70,7 +70,7 @@ class FlatLoop final : public Loop {
     step_end_ = program_.size();
 
     for (int i = 0; i < states; ++i) program_.store(arguments + i, lowering[body.placeholders[i]]);
-    if (states > 0) first_state_ = lowering[body.placeholders[0]].places[0];
+    if (states > 0) first_state_ = lowering[body.placeholders[0]].addresses[0];
   }
 
   std::int64_t run(LoopCall& call, std::byte* /*scratch*/) override {
@@ -78,7 +78,7 @@ class FlatLoop final : public Loop {
     ports.append(call.results);
     program_.run(0, step_begin_, ports.data());
     std::int64_t done = 0;
-    for (; done < call.steps && (!call.heeds_condition || is_true(program_.address_of(first_state_))); ++done) {
+    for (; done < call.steps && (!call.heeds_condition || is_true(program_.pointer_to(first_state_))); ++done) {
       if (done > 0) advance(ports.data(), ports.data() + call.arguments.size(), call.direction);
       program_.run(step_begin_, step_end_, ports.data());
     }
@@ -89,13 +89,13 @@ class FlatLoop final : public Loop {
  private:
   // A next state that is a view of the present ones is set aside first, since those are about to be overwritten.
   void carry_states(const GraphData& body, FlatLowering& lowering) {
-    const int end_of_states = states_ > 0 ? lowering[body.placeholders[states_ - 1]].places.back() + 1 : 0;
+    const int end_of_states = states_ > 0 ? lowering[body.placeholders[states_ - 1]].addresses.back() + 1 : 0;
     std::vector<kernels::FlatProgram::Value> next;
     for (int i = 0; i < states_; ++i) {
       const kernels::FlatProgram::Value& value = lowering[body.results[i]];
       const bool reads_states =
-          std::ranges::min(value.places) < end_of_states && body.results[i] != body.placeholders[i];
-      next.push_back(reads_states ? program_.reserve(value.dtype, std::ssize(value.places)) : value);
+          std::ranges::min(value.addresses) < end_of_states && body.results[i] != body.placeholders[i];
+      next.push_back(reads_states ? program_.reserve(value.dtype, std::ssize(value.addresses)) : value);
       if (reads_states) program_.copy(value, next.back());
     }
     for (int i = 0; i < states_; ++i) {

@@ -9,7 +9,7 @@
 #include "autodiff/src/ir/printer.hpp"
 #include "autodiff/src/ir/verifier.hpp"
 #include "autodiff/src/ops/elementwise.hpp"
-#include "autodiff/src/ops/indexing/places.hpp"
+#include "autodiff/src/ops/indexing/indexed_region.hpp"
 #include "autodiff/src/ops/reducing.hpp"
 #include "autodiff/src/ops/spatial/pooling.hpp"
 #include "autodiff/src/ops/updates/table_rows.hpp"
@@ -73,9 +73,9 @@ struct SameWork {
 GraphData merge_repeats(const GraphData& graph) {
   std::unordered_set<int, SameWork, SameWork> seen;
   return rewritten(graph, [&](Step& step) -> VarList {
-    if (step.instruction.late.empty() && changes_nothing(graph, step.instruction)) return {step.inputs[0]};
+    if (step.instruction.dynamic.empty() && changes_nothing(graph, step.instruction)) return {step.inputs[0]};
     const bool may_merge =
-        !has(step.op().traits, Traits::has_effect) && !step.attributes.has_late() && !step.op().reissue;
+        !has(step.op().traits, Traits::has_effect) && !step.attributes.has_dynamic() && !step.op().reissue;
     VarList results = reissue_step(step);
     const int position = may_merge ? position_of_maker(results[0]) : -1;
     if (position < 0) return results;
@@ -89,7 +89,7 @@ GraphData merge_repeats(const GraphData& graph) {
 VarList gate_before_unpooling(Step& step) {
   Recording& recording = Recording::current();
   const std::optional<Instruction> unpool = maker(step.inputs[0], add_at_positions_op);
-  if (!unpool || !unpool->late.empty() || step.inputs[0].shape() != step.inputs[1].shape()) return apply_step(step);
+  if (!unpool || !unpool->dynamic.empty() || step.inputs[0].shape() != step.inputs[1].shape()) return apply_step(step);
   const Var positions = recording.symbol_for(unpool->inputs[1]);
   const std::optional<Instruction> pool = maker(positions, max_pool_op);
   if (!pool || pool->inputs[0] != recording.value_of(step.inputs[1])) return apply_step(step);
@@ -101,7 +101,7 @@ VarList gate_before_unpooling(Step& step) {
 // The norm of an outer product is the product of its factors' norms. Each sample's gradient of a weight is one, so
 // clipping those costs as little as the layer's own width. `norm2` overflows only where the product would.
 VarList factor_outer_norm(Step& step) {
-  if (step.attributes.has_late() || !is_floating(step.inputs[0].dtype())) return apply_step(step);
+  if (step.attributes.has_dynamic() || !is_floating(step.inputs[0].dtype())) return apply_step(step);
   Recording& recording = Recording::current();
   const std::optional<Instruction> squared = maker(step.inputs[0], elementwise_op(Function::square));
   const std::optional<Instruction> product =

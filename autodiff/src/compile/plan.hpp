@@ -7,7 +7,7 @@ namespace lacuna::detail {
 /// A compiled function for one signature: from tensors to tensors, reading and writing its cells.
 class Plan : Executable {
  public:
-  using Results = decltype(Leaves::vars);
+  using Results = decltype(NestedValues::vars);
   /// Where a run finds the value of one of the graph's cells, and where it leaves a new one. They may be the same.
   struct Binding {
     const Tensor* before = nullptr;

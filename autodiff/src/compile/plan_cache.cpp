@@ -18,11 +18,11 @@ struct PlanCache::Plans {
     return {mutex, std::adopt_lock};
   }
 
-  Leaves call_as_ordinary_code(Invoker invoker, Leaves arguments) const {
+  NestedValues call_as_ordinary_code(Invoker invoker, NestedValues arguments) const {
     const bool differentiable = recordings.options().differentiable;
     Transaction transaction;
     thread_context.tape_looks += differentiable ? 0 : 1;
-    Leaves results = invoker(recordings.function(), std::move(arguments));
+    NestedValues results = invoker(recordings.function(), std::move(arguments));
     if (!differentiable)
       std::ranges::transform(results.vars, results.vars.begin(), [](const Var& x) { return detach(x); });
     transaction.commit();
@@ -40,7 +40,7 @@ PlanCache::PlanCache(PlanCache&&) noexcept = default;
 PlanCache& PlanCache::operator=(PlanCache&&) noexcept = default;
 PlanCache::~PlanCache() = default;
 
-Leaves PlanCache::call(Invoker invoker, Leaves arguments, Profile* profile) {
+NestedValues PlanCache::call(Invoker invoker, NestedValues arguments, Profile* profile) {
   if (!plans_) fail("compile: this function was moved from");
   for (const Var& argument : arguments.vars) {
     if (carries_gradient(argument) && !plans_->recordings.options().differentiable) {
@@ -58,7 +58,7 @@ Leaves PlanCache::call(Invoker invoker, Leaves arguments, Profile* profile) {
   const auto lock = plans_->lock();
   PlanSet::Entry& entry = plans_->set.entry_for(plans_->recordings, invoker, arguments);
   const Recorded& recorded = *entry.recorded;
-  Leaves results;
+  NestedValues results;
   if (profile != nullptr) {
     *profile = entry.plan.measure(arguments.vars, plans_->set.arena());
     return results;

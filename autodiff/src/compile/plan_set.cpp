@@ -7,7 +7,7 @@ namespace lacuna::detail {
 // Enough for batches that are padded to a few dozen lengths. The one used longest ago makes way.
 constexpr std::size_t most_plans = 64;
 
-PlanSet::Entry& PlanSet::entry_for(Recordings& recordings, Invoker invoker, const Leaves& arguments) {
+PlanSet::Entry& PlanSet::entry_for(Recordings& recordings, Invoker invoker, const NestedValues& arguments) {
   auto found = std::ranges::find_if(
       entries_, [&](const Entry& entry) { return entry.recorded->signature.fits(invoker, arguments); });
   if (found == entries_.end()) found = entries_.emplace(entries_.end(), recordings.recorded_for(invoker, arguments));

@@ -20,7 +20,7 @@ class PlanSet {
   };
 
   /// Plans it if there is none, and makes the arena large enough.
-  Entry& entry_for(Recordings& recordings, Invoker invoker, const Leaves& arguments);
+  Entry& entry_for(Recordings& recordings, Invoker invoker, const NestedValues& arguments);
   std::byte* arena() const { return arena_.data(); }
 
  private:

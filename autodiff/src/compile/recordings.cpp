@@ -10,7 +10,7 @@ namespace lacuna::detail {
 namespace {
 
 // Gives the results, and after them the values that their origins hold.
-VarList with_origins(const Leaves& results, std::vector<OriginHandle>& origins) {
+VarList with_origins(const NestedValues& results, std::vector<OriginHandle>& origins) {
   VarList values(results.vars);
   for (const Var& result : results.vars) {
     OriginHandle& origin = origins.emplace_back(VarAccess::origin(result));
@@ -25,7 +25,7 @@ VarList with_origins(const Leaves& results, std::vector<OriginHandle>& origins) 
 
 }  // namespace
 
-bool Signature::fits(Invoker caller, const Leaves& arguments) const {
+bool Signature::fits(Invoker caller, const NestedValues& arguments) const {
   const auto same_spec = [](const Spec& spec, const Var& x) {
     return spec.dtype == x.dtype() && spec.shape == x.shape();
   };
@@ -37,7 +37,7 @@ bool Signature::fits(Invoker caller, const Leaves& arguments) const {
          std::ranges::all_of(frozen, [](const auto& seen) { return seen.first->frozen == seen.second; });
 }
 
-void Recorded::finish(Leaves& results) const {
+void Recorded::finish(NestedValues& results) const {
   results.nesting = result_nesting;
   int next = static_cast<int>(origins.size());
   for (std::size_t i = 0; i < origins.size(); ++i) {
@@ -47,7 +47,7 @@ void Recorded::finish(Leaves& results) const {
   }
 }
 
-std::shared_ptr<const Recorded> Recordings::recorded_for(Invoker invoker, const Leaves& arguments) {
+std::shared_ptr<const Recorded> Recordings::recorded_for(Invoker invoker, const NestedValues& arguments) {
   // What another thread was changing at a fork cannot even be destroyed.
   if (mutex_.lock()) {
     std::construct_at(&constants_);
@@ -68,17 +68,17 @@ std::shared_ptr<const Recorded> Recordings::recorded_for(Invoker invoker, const 
   return recorded;
 }
 
-GraphData Recordings::record(const Leaves& arguments, Recorded& recorded) {
+GraphData Recordings::record(const NestedValues& arguments, Recorded& recorded) {
   Signature& signature = recorded.signature;
   const NodeHandle start = make_leaf({DType::f32, {}});
   Recording recording;
-  Leaves placeholders{{}, arguments.nesting};
+  NestedValues placeholders{{}, arguments.nesting};
   for (const Var& argument : arguments.vars) {
     const Var placeholder = recording.placeholder(signature.specs.emplace_back(spec_of(argument)));
     signature.tracked.push_back(carries_gradient(argument));
     placeholders.vars.push_back(carries_gradient(argument) ? fresh_alias(placeholder) : placeholder);
   }
-  const Leaves results = signature.invoker(function(), placeholders);
+  const NestedValues results = signature.invoker(function(), placeholders);
   with_context("compile", [&] { recording.refuse_local_cells(); });
   recorded.result_nesting = results.nesting;
   const VarList values = with_origins(results, recorded.origins);

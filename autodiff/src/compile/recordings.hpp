@@ -17,7 +17,7 @@ struct Signature {
   // Freezing or thawing a cell changes what would be recorded.
   std::vector<std::pair<std::shared_ptr<const Cell>, bool>> frozen = {};
 
-  bool fits(Invoker caller, const Leaves& arguments) const;
+  bool fits(Invoker caller, const NestedValues& arguments) const;
 };
 
 /// A function for one signature, ready to be planned.
@@ -30,7 +30,7 @@ struct Recorded {
   std::shared_ptr<const BackwardPlan> backward = {};  // Null if no gradient flows through it.
 
   /// Nests the values that a plan of the graph gave.
-  void finish(Leaves& results) const;
+  void finish(NestedValues& results) const;
 };
 
 /// A function, and its recordings for as long as they are held. Threads may share it.
@@ -43,10 +43,10 @@ class Recordings {
   const CompileOptions& options() const { return options_; }
 
   /// Records the function if it must, on one thread at a time.
-  std::shared_ptr<const Recorded> recorded_for(Invoker invoker, const Leaves& arguments);
+  std::shared_ptr<const Recorded> recorded_for(Invoker invoker, const NestedValues& arguments);
 
  private:
-  GraphData record(const Leaves& arguments, Recorded& recorded);
+  GraphData record(const NestedValues& arguments, Recorded& recorded);
 
   std::shared_ptr<void> function_;
   CompileOptions options_;

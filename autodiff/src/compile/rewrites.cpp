@@ -36,9 +36,9 @@ int move_rewrites_last(const GraphData& graph, Schedule& schedule, std::span<con
 
   std::vector<int> staying_before{0};
   for (const Stage& stage : schedule.stages) staying_before.push_back(staying_before.back() + int{stays(stage)});
-  for (Sweep& sweep : schedule.sweeps) {
-    sweep.begin = staying_before[sweep.begin];
-    sweep.end = staying_before[sweep.end];
+  for (BlockedLoop& blocked_loop : schedule.blocked_loops) {
+    blocked_loop.begin = staying_before[blocked_loop.begin];
+    blocked_loop.end = staying_before[blocked_loop.end];
   }
   std::vector<Stage>& stages = schedule.stages;
   return static_cast<int>(stages.end() - std::stable_partition(stages.begin(), stages.end(), stays));

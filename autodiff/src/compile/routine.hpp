@@ -51,13 +51,13 @@ class Routine : Executable {
     TensorView source;  // With no address.
   };
   // Where a buffer that a step computes lies: at a result's address, or in the scratch.
-  struct Place {
+  struct Location {
     int result = -1;
     std::int64_t offset = 0;
   };
 
   std::vector<Result> results_;
-  std::vector<Place> places_;            // By outside.
+  std::vector<Location> locations_;      // By outside.
   std::vector<const std::byte*> bases_;  // By outside, in this run.
   std::int64_t scratch_bytes_;
 };

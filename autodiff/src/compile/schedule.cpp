@@ -5,7 +5,7 @@
 #include <map>
 #include <unordered_set>
 
-#include "autodiff/src/compile/sweeps.hpp"
+#include "autodiff/src/compile/blocking.hpp"
 #include "autodiff/src/compile/weight_layouts.hpp"
 #include "autodiff/src/ops/control/control.hpp"
 #include "autodiff/src/ops/reducing.hpp"
@@ -28,7 +28,7 @@ bool lies_close(const Layout& layout) {
 }
 
 bool has_static_shape(const Instruction& instruction) {
-  return !has(instruction.op->traits, Traits::shape_depends_on_data) && instruction.late.empty();
+  return !has(instruction.op->traits, Traits::shape_depends_on_data) && instruction.dynamic.empty();
 }
 
 // Small ops wait in one group, and element-wise ops in a group of their shape, until something outside it needs one of
@@ -74,7 +74,7 @@ class Scheduler {
 
   Schedule finish() {
     emit_all();
-    form_sweeps(graph_, schedule_);
+    form_blocked_loops(graph_, schedule_);
     return std::move(schedule_);
   }
 
@@ -210,9 +210,9 @@ void require_static(const GraphData& graph) {
   constexpr std::string_view way_out = "so it cannot be planned; run it eagerly or in a Graph";
   for (const Instruction& instruction : graph.instructions) {
     const Op& op = *instruction.op;
-    if (!instruction.late.empty()) {
+    if (!instruction.dynamic.empty()) {
       fail("compile: the attribute \"{}\" of {} depends on data, {}",
-           instruction.attributes.fields()[instruction.late[0].slot].name, op.name, way_out);
+           instruction.attributes.fields()[instruction.dynamic[0].slot].name, op.name, way_out);
     }
     const auto results = std::span(graph.values).subspan(instruction.first_result, instruction.result_count);
     if (!has_static_shape(instruction) || !std::ranges::all_of(results, is_fixed_value)) {

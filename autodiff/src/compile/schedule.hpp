@@ -38,13 +38,13 @@ struct Stage {
   bool by_rows = false;
 };
 
-/// Stages [begin, end) that run together on one band of rows after another. What passes between them stays in the
+/// Stages [begin, end) that run together on one block of rows after another. What passes between them stays in the
 /// cache, and on one core.
-struct Sweep {
+struct BlockedLoop {
   int begin;
   int end;
   std::int64_t rows;
-  std::int64_t band_rows;
+  std::int64_t block_rows;
 };
 
 struct Schedule {
@@ -52,7 +52,7 @@ struct Schedule {
   std::deque<Layout> layouts;         // Theirs. Values of one shape share its row-major one.
   std::vector<int> cells_by_columns;  // The positions of those that are placed so.
   std::vector<Stage> stages;
-  std::vector<Sweep> sweeps;
+  std::vector<BlockedLoop> blocked_loops;
 };
 
 /// Whether every shape and attribute is known, in its bodies too, but for those of `recompute`.

@@ -40,63 +40,65 @@ ValueId reusable_root(const GraphData& graph, const Schedule& schedule, const St
 // Values that share one block of memory.
 class Tenants {
  public:
-  void add(Home& home, const Lifetime& lifetime) {
-    homes_.push_back(&home);
+  void add(Allocation& allocation, const Lifetime& lifetime) {
+    allocations_.push_back(&allocation);
     lifetimes_.push_back(lifetime);
   }
 
   // Gives each its offset, and returns the size of the block.
   std::int64_t place() {
     const std::int64_t bytes = plan_arena(lifetimes_);
-    for (std::size_t i = 0; i < homes_.size(); ++i) homes_[i]->offset = lifetimes_[i].offset;
+    for (std::size_t i = 0; i < allocations_.size(); ++i) allocations_[i]->offset = lifetimes_[i].offset;
     return bytes;
   }
 
  private:
-  std::vector<Home*> homes_;
+  std::vector<Allocation*> allocations_;
   std::vector<Lifetime> lifetimes_;
 };
 
 void place(const GraphData& graph, const Schedule& schedule, std::span<const std::pair<ValueId, int>> owners,
            std::span<const int> last, Storage& storage) {
-  std::vector<const Sweep*> sweep_at(schedule.stages.size());
-  for (const Sweep& sweep : schedule.sweeps) std::fill_n(&sweep_at[sweep.begin], sweep.end - sweep.begin, &sweep);
+  std::vector<const BlockedLoop*> blocked_loop_at(schedule.stages.size());
+  for (const BlockedLoop& blocked_loop : schedule.blocked_loops)
+    std::fill_n(&blocked_loop_at[blocked_loop.begin], blocked_loop.end - blocked_loop.begin, &blocked_loop);
   Tenants arena;
-  std::vector<Tenants> bands(schedule.sweeps.size());
+  std::vector<Tenants> blocks(schedule.blocked_loops.size());
   for (const auto& [value, stage] : owners) {
     if (value == no_value) {
       arena.add(storage.scratch[stage], {schedule.stages[stage].scratch_bytes, stage, stage});
       continue;
     }
-    Home& home = storage.homes[value];
+    Allocation& allocation = storage.allocations[value];
     const std::int64_t bytes = bytes_of(graph.values[value].spec);
-    const Sweep* made_in = sweep_at[stage];
+    const BlockedLoop* made_in = blocked_loop_at[stage];
     if (last[value] == for_ever) {
-      home.kind = Home::Kind::fresh;
+      allocation.kind = Allocation::Kind::fresh;
     } else if (made_in != nullptr && last[value] < made_in->end) {
-      home.kind = Home::Kind::band;
-      bands[made_in - schedule.sweeps.data()].add(home,
-                                                  {bytes / made_in->rows * made_in->band_rows, stage, last[value]});
+      allocation.kind = Allocation::Kind::block;
+      blocks[made_in - schedule.blocked_loops.data()].add(
+          allocation, {bytes / made_in->rows * made_in->block_rows, stage, last[value]});
     } else {
-      // Every stage of a sweep runs from the sweep's start to its end.
-      const Sweep* read_in = sweep_at[last[value]];
-      home.kind = Home::Kind::arena;
-      arena.add(home, {bytes, made_in != nullptr ? made_in->begin : stage,
-                       read_in != nullptr ? read_in->end - 1 : last[value]});
+      // Every stage of a blocked loop runs from the blocked loop's start to its end.
+      const BlockedLoop* read_in = blocked_loop_at[last[value]];
+      allocation.kind = Allocation::Kind::arena;
+      arena.add(allocation, {bytes, made_in != nullptr ? made_in->begin : stage,
+                             read_in != nullptr ? read_in->end - 1 : last[value]});
     }
   }
   storage.arena_bytes = arena.place();
-  for (Tenants& band : bands) storage.band_bytes.push_back(band.place());
+  for (Tenants& block : blocks) storage.block_bytes.push_back(block.place());
 }
 
 }  // namespace
 
 Storage plan_storage(const GraphData& graph, const Schedule& schedule, std::span<const ValueId> exported, int donated) {
   std::vector<int> last = last_reads(graph, schedule, exported);
-  Storage storage{std::vector<Home>(graph.values.size()), 0, {}, std::vector<Home>(schedule.stages.size())};
-  std::vector<Home>& homes = storage.homes;
-  for (ValueId value = 0; value < std::ssize(homes); ++value) {
-    if (graph.values[value].source != Source::result && last[value] != never) homes[value] = {Home::Kind::given, value};
+  Storage storage{std::vector<Allocation>(graph.values.size()), 0, {}, std::vector<Allocation>(schedule.stages.size())};
+  std::vector<Allocation>& allocations = storage.allocations;
+  for (ValueId value = 0; value < std::ssize(allocations); ++value) {
+    if (graph.values[value].source != Source::result && last[value] != never)
+      allocations[value] = {Allocation::Kind::given, value};
   }
 
   std::vector<std::pair<ValueId, int>> owners;  // With the stage that makes each. No value stands for its scratch.
@@ -112,16 +114,16 @@ Storage plan_storage(const GraphData& graph, const Schedule& schedule, std::span
         if (stays_inside && last[value] <= stage) continue;
         last[value] = std::max(last[value], stage);
         const bool in_place = reused != no_value && last[reused] == stage;
-        homes[value].owner = in_place ? homes[reused].owner : value;
-        last[homes[value].owner] = last[value];
+        allocations[value].owner = in_place ? allocations[reused].owner : value;
+        last[allocations[value].owner] = last[value];
         if (!in_place) owners.emplace_back(value, stage);
       }
     }
   }
 
   place(graph, schedule, owners, last, storage);
-  for (Home& home : homes) {
-    if (home.owner != no_value) home = homes[home.owner];
+  for (Allocation& allocation : allocations) {
+    if (allocation.owner != no_value) allocation = allocations[allocation.owner];
   }
   return storage;
 }

@@ -49,7 +49,7 @@ VarList apply_with(const Op& op, const Inputs& inputs, const Attributes& attribu
   VarList results;
   bool any_tracked = false;
   bool any_from_loss = false;
-  bool may_be_recorded = thread_context.recording != nullptr || attributes.has_late();
+  bool may_be_recorded = thread_context.recording != nullptr || attributes.has_dynamic();
   Recording* recording = nullptr;
   try {
     if (inputs.size() < op.inputs.least || inputs.size() > op.inputs.most) require_arity(op, inputs.size());

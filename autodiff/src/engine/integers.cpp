@@ -60,7 +60,7 @@ void Integers::read(const Var& values) {
     return;
   }
   known_ = detail::Recording::current().known_numbers(values);
-  late_ = cast(values.rank() == 0 ? values(new_axis) : values, DType::i64);
+  dynamic_ = cast(values.rank() == 0 ? values(new_axis) : values, DType::i64);
 }
 
 namespace detail {
@@ -85,13 +85,13 @@ Integers IntegersAccess::resolve(const Axes& axes, int rank, const std::vector<s
 }
 
 Var to_var(const Integers& list) {
-  if (IntegersAccess::late(list).has_value()) return IntegersAccess::late(list);
+  if (IntegersAccess::dynamic(list).has_value()) return IntegersAccess::dynamic(list);
   return Tensor::from(std::span<const std::int64_t>(IntegersAccess::known(list)), {list.size()});
 }
 
 Var entry_of(const Integers& list, int position) {
   const std::int64_t number = IntegersAccess::known(list)[position];
-  return number == any_size ? IntegersAccess::late(list)(position) : Var(Tensor::full({}, number, DType::i64));
+  return number == any_size ? IntegersAccess::dynamic(list)(position) : Var(Tensor::full({}, number, DType::i64));
 }
 
 Integers integers_from(std::span<const Var> scalars) {
@@ -103,7 +103,7 @@ Integers integers_from(std::span<const Var> scalars) {
   if (std::ranges::none_of(scalars, is_symbolic)) return known;
   std::vector<Var> parts;
   for (const Var& scalar : scalars) parts.push_back(cast(scalar, DType::i64));
-  return IntegersAccess::with_late(std::move(known), stack(parts));
+  return IntegersAccess::with_dynamic(std::move(known), stack(parts));
 }
 
 Integers sizes_of(const Var& x) { return x.shape().is_fixed() ? Integers(x.shape()) : Integers(shape_of(x)); }

@@ -27,10 +27,11 @@ SmallVector<const Var*, 8> operands_of(const Op& op, const Inputs& inputs, const
   for (int i = 0; i < inputs.size(); ++i) {
     if (!has(op.traits, Traits::reads_shapes_only) || !inputs[i].shape().is_fixed()) operands.push_back(&inputs[i]);
   }
-  if (!attributes.has_late()) return operands;
+  if (!attributes.has_dynamic()) return operands;
   for (const Field& field : attributes.fields()) {
     Integers* const* list = std::get_if<Integers*>(&field.member);
-    if (list != nullptr && IntegersAccess::late(**list).has_value()) operands.push_back(&IntegersAccess::late(**list));
+    if (list != nullptr && IntegersAccess::dynamic(**list).has_value())
+      operands.push_back(&IntegersAccess::dynamic(**list));
   }
   return operands;
 }
@@ -132,13 +133,13 @@ Var Recording::own_constant(const Var& x) {
 VarList Recording::add(const Op& op, const Inputs& inputs, const Attributes& attributes) {
   Instruction instruction{.op = &op, .inputs = {}, .attributes = attributes, .tracking = thread_context.tracking};
   for (int i = 0; i < inputs.size(); ++i) instruction.inputs.push_back(value_of(inputs[i]));
-  if (attributes.has_late()) {
+  if (attributes.has_dynamic()) {
     instruction.attributes = attributes.changed([&](const Fields& fields) {
       for (int slot = 0; slot < fields.size(); ++slot) {
         Integers* const* list = std::get_if<Integers*>(&fields[slot].member);
-        if (list == nullptr || !IntegersAccess::late(**list).has_value()) continue;
-        instruction.late.push_back({slot, value_of(IntegersAccess::late(**list))});
-        **list = IntegersAccess::with_late(numbers_in(**list), {});
+        if (list == nullptr || !IntegersAccess::dynamic(**list).has_value()) continue;
+        instruction.dynamic.push_back({slot, value_of(IntegersAccess::dynamic(**list))});
+        **list = IntegersAccess::with_dynamic(numbers_in(**list), {});
       }
     });
   }

@@ -46,7 +46,7 @@ Json member_json(const Field& field, const std::function<std::int64_t(const Grap
 
 void set_member(const Field& field, const Json& value, const std::function<Body(std::int64_t)>& body_at) {
   std::visit(Overloaded{
-                 [&](Integers* list) { *list = IntegersAccess::with_late(numbers_of(value), {}); },
+                 [&](Integers* list) { *list = IntegersAccess::with_dynamic(numbers_of(value), {}); },
                  [&](std::int64_t* number) { *number = value.integer(); },
                  [&](bool* flag) { *flag = value.boolean(); },
                  [&](double* real) { *real = std::bit_cast<double>(value.at("bits").unsigned_integer()); },

@@ -94,7 +94,8 @@ std::string Graph::to_dot() const {
     if (record.assigned != detail::no_value) drawing.add_edge(record.assigned, value);
     if (record.source != Source::result) continue;
     for (const ValueId input : graph.instructions[record.index].inputs) drawing.add_edge(input, value);
-    for (const auto& late : graph.instructions[record.index].late) drawing.add_edge(late.value, value, "dotted");
+    for (const auto& dynamic : graph.instructions[record.index].dynamic)
+      drawing.add_edge(dynamic.value, value, "dotted");
   }
   for (const detail::CellRecord& cell : graph.cells) {
     if (cell.assigned != detail::no_value) drawing.add_edge(cell.assigned, cell.initial, "dashed");

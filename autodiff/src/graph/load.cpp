@@ -145,37 +145,37 @@ class Reader {
   void read_attributes(const Json& step, Instruction& instruction) {
     const Json none = Json::object();
     const Json& given = step.contains("attributes") ? step.at("attributes") : none;
-    const Json& late = step.contains("late") ? step.at("late") : none;
+    const Json& dynamic = step.contains("late") ? step.at("late") : none;
     const Op& op = *instruction.op;
     const Attributes defaults = op.attributes != nullptr ? op.attributes() : Attributes();
     instruction.attributes = defaults.changed([&](const Fields& fields) {
-      for (const Json* names : {&given, &late}) {
+      for (const Json* names : {&given, &dynamic}) {
         for (const auto& entry : names->members()) {
           if (std::ranges::count(fields, entry.first, &Field::name) == 0) refuse_unknown("attribute", entry.first);
         }
       }
       for (int slot = 0; slot < fields.size(); ++slot) {
         const Field& field = fields[slot];
-        if (!given.contains(field.name) && !late.contains(field.name)) continue;
+        if (!given.contains(field.name) && !dynamic.contains(field.name)) continue;
         const Json& value = given.at(field.name);
         set_member(field, contents_.version == 1 ? migrated_from_format_1(field, value) : value,
                    [&](std::int64_t position) { return body_at(position); });
-        if (const ValueId source = late_source(field, late); source != no_value)
-          instruction.late.push_back({slot, source});
+        if (const ValueId source = dynamic_source(field, dynamic); source != no_value)
+          instruction.dynamic.push_back({slot, source});
       }
     });
   }
 
   // The value that gives a member's numbers at run time, if any does.
-  ValueId late_source(const Field& field, const Json& late) const {
+  ValueId dynamic_source(const Field& field, const Json& dynamic) const {
     Integers* const* list = std::get_if<Integers*>(&field.member);
-    if (!late.contains(field.name)) {
+    if (!dynamic.contains(field.name)) {
       if (list != nullptr && has_unknown(numbers_in(**list)))
         fail("nothing gives the open numbers of \"{}\"", field.name);
       return no_value;
     }
     if (list == nullptr) fail("\"{}\" cannot come at run time", field.name);
-    const ValueId value = earlier(late.at(field.name).text());
+    const ValueId value = earlier(dynamic.at(field.name).text());
     const Spec& spec = graph_.values[value].spec;
     if (spec.dtype != DType::i64 || spec.shape != Shape{(*list)->size()}) {
       fail("\"{}\" needs i64[{}], not {}", field.name, (*list)->size(), to_string(spec));

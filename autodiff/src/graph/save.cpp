@@ -106,8 +106,8 @@ class Writer {
     const Fields fields = instruction.attributes.fields();
     const auto position_of = [&](const GraphData& body) { return Writer(body, draft_).write_body(); };
     for (const Field& field : fields) step["attributes"][std::string(field.name)] = member_json(field, position_of);
-    for (const LateAttribute& late : instruction.late)
-      step["late"][std::string(fields[late.slot].name)] = name_of(late.value);
+    for (const DynamicAttribute& dynamic : instruction.dynamic)
+      step["late"][std::string(fields[dynamic.slot].name)] = name_of(dynamic.value);
     if (!instruction.tracking) step["no_grad"] = true;
     return step;
   }

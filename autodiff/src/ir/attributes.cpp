@@ -28,7 +28,8 @@ bool Attributes::has_code() const {
 
 bool operator==(const Attributes& a, const Attributes& b) {
   if (a.holder_.get() == b.holder_.get()) return true;
-  if (!a.holder_ || !b.holder_ || a.holder_->type != b.holder_->type || a.has_late() || b.has_late()) return false;
+  if (!a.holder_ || !b.holder_ || a.holder_->type != b.holder_->type || a.has_dynamic() || b.has_dynamic())
+    return false;
   return std::ranges::equal(a.fields(), b.fields(), [](const Field& first, const Field& second) {
     return first.name == second.name && identity_of(first) == identity_of(second);
   });

@@ -68,7 +68,7 @@ class Attributes {
   template <class Struct>
   requires(!std::same_as<Struct, Attributes>) && requires(Struct values) { values.fields(); }
   Attributes(Struct values) : holder_(Holding<Struct>::make(std::move(values))) {
-    holder_->has_late = any_is_late(static_cast<Holding<Struct>*>(holder_.get())->values.fields());
+    holder_->has_dynamic = any_is_dynamic(static_cast<Holding<Struct>*>(holder_.get())->values.fields());
   }
 
   /// The struct, which must be of the type that the op declares.
@@ -86,15 +86,15 @@ class Attributes {
     if (holder_) copy.holder_ = HolderHandle(holder_->type->copy(*holder_.get()));
     Fields members = copy.fields();
     change(members);
-    if (holder_) copy.holder_->has_late = any_is_late(members);
+    if (holder_) copy.holder_->has_dynamic = any_is_dynamic(members);
     return copy;
   }
   /// Whether any `Integers` is a value of a recording.
-  bool has_late() const { return holder_ && holder_->has_late; }
+  bool has_dynamic() const { return holder_ && holder_->has_dynamic; }
   /// Whether a member is Code.
   bool has_code() const;
 
-  /// By value, but a Body or Code by its address. Attributes that are late equal only their own copies.
+  /// By value, but a Body or Code by its address. Attributes that are dynamic equal only their own copies.
   friend bool operator==(const Attributes& a, const Attributes& b);
   std::size_t hash() const;
 
@@ -109,7 +109,7 @@ class Attributes {
   };
 
   struct Holder : Counted {
-    bool has_late = false;
+    bool has_dynamic = false;
     const Type* type = nullptr;
   };
 
@@ -136,10 +136,10 @@ class Attributes {
   }
   using HolderHandle = Handle<Holder, destroy_holder>;
 
-  static bool any_is_late(const Fields& fields) {
+  static bool any_is_dynamic(const Fields& fields) {
     for (const Field& field : fields) {
       Integers* const* list = std::get_if<Integers*>(&field.member);
-      if (list != nullptr && IntegersAccess::late(**list).has_value()) return true;
+      if (list != nullptr && IntegersAccess::dynamic(**list).has_value()) return true;
     }
     return false;
   }

@@ -29,7 +29,7 @@ struct ValueRecord {
 };
 
 /// An attribute that a value gives at run time.
-struct LateAttribute {
+struct DynamicAttribute {
   int slot;  // A position in `Attributes::fields()`.
   ValueId value;
 };
@@ -37,8 +37,8 @@ struct LateAttribute {
 struct Instruction {
   const Op* op;
   SmallVector<ValueId, 4> inputs;
-  Attributes attributes;  // With `any_size` where `late` gives the number.
-  std::vector<LateAttribute> late = {};
+  Attributes attributes;  // With `any_size` where `dynamic` gives the number.
+  std::vector<DynamicAttribute> dynamic = {};
   bool tracking = true;  // False under NoGrad.
   ValueId first_result = no_value;
   int result_count = 0;
@@ -107,7 +107,7 @@ struct GraphData {
     const Instruction& instruction = instructions[record.index];
     if (value != instruction.first_result) return visit(instruction.first_result);
     for (const ValueId input : instruction.inputs) visit(input);
-    for (const LateAttribute& attribute : instruction.late) visit(attribute.value);
+    for (const DynamicAttribute& attribute : instruction.dynamic) visit(attribute.value);
   }
 };
 

@@ -9,11 +9,11 @@ struct IntegersAccess {
   /// The numbers, with `any_size` for one that is not known until a Graph runs.
   static const Dims& known(const Integers& list) { return list.known_; }
   /// The recorded i64 list that gives the numbers. It has no value if all are known.
-  static const Var& late(const Integers& list) { return list.late_; }
-  static Integers with_late(Dims known, Var late) {
+  static const Var& dynamic(const Integers& list) { return list.dynamic_; }
+  static Integers with_dynamic(Dims known, Var dynamic) {
     Integers list;
     list.known_ = std::move(known);
-    list.late_ = std::move(late);
+    list.dynamic_ = std::move(dynamic);
     return list;
   }
 

@@ -57,9 +57,9 @@ std::string arguments_text(const GraphData& graph, const Instruction& instructio
   for (const ValueId input : instruction.inputs) add_item(text, name_of(graph, input));
   const Fields fields = instruction.attributes.fields();
   for (int position = 0; position < fields.size(); ++position) {
-    const auto late = std::ranges::find(instruction.late, position, &LateAttribute::slot);
-    const std::string value = late != instruction.late.end() ? name_of(graph, late->value)
-                                                             : std::visit(MemberText(), fields[position].member);
+    const auto dynamic = std::ranges::find(instruction.dynamic, position, &DynamicAttribute::slot);
+    const std::string value = dynamic != instruction.dynamic.end() ? name_of(graph, dynamic->value)
+                                                                   : std::visit(MemberText(), fields[position].member);
     if (!value.empty()) add_item(text, fmt::format("{}={}", fields[position].name, value));
   }
   return text;

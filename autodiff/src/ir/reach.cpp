@@ -30,7 +30,8 @@ void mark_sources(const GraphData& body, int states, Along along, Marks& marks) 
       const Instruction& instruction = body.instructions[record.index];
       if (along == Along::gradients && !passes_gradients(instruction)) continue;
       for (const ValueId input : instruction.inputs) marks[input] = marks[input] || follows(input);
-      for (const LateAttribute& late : instruction.late) marks[late.value] = marks[late.value] || follows(late.value);
+      for (const DynamicAttribute& dynamic : instruction.dynamic)
+        marks[dynamic.value] = marks[dynamic.value] || follows(dynamic.value);
     }
   } while (carry_marks(body.placeholders, body.results, states, marks));
 }

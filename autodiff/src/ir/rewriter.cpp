@@ -31,13 +31,13 @@ void Rewriter::keep(ValueId value, Var var) {
 }
 
 Attributes Rewriter::resolved(const Instruction& instruction) {
-  if (instruction.late.empty()) return instruction.attributes;
+  if (instruction.dynamic.empty()) return instruction.attributes;
   return instruction.attributes.changed([&](const Fields& fields) {
-    for (const LateAttribute& late : instruction.late) {
-      Integers& list = *std::get<Integers*>(fields[late.slot].member);
-      const Var numbers = use(late.value);
+    for (const DynamicAttribute& dynamic : instruction.dynamic) {
+      Integers& list = *std::get<Integers*>(fields[dynamic.slot].member);
+      const Var numbers = use(dynamic.value);
       if (!has_unknown(numbers_in(list))) continue;
-      list = is_symbolic(numbers) ? IntegersAccess::with_late(numbers_in(list), numbers) : Integers(numbers);
+      list = is_symbolic(numbers) ? IntegersAccess::with_dynamic(numbers_in(list), numbers) : Integers(numbers);
     }
   });
 }

@@ -12,7 +12,7 @@ struct Step {
   const Instruction& instruction;
   /// One that is not used again is held by this alone.
   VarList inputs;
-  /// With the numbers, or the mapped values, that the late ones wait for.
+  /// With the numbers, or the mapped values, that the dynamic ones wait for.
   Attributes attributes;
   /// How many times each result is used.
   std::span<const int> uses;

@@ -19,7 +19,7 @@ void require_type(const Spec& found, const Spec& wanted) {
 
 void verify_instruction(const GraphData& graph, const Instruction& instruction) {
   for (const ValueId input : instruction.inputs) require_before(input, instruction.first_result);
-  for (const LateAttribute& late : instruction.late) require_before(late.value, instruction.first_result);
+  for (const DynamicAttribute& dynamic : instruction.dynamic) require_before(dynamic.value, instruction.first_result);
   for (const GraphData* body : bodies_of(instruction.attributes)) {
     if (!body->cells.empty()) fail("a body cannot hold a cell");
     with_context("in its body", [&] { verify(*body); });

@@ -1,5 +1,5 @@
 // The mask rule of gathers and scatters: a hidden index reads a hidden entry and writes nothing.
-#include "autodiff/src/ops/indexing/places.hpp"
+#include "autodiff/src/ops/indexing/indexed_region.hpp"
 #include "autodiff/src/ops/masks.hpp"
 #include "core/src/shape_rules.hpp"
 #include "lacuna/autodiff/elementwise.hpp"
@@ -25,12 +25,12 @@ Scalar identity(Combine combine, DType dtype) {
 }  // namespace
 
 Masked gather_at(const Masked& x, const Masked& indices, Addressing addressing) {
-  const Places places{addressing, raw_values(indices), small_mask(indices)};
-  Var values = with_axis_names(x, [&] { return places.read(raw_values(x)); });
+  const IndexedRegion region{addressing, raw_values(indices), small_mask(indices)};
+  Var values = with_axis_names(x, [&] { return region.read(raw_values(x)); });
   Var mask;
   if (has_mask(x) || has_mask(indices)) {
     // A hidden index reads a zero, which in a mask means hidden.
-    mask = places.read(mask_or_true_along(x, addressed_axes(addressing, indices.shape())));
+    mask = region.read(mask_or_true_along(x, addressed_axes(addressing, indices.shape())));
   }
   const bool keeps_axes = addressing.form == IndexForm::elements ||
                           (addressing.form == IndexForm::slices && indices.rank() == addressing.batch_dims + 1);
@@ -39,17 +39,17 @@ Masked gather_at(const Masked& x, const Masked& indices, Addressing addressing) 
 
 Masked scatter_at(const Masked& x, const Masked& indices, const Masked& updates, Addressing addressing,
                   Combine combine) {
-  const Places places{addressing, raw_values(indices), small_mask(indices)};
+  const IndexedRegion region{addressing, raw_values(indices), small_mask(indices)};
   const bool replaces = combine == Combine::replace;
   const auto terms = [&](const Masked& operand) {
     return replaces ? raw_values(operand) : operand.fill(identity(combine, operand.dtype()));
   };
-  Var values = with_axis_names(x, [&] { return places.write(terms(x), terms(updates), combine); });
+  Var values = with_axis_names(x, [&] { return region.write(terms(x), terms(updates), combine); });
   Var mask;
   if (has_mask(x) || (replaces && has_mask(updates))) {
     // The slices form can only add, so valid terms are counted and not or-ed.
     const auto counts = [&](const Var& valid) { return replaces ? valid : cast(valid, DType::f32); };
-    mask = places.write(counts(x.valid()), counts(mask_or_true(updates)), replaces ? combine : Combine::add);
+    mask = region.write(counts(x.valid()), counts(mask_or_true(updates)), replaces ? combine : Combine::add);
     if (!replaces) mask = greater(mask, 0);
   }
   return MaskedAccess::make(std::move(values), std::move(mask), MaskedAccess::names(x));

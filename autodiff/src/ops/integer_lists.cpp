@@ -8,10 +8,10 @@
 namespace lacuna::detail {
 namespace {
 
-// `late()` is recorded only if some number is not known.
-template <class Late> Integers known_or_late(Dims known, const Late& late) {
+// `dynamic()` is recorded only if some number is not known.
+template <class Dynamic> Integers known_or_dynamic(Dims known, const Dynamic& dynamic) {
   if (!has_unknown(known)) return known;
-  return IntegersAccess::with_late(std::move(known), late());
+  return IntegersAccess::with_dynamic(std::move(known), dynamic());
 }
 
 }  // namespace
@@ -19,19 +19,19 @@ template <class Late> Integers known_or_late(Dims known, const Late& late) {
 Integers joined(const Integers& first, const Integers& second) {
   Dims known = IntegersAccess::known(first);
   known.append(IntegersAccess::known(second));
-  return known_or_late(std::move(known), [&] { return concat({to_var(first), to_var(second)}); });
+  return known_or_dynamic(std::move(known), [&] { return concat({to_var(first), to_var(second)}); });
 }
 
 Integers picked(const Integers& list, const Dims& positions) {
   Dims known;
   for (const std::int64_t position : positions) known.push_back(IntegersAccess::known(list)[position]);
-  return known_or_late(std::move(known), [&] { return take(to_var(list), to_var(positions)); });
+  return known_or_dynamic(std::move(known), [&] { return take(to_var(list), to_var(positions)); });
 }
 
 Integers negated(const Integers& list) {
   Dims known = IntegersAccess::known(list);
   for (std::int64_t& number : known) number = multiply_extents(number, -1);
-  return known_or_late(std::move(known), [&] { return neg(to_var(list)); });
+  return known_or_dynamic(std::move(known), [&] { return neg(to_var(list)); });
 }
 
 const Integers& require_one(const Integers& list, std::string_view what) {

@@ -26,7 +26,7 @@ Var both(const Var& a, const Var& b) {
 Var mask_along(const Masked& x, const Integers& axes) {
   const Var& mask = small_mask(x);
   if (!mask.has_value() || !x.shape().is_fixed() || !mask.shape().is_fixed() ||
-      IntegersAccess::late(axes).has_value()) {
+      IntegersAccess::dynamic(axes).has_value()) {
     return x.valid();
   }
   Dims extents = mask.shape().dims();

@@ -46,7 +46,7 @@ Var mask_after(const Masked& x, const Integers& axes, bool keep_dims, Missing mi
 AxisNames names_from(const Masked& x, const Dims& sources);
 
 inline bool names_can_follow(const Masked& x, const Integers& axes) {
-  return MaskedAccess::names(x) && !IntegersAccess::late(axes).has_value();
+  return MaskedAccess::names(x) && !IntegersAccess::dynamic(axes).has_value();
 }
 
 /// The names of x without those of `axes`.

@@ -79,7 +79,7 @@ constexpr Op broadcast_op{
 
 Integers inverse_order(const Integers& order) {
   const int rank = order.size();
-  if (IntegersAccess::late(order).has_value())
+  if (IntegersAccess::dynamic(order).has_value())
     return argmax(equal(mod(to_var(order), rank), arange(rank)(Slice{}, new_axis)), 1);
   Dims inverse(rank, 0);
   for (int axis = 0; axis < rank; ++axis) inverse[resolve_axis(IntegersAccess::known(order)[axis], rank)] = axis;

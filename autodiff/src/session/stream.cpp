@@ -89,7 +89,7 @@ class alignas(storage_alignment) Stream::Parts {
     if (workspace_ != nullptr) service->take_back(*workspace_);
   }
 
-  Leaves call(Invoker invoker, const Leaves& arguments, Profile* profile) {
+  NestedValues call(Invoker invoker, const NestedValues& arguments, Profile* profile) {
     if (workspace_ == nullptr) workspace_ = &service->lend();
     const std::lock_guard lock(workspace_->in_use);
     PlanSet& plans = workspace_->plans;
@@ -103,7 +103,7 @@ class alignas(storage_alignment) Stream::Parts {
     if (!progress.unmatched.empty()) progress.match(state_cells());
 
     const Bindings cells = bind(graph, *entry.slots);
-    Leaves results;
+    NestedValues results;
     if (profile != nullptr) {
       *profile = entry.plan.measure(arguments.vars, plans.arena(), cells);
     } else {
@@ -166,7 +166,7 @@ Stream::Parts& Stream::parts() const {
   return *parts_;
 }
 
-Leaves Stream::call(Invoker invoker, Leaves arguments, Profile* profile) {
+NestedValues Stream::call(Invoker invoker, NestedValues arguments, Profile* profile) {
   if (thread_context.recording != nullptr)
     fail("Session: its state cannot be part of a recording; call its function there, and not the session");
   for (const Var& argument : arguments.vars) {

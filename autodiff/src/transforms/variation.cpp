@@ -13,8 +13,8 @@ bool any_flag(const Flags& flags) { return std::ranges::find(flags, true) != fla
 // Gives whether a shape that it makes may vary.
 bool mark_results(const GraphData& graph, const Instruction& instruction, const Flags& inputs, Marks& varies) {
   const Op& op = *instruction.op;
-  const bool sizes_vary =
-      std::ranges::any_of(instruction.late, [&](const LateAttribute& late) -> bool { return varies[late.value]; });
+  const bool sizes_vary = std::ranges::any_of(
+      instruction.dynamic, [&](const DynamicAttribute& dynamic) -> bool { return varies[dynamic.value]; });
   const bool is_moved = any_flag(inputs) && !has(op.traits, Traits::reads_shapes_only);
   Flags results(instruction.result_count, is_moved || sizes_vary);
   bool is_ragged = sizes_vary || (is_moved && has(op.traits, Traits::shape_depends_on_data));

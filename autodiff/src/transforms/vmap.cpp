@@ -31,7 +31,7 @@ Var require_same_rows(std::span<Var> arguments) {
 
 }  // namespace
 
-Leaves vmap_leaves(const std::function<Leaves(Leaves)>& function, Leaves arguments) {
+NestedValues vmap_nested(const std::function<NestedValues(NestedValues)>& function, NestedValues arguments) {
   const Var rows = with_context("vmap", [&] { return require_same_rows(arguments.vars); });
   std::string row_name;
   change_names(arguments.nesting, [&](std::vector<std::string>& names, int /*rank*/) {
@@ -43,7 +43,7 @@ Leaves vmap_leaves(const std::function<Leaves(Leaves)>& function, Leaves argumen
 
   Nesting nesting;
   const Trace trace("vmap", examples, [&](std::span<const Var> row) {
-    Leaves results = function(nested_as(arguments.nesting, row));
+    NestedValues results = function(nested_as(arguments.nesting, row));
     nesting = std::move(results.nesting);
     return VarList(results.vars);
   });
@@ -51,8 +51,8 @@ Leaves vmap_leaves(const std::function<Leaves(Leaves)>& function, Leaves argumen
     names.insert(names.begin(), std::ranges::count(names, row_name) == 0 ? row_name : "");
   });
   Transaction transaction;
-  Leaves stacked = results_of(vmap_op, trace, nesting,
-                              with_context("vmap", [&] { return call_for_rows(trace, arguments.vars, rows); }));
+  NestedValues stacked = results_of(vmap_op, trace, nesting,
+                                    with_context("vmap", [&] { return call_for_rows(trace, arguments.vars, rows); }));
   transaction.commit();
   return stacked;
 }

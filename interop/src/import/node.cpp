@@ -68,9 +68,9 @@ Entries Node::all_entries(int input) const {
   if (var.size() > max_rank) reserve_ops(var.size());
   const auto numbers = known.has_value() ? known.to_vector<std::int64_t>() : std::vector<std::int64_t>();
   const auto is_open = gaps.has_value() ? gaps.to_vector<bool>() : std::vector<bool>(var.size(), !known.has_value());
-  const Var late = value(input).is_constant() ? Var() : cast(var.rank() == 1 ? var : flatten(var), DType::i64);
+  const Var dynamic = value(input).is_constant() ? Var() : cast(var.rank() == 1 ? var : flatten(var), DType::i64);
   Entries list;
-  for (std::int64_t i = 0; i < var.size(); ++i) list.push_back(is_open[i] ? late(i) : entry(numbers[i]));
+  for (std::int64_t i = 0; i < var.size(); ++i) list.push_back(is_open[i] ? dynamic(i) : entry(numbers[i]));
   return list;
 }
 

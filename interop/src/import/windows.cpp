@@ -6,31 +6,33 @@ namespace lacuna::interop::importing {
 namespace {
 
 // The ops would repeat a list that is too short, which no format means.
-int checked_axes(const Var& x, const Motion& motion) {
+int checked_axes(const Var& x, const WindowGeometry& geometry) {
   const int axes = spatial_axes_of(x);
-  require_length(motion.strides.size(), axes, "the strides");
-  require_length(motion.dilations.size(), axes, "the dilations");
-  if (motion.padding.rule() == Padding::given) require_length(motion.padding.cells().size(), 2 * axes, "the padding");
+  require_length(geometry.strides.size(), axes, "the strides");
+  require_length(geometry.dilations.size(), axes, "the dilations");
+  if (geometry.padding.rule() == Padding::given)
+    require_length(geometry.padding.cells().size(), 2 * axes, "the padding");
   return axes;
 }
 
 // The number of spatial axes of a convolution.
-int convolved_axes(const Node& node, const Var& x, const Var& weight, const Motion& motion) {
+int convolved_axes(const Node& node, const Var& x, const Var& weight, const WindowGeometry& geometry) {
   if (!is_floating(x.dtype())) node.refuse(fmt::format("of {}", x.dtype()));
-  const int axes = checked_axes(x, motion);
+  const int axes = checked_axes(x, geometry);
   if (axes > 3) node.refuse(fmt::format("with {} spatial axes", axes));
   if (axes == 3) {
     // The planes that each window reads are listed as soon as the depth is known.
-    const Dims& cells = motion.padding.cells();
+    const Dims& cells = geometry.padding.cells();
     const Var padding = cells.empty() ? entry(0) : entry(cells[0]) + cells[3];
-    node.reserve({extent(x, 2) + padding + motion.dilations[0], entry(motion.strides[0]), extent(weight, -3)},
+    node.reserve({extent(x, 2) + padding + geometry.dilations[0], entry(geometry.strides[0]), extent(weight, -3)},
                  DType::i64);
   }
   return axes;
 }
 
-Var pool_last_axes(const Var& x, const Dims& window, const Motion& motion, Pooling pooling) {
-  const PoolOptions options{motion.strides, motion.padding, motion.dilations, pooling.ceil_mode, pooling.count_padding};
+Var pool_last_axes(const Var& x, const Dims& window, const WindowGeometry& geometry, Pooling pooling) {
+  const PoolOptions options{geometry.strides, geometry.padding, geometry.dilations, pooling.ceil_mode,
+                            pooling.count_padding};
   if (window.size() == 1) return pooling.averages ? avg_pool1d(x, window, options) : max_pool1d(x, window, options);
   if (window.size() == 2) return pooling.averages ? avg_pool2d(x, window, options) : max_pool2d(x, window, options);
   return pooling.averages ? avg_pool3d(x, window, options) : max_pool3d(x, window, options);
@@ -43,36 +45,36 @@ int spatial_axes_of(const Var& x) {
   return x.rank() - 2;
 }
 
-Var convolve(const Node& node, const Var& x, const Var& weight, const Var& bias, const Motion& motion,
+Var convolve(const Node& node, const Var& x, const Var& weight, const Var& bias, const WindowGeometry& geometry,
              std::int64_t groups) {
-  const ConvOptions options{motion.strides, motion.padding, motion.dilations, groups};
-  const int axes = convolved_axes(node, x, weight, motion);
+  const ConvOptions options{geometry.strides, geometry.padding, geometry.dilations, groups};
+  const int axes = convolved_axes(node, x, weight, geometry);
   if (axes == 1) return conv1d(x, weight, bias, options);
   return axes == 2 ? conv2d(x, weight, bias, options) : conv3d(x, weight, bias, options);
 }
 
-Var convolve_transposed(const Node& node, const Var& x, const Var& weight, const Var& bias, const Motion& motion,
-                        std::int64_t groups, const Dims& output_padding) {
+Var convolve_transposed(const Node& node, const Var& x, const Var& weight, const Var& bias,
+                        const WindowGeometry& geometry, std::int64_t groups, const Dims& output_padding) {
   require_length(output_padding.size(), spatial_axes_of(x), "the output's padding");
-  const ConvTransposeOptions options{motion.strides, motion.padding, motion.dilations, groups, output_padding};
-  const int axes = convolved_axes(node, x, weight, motion);
+  const ConvTransposeOptions options{geometry.strides, geometry.padding, geometry.dilations, groups, output_padding};
+  const int axes = convolved_axes(node, x, weight, geometry);
   if (axes == 3) node.reserve({entry(output_padding[0])}, DType::f32);
   if (axes == 1) return conv_transpose1d(x, weight, bias, options);
   return axes == 2 ? conv_transpose2d(x, weight, bias, options) : conv_transpose3d(x, weight, bias, options);
 }
 
-Var pool(const Var& x, const Dims& window, const Motion& motion, Pooling pooling) {
-  const int axes = checked_axes(x, motion);
+Var pool(const Var& x, const Dims& window, const WindowGeometry& geometry, Pooling pooling) {
+  const int axes = checked_axes(x, geometry);
   require_length(window.size(), axes, "the window");
-  if (!is_floating(x.dtype())) return cast(pool(cast(x, DType::f64), window, motion, pooling), x.dtype());
-  if (axes <= 3) return pool_last_axes(x, window, motion, pooling);
+  if (!is_floating(x.dtype())) return cast(pool(cast(x, DType::f64), window, geometry, pooling), x.dtype());
+  if (axes <= 3) return pool_last_axes(x, window, geometry, pooling);
   // The maximum or the mean of a box is that of one axis after another.
   Var result = x;
   for (int axis = 0; axis < axes; ++axis) {
-    const Dims& cells = motion.padding.cells();
-    const Motion along_one{{motion.strides[axis]},
-                           {motion.dilations[axis]},
-                           cells.empty() ? motion.padding : Padding(cells[axis], cells[axes + axis])};
+    const Dims& cells = geometry.padding.cells();
+    const WindowGeometry along_one{{geometry.strides[axis]},
+                                   {geometry.dilations[axis]},
+                                   cells.empty() ? geometry.padding : Padding(cells[axis], cells[axes + axis])};
     result = transpose(pool_last_axes(transpose(result, 2 + axis), {window[axis]}, along_one, pooling), 2 + axis);
   }
   return result;

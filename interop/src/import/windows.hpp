@@ -8,7 +8,7 @@ namespace lacuna::interop::importing {
 
 /// How a window moves. Each list has an entry for each spatial axis, and `padding` has all the starts and then all the
 /// ends, unless it is a rule.
-struct Motion {
+struct WindowGeometry {
   Dims strides;
   Dims dilations;
   Padding padding;
@@ -17,11 +17,11 @@ struct Motion {
 /// Throws if x has no spatial axes.
 int spatial_axes_of(const Var& x);
 
-Var convolve(const Node& node, const Var& x, const Var& weight, const Var& bias, const Motion& motion,
+Var convolve(const Node& node, const Var& x, const Var& weight, const Var& bias, const WindowGeometry& geometry,
              std::int64_t groups);
 
-Var convolve_transposed(const Node& node, const Var& x, const Var& weight, const Var& bias, const Motion& motion,
-                        std::int64_t groups, const Dims& output_padding);
+Var convolve_transposed(const Node& node, const Var& x, const Var& weight, const Var& bias,
+                        const WindowGeometry& geometry, std::int64_t groups, const Dims& output_padding);
 
 struct Pooling {
   bool averages = false;
@@ -29,6 +29,6 @@ struct Pooling {
   bool count_padding = false;
 };
 
-Var pool(const Var& x, const Dims& window, const Motion& motion, Pooling pooling);
+Var pool(const Var& x, const Dims& window, const WindowGeometry& geometry, Pooling pooling);
 
 }  // namespace lacuna::interop::importing

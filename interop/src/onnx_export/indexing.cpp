@@ -1,5 +1,5 @@
 // Ops that move entries by indices, or find indices.
-#include "autodiff/src/ops/indexing/places.hpp"
+#include "autodiff/src/ops/indexing/indexed_region.hpp"
 #include "autodiff/src/ops/ordering.hpp"
 #include "autodiff/src/ops/random.hpp"
 #include "autodiff/src/ops/shared_attributes.hpp"
@@ -9,9 +9,9 @@ namespace lacuna::interop::onnx_export {
 namespace {
 
 using S = const Step&;
+using detail::IndexedRegion;
 using detail::Indexing;
 using detail::integers_from;
-using detail::Places;
 using detail::sizes_of;
 
 // A hidden index may hold anything, so it is replaced before the runtime checks it.
@@ -80,8 +80,8 @@ Var gather_points(S step) {
 
 Var scattered(S step) {
   const auto& indexing = step.attributes.as<Indexing>();
-  const Places places{indexing.addressing(), step[1], step.optional(3)};
-  return write_through([&](const Var& x) { return places.read(x); }, step[0], step[2], indexing.combine);
+  const IndexedRegion region{indexing.addressing(), step[1], step.optional(3)};
+  return write_through([&](const Var& x) { return region.read(x); }, step[0], step[2], indexing.combine);
 }
 
 Var true_positions(S step) {

@@ -1,5 +1,5 @@
 // Convolution, pooling and blocks of images.
-#include "autodiff/src/ops/indexing/places.hpp"
+#include "autodiff/src/ops/indexing/indexed_region.hpp"
 #include "autodiff/src/ops/integer_lists.hpp"
 #include "autodiff/src/ops/slicing.hpp"
 #include "autodiff/src/ops/spatial/blocks.hpp"
@@ -43,7 +43,7 @@ Var by_plane(const Var& x, const std::function<Var(const Var&)>& body) {
 
 Var convolve(const Var& x, const Var& weight, const Var& bias, const Windows& windows, std::int64_t groups) {
   const std::optional<Dims> pads = windows.fixed_pads();
-  std::vector<NodeAttribute> settings = windows.motion(pads);
+  std::vector<NodeAttribute> settings = windows.geometry(pads);
   settings.push_back({"group", groups});
   std::vector<Var> inputs{pads ? x : windows.padded(x, 0), weight};
   if (bias.has_value()) inputs.push_back(bias);
@@ -52,7 +52,7 @@ Var convolve(const Var& x, const Var& weight, const Var& bias, const Windows& wi
 
 Var convolve_transposed(const Var& x, const Var& weight, const Windows& windows, std::int64_t groups) {
   const std::optional<Dims> crops = fixed_widths(windows.overhangs());
-  std::vector<NodeAttribute> settings = windows.motion(crops);
+  std::vector<NodeAttribute> settings = windows.geometry(crops);
   settings.push_back({"group", groups});
   Var images = node("ConvTranspose", {x, weight}, open_spec(x.dtype(), 4), settings);
   if (crops) return images;
@@ -118,7 +118,7 @@ VarList window_maxima(S step) {
   for (int side = 0; side < 4; ++side) {
     if (pads && (*pads)[side] >= window[side % 2]) pads.reset();  // onnxruntime takes no wider ones.
   }
-  std::vector<NodeAttribute> settings = windows.motion(pads);
+  std::vector<NodeAttribute> settings = windows.geometry(pads);
   settings.push_back({"kernel_shape", window});
   const auto pool = [&](const Var& x) {
     return node("MaxPool", {pads ? x : windows.padded(x, -infinity)}, open_spec(x.dtype(), 4), settings);
@@ -128,8 +128,8 @@ VarList window_maxima(S step) {
 
 Var at_positions(const Var& planes, const Var& positions) {
   const Var listed = flatten(positions, -2);
-  const detail::Places places{{detail::IndexForm::elements, -1}, listed, greater_equal(listed, 0)};
-  return reshape(places.read(flatten(planes, -2)), detail::sizes_of(positions));
+  const detail::IndexedRegion region{{detail::IndexForm::elements, -1}, listed, greater_equal(listed, 0)};
+  return reshape(region.read(flatten(planes, -2)), detail::sizes_of(positions));
 }
 
 Var added_at_positions(S step) {
@@ -140,21 +140,21 @@ Var added_at_positions(S step) {
 
 Var window_sizes(S step) {
   const auto& settings = step.attributes.as<detail::WindowSizeSettings>();
-  const auto taps_inside = [&](const Sweep& sweep) {
-    return sweep.count_inside(arange(sweep.count), settings.count_padding);
+  const auto taps_inside = [&](const SlidingAxis& sliding) {
+    return sliding.count_inside(arange(sliding.count), settings.count_padding);
   };
   const Windows windows = pool_windows(step[0], settings);
   return unsqueeze(taps_inside(windows.rows), 1) * taps_inside(windows.columns);
 }
 
 // The rows and columns that `pick` lists for each axis, or the nearest that there are.
-Var resampled(const Var& x, const Windows& windows, Var (*pick)(const Sweep&)) {
+Var resampled(const Var& x, const Windows& windows, Var (*pick)(const SlidingAxis&)) {
   const Var rows = take(x, clip(pick(windows.rows), 0, extent(x, -2) - 1), -2);
   return take(rows, clip(pick(windows.columns), 0, extent(x, -1) - 1), -1);
 }
 
-Var centre_cells(const Sweep& sweep) { return sweep.centre_cell(arange(sweep.count)); }
-Var nearest_windows(const Sweep& sweep) { return sweep.nearest_window(arange(sweep.extent)); }
+Var centre_cells(const SlidingAxis& sliding) { return sliding.centre_cell(arange(sliding.count)); }
+Var nearest_windows(const SlidingAxis& sliding) { return sliding.nearest_window(arange(sliding.extent)); }
 
 Var image_at(const Var& images, std::span<const std::int64_t> coordinates) {
   return images.slice(std::vector<Index>(coordinates.begin(), coordinates.end()));

@@ -19,7 +19,7 @@ std::optional<Dims> Windows::fixed_pads() const {
 
 Sides Windows::overhangs() const { return {rows.before, columns.before, rows.overhang(), columns.overhang()}; }
 
-std::vector<NodeAttribute> Windows::motion(const std::optional<Dims>& pads) const {
+std::vector<NodeAttribute> Windows::geometry(const std::optional<Dims>& pads) const {
   return {{"strides", Dims{rows.stride, columns.stride}},
           {"dilations", Dims{rows.dilation, columns.dilation}},
           {"pads", pads.value_or(Dims(4, 0))}};
@@ -34,14 +34,16 @@ Var Windows::patches(const Var& planes, const Operand& filling) const {
   return flatten(transpose(take(strips, columns.padded_cells(), -1), -3, -2), -2);
 }
 
-Windows windows_over(const Integers& image, const Integers& window, const detail::Motion& motion) {
-  const auto along = [&](int axis) { return Sweep::over(entry_of(image, axis), window, motion, axis); };
+Windows windows_over(const Integers& image, const Integers& window, const detail::WindowGeometry& geometry) {
+  const auto along = [&](int axis) { return SlidingAxis::over(entry_of(image, axis), window, geometry, axis); };
   return {along(0), along(1)};
 }
 
-Windows windows_behind(const Var& values, const Integers& image, const Integers& window, const detail::Motion& motion) {
-  if (image.size() > 0) return windows_over(image, window, motion);
-  return {Sweep::behind(extent(values, -2), window, motion, 0), Sweep::behind(extent(values, -1), window, motion, 1)};
+Windows windows_behind(const Var& values, const Integers& image, const Integers& window,
+                       const detail::WindowGeometry& geometry) {
+  if (image.size() > 0) return windows_over(image, window, geometry);
+  return {SlidingAxis::behind(extent(values, -2), window, geometry, 0),
+          SlidingAxis::behind(extent(values, -1), window, geometry, 1)};
 }
 
 }  // namespace lacuna::interop::onnx_export

@@ -2,13 +2,13 @@
 
 #include <optional>
 
-#include "autodiff/src/ops/spatial/var_sweep.hpp"
+#include "autodiff/src/ops/spatial/var_sliding_axis.hpp"
 #include "interop/src/onnx_export/node.hpp"
 
 // Where windows fall on an image whose size may be found at run time.
 namespace lacuna::interop::onnx_export {
 
-using Sweep = detail::VarSweep;
+using SlidingAxis = detail::VarSlidingAxis;
 
 /// Top, left, bottom and right.
 using Sides = std::array<Var, 4>;
@@ -17,14 +17,14 @@ using Sides = std::array<Var, 4>;
 std::optional<Dims> fixed_widths(const Sides& sides);
 
 struct Windows {
-  Sweep rows, columns;
+  SlidingAxis rows, columns;
 
   /// The padding, if it can be an attribute.
   std::optional<Dims> fixed_pads() const;
   /// How far the windows reach beyond the image, which may be negative.
   Sides overhangs() const;
   /// ONNX's attributes for the strides, the dilations and, if there are any, the pads.
-  std::vector<NodeAttribute> motion(const std::optional<Dims>& pads) const;
+  std::vector<NodeAttribute> geometry(const std::optional<Dims>& pads) const;
 
   Var padded(const Var& planes, const Operand& filling) const;
   /// [..., rows, columns, taps]: what each window reads.
@@ -32,7 +32,8 @@ struct Windows {
 };
 
 /// As their namesakes in `detail`.
-Windows windows_over(const Integers& image, const Integers& window, const detail::Motion& motion);
-Windows windows_behind(const Var& values, const Integers& image, const Integers& window, const detail::Motion& motion);
+Windows windows_over(const Integers& image, const Integers& window, const detail::WindowGeometry& geometry);
+Windows windows_behind(const Var& values, const Integers& image, const Integers& window,
+                       const detail::WindowGeometry& geometry);
 
 }  // namespace lacuna::interop::onnx_export

@@ -13,15 +13,15 @@ using enum Role;
 
 std::string_view auto_pad(const Node& node) { return node.text("auto_pad", "NOTSET"); }
 
-Motion motion_of(const Node& node) {
+WindowGeometry geometry_of(const Node& node) {
   const int axes = spatial_axes_of(node[0]);
   const Dims none(2 * axes, 0);
-  Motion motion{node.integers("strides", Dims(axes, 1)), node.integers("dilations", Dims(axes, 1)),
-                node.integers("pads", none)};
-  if (auto_pad(node) != "NOTSET" && motion.padding.cells() != none) fail("it has both pads and auto_pad");
-  if (auto_pad(node) == "SAME_UPPER") motion.padding = Padding::same;
-  if (auto_pad(node) == "SAME_LOWER") motion.padding = Padding::same_lower;
-  return motion;
+  WindowGeometry geometry{node.integers("strides", Dims(axes, 1)), node.integers("dilations", Dims(axes, 1)),
+                          node.integers("pads", none)};
+  if (auto_pad(node) != "NOTSET" && geometry.padding.cells() != none) fail("it has both pads and auto_pad");
+  if (auto_pad(node) == "SAME_UPPER") geometry.padding = Padding::same;
+  if (auto_pad(node) == "SAME_LOWER") geometry.padding = Padding::same_lower;
+  return geometry;
 }
 
 const Var& filter_of(const Node& node) {
@@ -33,33 +33,33 @@ const Var& filter_of(const Node& node) {
 }
 
 Var convolution(const Node& node) {
-  return convolve(node, node[0], filter_of(node), node.optional(2), motion_of(node), node.integer("group", 1));
+  return convolve(node, node[0], filter_of(node), node.optional(2), geometry_of(node), node.integer("group", 1));
 }
 
 // The output's extents, if the node gives them and leaves the padding to be found.
-Entries wanted_extents(const Node& node, const Motion& motion) {
+Entries wanted_extents(const Node& node, const WindowGeometry& geometry) {
   const int axes = spatial_axes_of(node[0]);
   Entries wanted = entries_of(node.integers("output_shape"));
   if (node.has("output_shape")) {
     require_length(std::ssize(wanted), axes, "output_shape");
-  } else if (motion.padding.rule() != Padding::given) {
-    require_length(motion.strides.size(), axes, "the strides");
-    for (int axis = 0; axis < axes; ++axis) wanted.push_back(extent(node[0], 2 + axis) * motion.strides[axis]);
+  } else if (geometry.padding.rule() != Padding::given) {
+    require_length(geometry.strides.size(), axes, "the strides");
+    for (int axis = 0; axis < axes; ++axis) wanted.push_back(extent(node[0], 2 + axis) * geometry.strides[axis]);
   }
   return wanted;
 }
 
 Var transposed_convolution(const Node& node) {
-  Motion motion = motion_of(node);
+  WindowGeometry geometry = geometry_of(node);
   const int axes = spatial_axes_of(node[0]);
   const auto convolved = [&](const Var& bias) {
-    return convolve_transposed(node, node[0], filter_of(node), bias, motion, node.integer("group", 1),
+    return convolve_transposed(node, node[0], filter_of(node), bias, geometry, node.integer("group", 1),
                                node.integers("output_padding", Dims(axes, 0)));
   };
-  const Entries wanted = wanted_extents(node, motion);
+  const Entries wanted = wanted_extents(node, geometry);
   if (wanted.empty()) return convolved(node.optional(2));
 
-  motion.padding = Dims(2 * axes, 0);
+  geometry.padding = Dims(2 * axes, 0);
   const Var whole = convolved({});
   std::vector<PadWidth> widths;
   for (int axis = 0; axis < axes; ++axis) {
@@ -82,7 +82,7 @@ template <Var (*Rearrange)(const Var&, std::int64_t, DepthOptions)> Var in_block
 template <bool Averages> Var pooled(const Node& node) {
   // With auto_pad, the number of windows is the same in either mode.
   const bool ceil_mode = node.flag("ceil_mode") && auto_pad(node) == "NOTSET";
-  return pool(node[0], node.integers("kernel_shape"), motion_of(node),
+  return pool(node[0], node.integers("kernel_shape"), geometry_of(node),
               {.averages = Averages, .ceil_mode = ceil_mode, .count_padding = node.flag("count_include_pad")});
 }
 

@@ -32,14 +32,14 @@ Dims for_the_plane(const Node& node, std::string_view name, std::int64_t neutral
   return plane;
 }
 
-Motion motion_of(const Node& node) {
-  Motion motion{for_the_plane(node, "strides", 1), for_the_plane(node, "dilations", 1), Dims(4, 0)};
-  if (node.text("padding") == "SAME") motion.padding = Padding::same;
+WindowGeometry geometry_of(const Node& node) {
+  WindowGeometry geometry{for_the_plane(node, "strides", 1), for_the_plane(node, "dilations", 1), Dims(4, 0)};
+  if (node.text("padding") == "SAME") geometry.padding = Padding::same;
   if (node.text("padding") == "EXPLICIT") {
     const Dims sides = for_the_plane(node, "explicit_paddings", 0, 2);
-    motion.padding = Padding(sides[0], sides[2], sides[1], sides[3]);
+    geometry.padding = Padding(sides[0], sides[2], sides[1], sides[3]);
   }
-  return motion;
+  return geometry;
 }
 
 Var filter_of(const Node& node) { return permute(node[1], {3, 2, 0, 1}); }
@@ -56,21 +56,22 @@ Var convolution(const Node& node) {
   const Var filter = filter_of(node);
   const std::int64_t seen = std::max<std::int64_t>(number_in(extent(filter, 1)).value_or(0), 0);
   const std::int64_t groups = seen == 0 ? 1 : std::max<std::int64_t>(number_in(extent(x, 1)).value_or(0) / seen, 1);
-  return to_own_layout(node, convolve(node, x, filter, {}, motion_of(node), groups));
+  return to_own_layout(node, convolve(node, x, filter, {}, geometry_of(node), groups));
 }
 
 // The filter is [h, w, channels, multiplier].
 Var depthwise_convolution(const Node& node) {
   const Var filter = unsqueeze(flatten(permute(node[1], {2, 3, 0, 1}), 0, 1), 1);
-  return to_own_layout(node, convolve(node, to_channels_first(node, node[0]), filter, {}, motion_of(node),
+  return to_own_layout(node, convolve(node, to_channels_first(node, node[0]), filter, {}, geometry_of(node),
                                       fixed_extent(node, node[1], 2)));
 }
 
 // (sizes of the result, filter, images). The sizes may come at run time, so the padding is cut off afterwards.
 Var transposed_convolution(const Node& node) {
-  Motion motion = motion_of(node);
-  const Padding padding = std::exchange(motion.padding, Dims(4, 0));
-  const Var whole = convolve_transposed(node, to_channels_first(node, node[2]), filter_of(node), {}, motion, 1, {0, 0});
+  WindowGeometry geometry = geometry_of(node);
+  const Padding padding = std::exchange(geometry.padding, Dims(4, 0));
+  const Var whole =
+      convolve_transposed(node, to_channels_first(node, node[2]), filter_of(node), {}, geometry, 1, {0, 0});
   const Entries wanted = node.entries(0);
   require_length(std::ssize(wanted), 4, "the sizes");
   std::vector<PadWidth> widths;
@@ -84,7 +85,7 @@ Var transposed_convolution(const Node& node) {
 }
 
 template <bool Averages> Var pooled(const Node& node) {
-  return to_own_layout(node, pool(to_channels_first(node, node[0]), for_the_plane(node, "ksize", 1), motion_of(node),
+  return to_own_layout(node, pool(to_channels_first(node, node[0]), for_the_plane(node, "ksize", 1), geometry_of(node),
                                   {.averages = Averages}));
 }
 

@@ -6,7 +6,7 @@
 #include "core/src/fail.hpp"
 #include "core/src/forks.hpp"
 #include "lacuna/mpi.hpp"
-#include "nn/src/ranks/roll_call.hpp"
+#include "nn/src/ranks/barrier.hpp"
 
 namespace lacuna::mpi {
 namespace {
@@ -108,7 +108,7 @@ void Communicator::add_up(const TensorRef& values) const {
   if (farewell_ != nullptr) return farewell_->post(values);
   MPI_Datatype type = type_of(values.dtype());
   // A blocking all-reduce would not match a farewell.
-  if (detail::RollCall(*this).may_meet_leaver(values.size())) {
+  if (detail::Barrier(*this).may_meet_leaver(values.size())) {
     MPI_Request request = MPI_REQUEST_NULL;
     MPI_Iallreduce(MPI_IN_PLACE, values.bytes(), static_cast<int>(values.size()), type, MPI_SUM, duplicate_, &request);
     return void(MPI_Wait(&request, MPI_STATUS_IGNORE));

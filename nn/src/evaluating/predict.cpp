@@ -6,12 +6,12 @@
 
 namespace lacuna::detail {
 
-Leaves predict_leaves(const nn::Dataset& data, const std::function<Leaves(const nn::Dataset&)>& model,
-                      nn::PredictOptions options) {
-  Leaves joined;
+NestedValues predict_nested(const nn::Dataset& data, const std::function<NestedValues(const nn::Dataset&)>& model,
+                            nn::PredictOptions options) {
+  NestedValues joined;
   auto compiled = compile([&](std::vector<Masked> columns) {
     const nn::Dataset batch(std::move(columns));
-    const Leaves results = model(batch);
+    const NestedValues results = model(batch);
     for (const Var& result : results.vars) {
       if (result.rank() > 0 && result.shape()[0] == batch.size()) continue;
       fail("predict: the model gives {} for {} samples, but the first axis must count them", result.shape(),

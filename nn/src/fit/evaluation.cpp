@@ -1,7 +1,7 @@
 #include "nn/src/fit/evaluation.hpp"
 
 #include "nn/src/fit/reader.hpp"
-#include "nn/src/ranks/roll_call.hpp"
+#include "nn/src/ranks/barrier.hpp"
 
 namespace lacuna::detail {
 namespace {

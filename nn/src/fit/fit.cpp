@@ -13,7 +13,7 @@
 #include "nn/src/fit/progress_bar.hpp"
 #include "nn/src/fit/reader.hpp"
 #include "nn/src/option_ranges.hpp"
-#include "nn/src/ranks/roll_call.hpp"
+#include "nn/src/ranks/barrier.hpp"
 #include "nn/src/ranks/sharing.hpp"
 
 namespace lacuna::detail {
@@ -141,7 +141,7 @@ class Trainer final : public nn::Training {
   bool ranks_agree_to_end() {
     end_flags_ = (wants_stop_ ? stop_flag : 0) | (interrupts_ && interrupts_->has_caught() ? interrupt_flag : 0) |
                  (source_failure_ ? failure_flag : 0);
-    if (options_.ranks) end_flags_ = RollCall(*options_.ranks).vote(end_flags_);
+    if (options_.ranks) end_flags_ = Barrier(*options_.ranks).vote(end_flags_);
     return end_flags_ != 0;
   }
 

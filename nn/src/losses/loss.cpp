@@ -69,18 +69,18 @@ void require_untracked_weight(const nn::Loss& loss) {
 
 Var sum_of_present(const Var& a, const Var& b) { return !a.has_value() ? b : b.has_value() ? a + b : a; }
 
-void Nested<nn::Loss>::put(const nn::Loss& loss, Leaves& leaves) {
+void Nested<nn::Loss>::put(const nn::Loss& loss, NestedValues& nested) {
   const bool is_combination = LossAccess::is_combination(loss);
-  leaves.nesting.counts.push_back(is_combination ? -1 : static_cast<std::int64_t>(loss.reduction()));
-  Nested<Var>::put(is_combination ? Var(loss) : without_origin(loss), leaves);
-  Nested<Var>::put(loss.weight(), leaves);
+  nested.nesting.counts.push_back(is_combination ? -1 : static_cast<std::int64_t>(loss.reduction()));
+  Nested<Var>::put(is_combination ? Var(loss) : without_origin(loss), nested);
+  Nested<Var>::put(loss.weight(), nested);
   if (is_combination) return;
-  Nested<Var>::put(without_origin(loss.total()), leaves);
-  Nested<Var>::put(LossAccess::unscored(loss), leaves);
+  Nested<Var>::put(without_origin(loss.total()), nested);
+  Nested<Var>::put(LossAccess::unscored(loss), nested);
 }
 
-nn::Loss Nested<nn::Loss>::take(LeafReader& reader) {
-  const std::int64_t kind = reader.leaves.nesting.counts[reader.count++];
+nn::Loss Nested<nn::Loss>::take(NestedReader& reader) {
+  const std::int64_t kind = reader.nested.nesting.counts[reader.count++];
   auto [value, weight] = Nested<std::pair<Var, Var>>::take(reader);
   if (kind < 0) return LossAccess::combination(value, weight);
   auto [total, unscored] = Nested<std::pair<Var, Var>>::take(reader);

@@ -2,8 +2,8 @@
 
 #include "autodiff/src/engine/rule.hpp"
 #include "lacuna/ops/buffers.hpp"
+#include "nn/src/ranks/barrier.hpp"
 #include "nn/src/ranks/packing.hpp"
-#include "nn/src/ranks/roll_call.hpp"
 
 namespace lacuna::detail {
 namespace {
@@ -30,7 +30,7 @@ constexpr Op sum_across_ranks_op{
     .kernel =
         [](const Call& call, Outputs out) {
           ops::copy(call[0], *out[0]);
-          RollCall(ranks_of(call.attributes)).add_up(*out[0]);
+          Barrier(ranks_of(call.attributes)).add_up(*out[0]);
         },
     .gradient = [](Backward& rule) { rule.give(0, ranks_of(rule.attributes()).sum(rule.upstream())); },
 };
@@ -50,10 +50,10 @@ Var Ranks::sum(const Var& x) const {
 }
 
 Safetensors Ranks::broadcast(Safetensors contents) const {
-  const std::string bytes = detail::RollCall(*this).broadcast(rank_ == 0 ? detail::pack(contents) : "");
+  const std::string bytes = detail::Barrier(*this).broadcast(rank_ == 0 ? detail::pack(contents) : "");
   return rank_ == 0 ? std::move(contents) : detail::unpack(bytes);
 }
 
-void Ranks::leave() const { detail::RollCall(*this).leave(); }
+void Ranks::leave() const { detail::Barrier(*this).leave(); }
 
 }  // namespace lacuna::nn

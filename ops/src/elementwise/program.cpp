@@ -19,7 +19,7 @@ constexpr std::int64_t longest_tile = 2048;
 }  // namespace
 
 Program::Slot Program::load(const TensorView& input) {
-  values_.push_back({.dtype = input.dtype(), .place = static_cast<int>(inputs_.size())});
+  values_.push_back({.dtype = input.dtype(), .location = static_cast<int>(inputs_.size())});
   inputs_.push_back({detail::Walk(input.layout(), shape_, size_of(input.dtype()))});
   return static_cast<Slot>(values_.size()) - 1;
 }
@@ -64,35 +64,35 @@ void Program::join_products_to_sums() {
   instructions_ = std::move(joined);
 }
 
-void Program::assign_places() {
+void Program::allocate_registers() {
   for (int position = 0; position < std::ssize(instructions_); ++position) {
     for (const int operand : instructions_[position].operands) values_[operand].last_use = position;
   }
   for (const Sum& total : sums_) values_[total.operand].last_use = std::numeric_limits<int>::max();
   const auto first_output = static_cast<int>(inputs_.size());
   const int first_register = first_output + output_count_;
-  std::vector<int> free_places;
+  std::vector<int> free_locations;
   for (int position = 0; position < std::ssize(instructions_); ++position) {
     Instruction& instruction = instructions_[position];
     // The result is placed before the operands are freed, since a loop that widens cannot work in place.
     Value& result = values_[instruction.result];
-    if (result.output < 0 && free_places.empty()) free_places.push_back(first_register + registers_++);
-    result.place = instruction.result = result.output >= 0 ? first_output + result.output : free_places.back();
-    if (result.output < 0) free_places.pop_back();
+    if (result.output < 0 && free_locations.empty()) free_locations.push_back(first_register + registers_++);
+    result.location = instruction.result = result.output >= 0 ? first_output + result.output : free_locations.back();
+    if (result.output < 0) free_locations.pop_back();
     for (int& operand : instruction.operands) {
       Value& value = values_[operand];
-      operand = value.place;
-      if (value.last_use != position || value.place < first_register) continue;
-      free_places.push_back(value.place);
+      operand = value.location;
+      if (value.last_use != position || value.location < first_register) continue;
+      free_locations.push_back(value.location);
       value.last_use = -1;
     }
   }
-  for (Sum& total : sums_) total.operand = values_[total.operand].place;
+  for (Sum& total : sums_) total.operand = values_[total.operand].location;
 }
 
 void Program::finish() {
   join_products_to_sums();
-  assign_places();
+  allocate_registers();
   for (const Value& value : values_) widest_ = std::max(widest_, size_of(value.dtype));
   const std::uint64_t fitting = cache_budget / (widest_ * (registers_ + std::ssize(inputs_) + output_count_));
   tile_ = std::clamp<std::int64_t>(std::bit_floor(fitting), shortest_tile, longest_tile);
@@ -112,9 +112,9 @@ void Program::run_tiles(Inputs inputs, Outputs outputs, std::int64_t total, std:
                         std::byte* partial_sums) const {
   const std::int64_t tiles = detail::ceil_div(total, tile_);
   const detail::Scratch<std::byte> scratch(scratch_bytes_);
-  const detail::Scratch<std::byte*> places(std::ssize(inputs_) + output_count_ + registers_);
-  std::byte** const output_places = places.data() + inputs_.size();
-  for (int i = 0; i < registers_; ++i) output_places[output_count_ + i] = scratch.data() + i * register_bytes_;
+  const detail::Scratch<std::byte*> locations(std::ssize(inputs_) + output_count_ + registers_);
+  std::byte** const output_locations = locations.data() + inputs_.size();
+  for (int i = 0; i < registers_; ++i) output_locations[output_count_ + i] = scratch.data() + i * register_bytes_;
   detail::SmallVector<TileSource, 8> sources;
   for (std::size_t i = 0; i < inputs_.size(); ++i)
     sources.emplace_back(inputs_[i].walk, inputs[i]->bytes(), total, tile_, scratch.data() + inputs_[i].buffer);
@@ -122,20 +122,20 @@ void Program::run_tiles(Inputs inputs, Outputs outputs, std::int64_t total, std:
   for (std::int64_t tile = first; tile < last; ++tile) {
     const std::int64_t begin = tile * tile_;
     const std::int64_t count = std::min(tile_, total - begin);
-    for (int i = 0; i < sources.size(); ++i) places[i] = const_cast<std::byte*>(sources[i].fetch(begin, count));
+    for (int i = 0; i < sources.size(); ++i) locations[i] = const_cast<std::byte*>(sources[i].fetch(begin, count));
     for (int i = 0; i < output_count_; ++i) {
       const bool is_sum = outputs[i]->size() != total;
-      output_places[i] = is_sum ? nullptr : outputs[i]->bytes() + begin * size_of(outputs[i]->dtype());
+      output_locations[i] = is_sum ? nullptr : outputs[i]->bytes() + begin * size_of(outputs[i]->dtype());
     }
     for (const Instruction& instruction : instructions_) {
       const auto& [a, b, c] = instruction.operands;
-      const std::array<const std::byte*, max_operands> operands{places[a], places[b], places[c]};
-      instruction.loop(operands.data(), places[instruction.result], count);
+      const std::array<const std::byte*, max_operands> operands{locations[a], locations[b], locations[c]};
+      instruction.loop(operands.data(), locations[instruction.result], count);
     }
     for (std::size_t i = 0; i < sums_.size(); ++i) {
       const DType dtype = outputs[sums_[i].output]->dtype();
       std::byte* partial = partial_sums + i * tiles * sizeof(double) + tile * size_of(dtype);
-      kernels::run({Fold::sum, dtype, places[sums_[i].operand], partial, 1, count, 1});
+      kernels::run({Fold::sum, dtype, locations[sums_[i].operand], partial, 1, count, 1});
     }
   }
 }

@@ -28,7 +28,7 @@ class Program {
   /// Leaves the sum of a floating-point value, over `divisor`, in the next output, which has one element.
   void sum(Slot slot, double divisor);
 
-  /// Gives each value a place. Call it once, after the last of the above and before `run`.
+  /// Gives each value a location. Call it once, after the last of the above and before `run`.
   void finish();
   /// A program with no sum may be given the first few rows of its outputs, and then makes only those.
   void run(Inputs inputs, Outputs outputs) const;
@@ -38,7 +38,7 @@ class Program {
     DType dtype;
     int uses = 0;
     int last_use = -1;
-    int place = -1;  // In the table of addresses: inputs, then outputs, then registers.
+    int location = -1;  // In the table of addresses: inputs, then outputs, then registers.
     int output = -1;
   };
   struct Input {
@@ -48,7 +48,7 @@ class Program {
   struct Instruction {
     Function function;
     Loop loop;
-    std::array<int, max_operands> operands;  // Slots, until `finish` makes them places.
+    std::array<int, max_operands> operands;  // Slots, until `finish` makes them locations.
     int result;
   };
   struct Sum {
@@ -58,7 +58,7 @@ class Program {
   };
 
   void join_products_to_sums();
-  void assign_places();
+  void allocate_registers();
   void run_tiles(Inputs inputs, Outputs outputs, std::int64_t total, std::int64_t first, std::int64_t last,
                  std::byte* partial_sums) const;
 

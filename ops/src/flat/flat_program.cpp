@@ -13,8 +13,8 @@ namespace {
 // Up to here, arithmetic one element at a time beats the call of a vector loop and its masked loads.
 constexpr int longest_scalar_run = 4;
 
-bool is_run(const std::vector<int>& places, int step) {
-  return std::ranges::adjacent_find(places, [&](int a, int b) { return b != a + step; }) == places.end();
+bool is_run(const std::vector<int>& addresses, int step) {
+  return std::ranges::adjacent_find(addresses, [&](int a, int b) { return b != a + step; }) == addresses.end();
 }
 
 template <class T> T read_at(const std::byte* address) {
@@ -131,7 +131,7 @@ FlatProgram::Value FlatProgram::reserve(DType dtype, std::int64_t count) {
   const std::int64_t unit = takes_line ? sizeof(Line) : sizeof(double);
   const auto first = static_cast<int>(detail::round_up(std::ssize(is_constant_), unit));
   Value value{dtype, std::vector<int>(count)};
-  for (int i = 0; i < count; ++i) value.places[i] = first + i * size_of(dtype);
+  for (int i = 0; i < count; ++i) value.addresses[i] = first + i * size_of(dtype);
   is_constant_.resize(first + detail::round_up(count * size_of(dtype), unit));
   registers_.resize((is_constant_.size() + sizeof(Line) - 1) / sizeof(Line));
   return value;
@@ -143,24 +143,24 @@ FlatProgram::Value FlatProgram::constant(const TensorView& elements) {
   detail::Walk(elements).read(elements.bytes(), 0, elements.size(), reinterpret_cast<std::byte*>(bytes.data()));
   const auto [known, is_new] = constants_.try_emplace({width, bytes}, 0);
   if (is_new && !bytes.empty()) {
-    known->second = reserve(elements.dtype(), elements.size()).places[0];
+    known->second = reserve(elements.dtype(), elements.size()).addresses[0];
     std::memcpy(registers() + known->second, bytes.data(), bytes.size());
     std::fill_n(is_constant_.begin() + known->second, bytes.size(), true);
   }
   Value value{elements.dtype(), std::vector<int>(elements.size())};
-  for (int i = 0; i < elements.size(); ++i) value.places[i] = known->second + i * width;
+  for (int i = 0; i < elements.size(); ++i) value.addresses[i] = known->second + i * width;
   return value;
 }
 
-bool FlatProgram::is_constant_zero(DType dtype, int place) const {
-  const auto bytes = std::span(address_of(place), size_of(dtype));
-  return is_constant_[place] && std::ranges::count(bytes, std::byte{0}) == std::ssize(bytes);
+bool FlatProgram::is_constant_zero(DType dtype, int address) const {
+  const auto bytes = std::span(pointer_to(address), size_of(dtype));
+  return is_constant_[address] && std::ranges::count(bytes, std::byte{0}) == std::ssize(bytes);
 }
 
-int FlatProgram::pattern_of(std::vector<int> places) {
-  const int first = places[0];
-  for (int& place : places) place -= first;
-  const auto [known, is_new] = patterns_.try_emplace(std::move(places), tables_.size());
+int FlatProgram::pattern_of(std::vector<int> addresses) {
+  const int first = addresses[0];
+  for (int& address : addresses) address -= first;
+  const auto [known, is_new] = patterns_.try_emplace(std::move(addresses), tables_.size());
   if (is_new) tables_.insert(tables_.end(), known->first.begin(), known->first.end());
   return known->second;
 }
@@ -169,50 +169,51 @@ FlatProgram::Value FlatProgram::load(int port, DType dtype, const std::vector<in
   const auto count = static_cast<int>(offsets.size());
   Value value = reserve(dtype, count);
   if (count > longest_scalar_run && is_run(offsets, size_of(dtype))) {
-    instructions_.push_back({Steps::load_run, count * size_of(dtype), value.places[0], {offsets[0], port}});
+    instructions_.push_back({Steps::load_run, count * size_of(dtype), value.addresses[0], {offsets[0], port}});
   } else {
     const Steps::Step step = detail::dispatch(dtype, []<class T>() { return Steps::load<T>; });
-    instructions_.push_back({step, count, value.places[0], {offsets[0], port, pattern_of(offsets)}});
+    instructions_.push_back({step, count, value.addresses[0], {offsets[0], port, pattern_of(offsets)}});
   }
   return value;
 }
 
 void FlatProgram::store(int port, const Value& value) {
-  const auto count = static_cast<int>(value.places.size());
-  if (count > longest_scalar_run && is_run(value.places, size_of(value.dtype))) {
-    return instructions_.push_back({Steps::store_run, count * size_of(value.dtype), 0, {value.places[0], port}});
+  const auto count = static_cast<int>(value.addresses.size());
+  if (count > longest_scalar_run && is_run(value.addresses, size_of(value.dtype))) {
+    return instructions_.push_back({Steps::store_run, count * size_of(value.dtype), 0, {value.addresses[0], port}});
   }
   const Steps::Step step = detail::dispatch(value.dtype, []<class T>() { return Steps::store<T>; });
-  instructions_.push_back({step, count, 0, {value.places[0], port, pattern_of(value.places)}});
+  instructions_.push_back({step, count, 0, {value.addresses[0], port, pattern_of(value.addresses)}});
 }
 
 void FlatProgram::copy(const Value& source, const Value& target) {
   const Steps::Step step = detail::dispatch(source.dtype, []<class T>() { return Steps::gather<T>; });
   instructions_.push_back({step,
-                           static_cast<int>(source.places.size()),
-                           target.places[0],
-                           {source.places[0], 0, pattern_of(source.places)}});
+                           static_cast<int>(source.addresses.size()),
+                           target.addresses[0],
+                           {source.addresses[0], 0, pattern_of(source.addresses)}});
 }
 
 int FlatProgram::packed(const Value& value) {
   const int width = size_of(value.dtype);
-  if (is_run(value.places, width)) return value.places[0];
-  if (std::ranges::all_of(value.places, [&](int place) -> bool { return is_constant_[place]; })) {
+  if (is_run(value.addresses, width)) return value.addresses[0];
+  if (std::ranges::all_of(value.addresses, [&](int address) -> bool { return is_constant_[address]; })) {
     std::vector<std::byte> bytes;
-    for (const int place : value.places) bytes.insert(bytes.end(), address_of(place), address_of(place + width));
-    return constant(TensorView(bytes.data(), value.dtype, Shape{value.places.size()})).places[0];
+    for (const int address : value.addresses)
+      bytes.insert(bytes.end(), pointer_to(address), pointer_to(address + width));
+    return constant(TensorView(bytes.data(), value.dtype, Shape{value.addresses.size()})).addresses[0];
   }
-  const Value target = reserve(value.dtype, std::ssize(value.places));
+  const Value target = reserve(value.dtype, std::ssize(value.addresses));
   copy(value, target);
-  return target.places[0];
+  return target.addresses[0];
 }
 
 FlatProgram::Value FlatProgram::map(Function function, std::span<const Value> operands, DType result) {
   const Value& a = operands.front();
   const Value& b = operands.back();
-  const auto count = static_cast<int>(a.places.size());
+  const auto count = static_cast<int>(a.addresses.size());
   const auto needs_gather = [&](const Value& x) {
-    return !is_run(x.places, size_of(x.dtype)) && !is_constant_[x.places[0]];
+    return !is_run(x.addresses, size_of(x.dtype)) && !is_constant_[x.addresses[0]];
   };
   const bool one_by_one = count <= longest_scalar_run || std::ranges::any_of(operands, needs_gather);
 
@@ -221,12 +222,12 @@ FlatProgram::Value FlatProgram::map(Function function, std::span<const Value> op
     instruction.loop = require_kernel(function, b.dtype, result).loop;
     for (std::size_t i = 0; i < operands.size(); ++i) instruction.operands[i] = packed(operands[i]);
   } else if (count == 1) {
-    instruction.operands = {a.places[0], b.places[0]};
+    instruction.operands = {a.addresses[0], b.addresses[0]};
   } else {
-    instruction.operands = {a.places[0], b.places[0], pattern_of(a.places), pattern_of(b.places)};
+    instruction.operands = {a.addresses[0], b.addresses[0], pattern_of(a.addresses), pattern_of(b.addresses)};
   }
   Value value = reserve(result, count);
-  instruction.result = value.places[0];
+  instruction.result = value.addresses[0];
   instructions_.push_back(instruction);
   return value;
 }
@@ -240,7 +241,7 @@ FlatProgram::Value FlatProgram::add_sums(DType dtype, const Terms& terms, bool o
   const Steps::Step step = detail::dispatch_floating(
       dtype, [&]<class T>() { return of_products ? Steps::sums<T, true> : Steps::sums<T, false>; });
   Value value = reserve(dtype, std::ssize(terms));
-  instructions_.push_back({step, static_cast<int>(terms.size()), value.places[0], {table}});
+  instructions_.push_back({step, static_cast<int>(terms.size()), value.addresses[0], {table}});
   return value;
 }
 
@@ -251,11 +252,11 @@ FlatProgram::Value FlatProgram::sums(DType dtype, const Terms& terms) {
   const Value added = longer.empty() ? Value() : add_sums(dtype, longer, false);
   const std::int64_t zero = 0;
   Value value{dtype, {}};
-  auto next = added.places.begin();
+  auto next = added.addresses.begin();
   for (const std::vector<int>& entries : terms) {
-    value.places.push_back(entries.size() > 1 ? *next++
-                           : entries.empty()  ? constant(TensorView(&zero, dtype, Shape{})).places[0]
-                                              : entries[0]);
+    value.addresses.push_back(entries.size() > 1 ? *next++
+                              : entries.empty()  ? constant(TensorView(&zero, dtype, Shape{})).addresses[0]
+                                                 : entries[0]);
   }
   return value;
 }

@@ -10,22 +10,22 @@
 
 namespace lacuna::kernels {
 
-/// Straight-line code on small values, with every address and size resolved. A value is a list of places in one file of
-/// registers, so a view or a join costs nothing when the program runs.
+/// Straight-line code on small values, with every address and size resolved. A value is a list of addresses in one file
+/// of registers, so a view or a join costs nothing when the program runs.
 class FlatProgram {
  public:
   struct Value {
     DType dtype;
     /// The offset in bytes of each element, in row-major order.
-    std::vector<int> places;
+    std::vector<int> addresses;
   };
-  /// For each element of a result, the places to add up. For a sum of products they come in pairs.
+  /// For each element of a result, the addresses to add up. For a sum of products they come in pairs.
   using Terms = std::vector<std::vector<int>>;
 
   /// Registers side by side, for the caller to fill.
   Value reserve(DType dtype, std::int64_t count);
   Value constant(const TensorView& elements);
-  bool is_constant_zero(DType dtype, int place) const;
+  bool is_constant_zero(DType dtype, int address) const;
 
   /// Reads elements that lie at `offsets`, counted in bytes, from the address of a port.
   Value load(int port, DType dtype, const std::vector<int>& offsets);
@@ -33,7 +33,7 @@ class FlatProgram {
   void store(int port, const Value& value);
   /// `target` is reserved, and shares no register with `source`.
   void copy(const Value& source, const Value& target);
-  /// The place of the first element, once they lie side by side.
+  /// The address of the first element, once they lie side by side.
   int packed(const Value& value);
 
   /// The operands have as many elements as the result.
@@ -47,7 +47,9 @@ class FlatProgram {
   int size() const { return static_cast<int>(instructions_.size()); }
   /// Runs instructions [begin, end). Registers keep their values from one run to the next.
   void run(int begin, int end, std::byte* const* ports);
-  const std::byte* address_of(int place) const { return reinterpret_cast<const std::byte*>(registers_.data()) + place; }
+  const std::byte* pointer_to(int address) const {
+    return reinterpret_cast<const std::byte*>(registers_.data()) + address;
+  }
 
  private:
   struct Machine;
@@ -55,14 +57,15 @@ class FlatProgram {
     void (*run)(const Instruction&, const Machine&);
     int count;
     int result;
-    /// Places, positions in `tables_` or `calls_`, and ports, as `run` takes them.
+    /// Addresses, positions in `tables_` or `calls_`, and ports, as `run` takes them.
     std::array<int, 4> operands;
     Loop loop = nullptr;
   };
   struct Steps;
 
-  /// The position of a table of the places, counted from the first of them. Such patterns repeat, so they are shared.
-  int pattern_of(std::vector<int> places);
+  /// The position of a table of the addresses, counted from the first of them. Such patterns repeat, so they are
+  /// shared.
+  int pattern_of(std::vector<int> addresses);
   Value add_sums(DType dtype, const Terms& terms, bool of_products);
 
   std::vector<Instruction> instructions_;
@@ -75,7 +78,7 @@ class FlatProgram {
   std::byte* registers() { return reinterpret_cast<std::byte*>(registers_.data()); }
 
   std::vector<Line> registers_;
-  std::vector<bool> is_constant_;                         // By the place of an element.
+  std::vector<bool> is_constant_;                         // By the address of an element.
   std::map<std::pair<int, std::string>, int> constants_;  // By width and bytes.
 };
 

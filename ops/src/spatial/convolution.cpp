@@ -33,25 +33,25 @@ void correlate(const Convolution& convolution, std::span<const T> images, const 
   const Packed weights(weight);
   const Packed biases(bias != nullptr ? *bias : TensorView());
   const Tiling tiling(windows, inputs, sizeof(T));
-  const std::int64_t bands = tiling.band_count();
-  const std::int64_t pieces = out.size() / (outputs * windows.count()) * bands;
+  const std::int64_t tiles = tiling.tile_count();
+  const std::int64_t pieces = out.size() / (outputs * windows.count()) * tiles;
   const std::int64_t cost = tiling.height() * tiling.width() * (outputs * depth / multiply_adds_per_unit + outputs);
 
   detail::parallel_for(pieces, cost, [&](std::int64_t begin, std::int64_t end) {
     Patches<T> patches(tiling);
     for (std::int64_t piece = begin; piece < end; ++piece) {
-      const std::int64_t group = piece / bands;  // Counted through all images.
+      const std::int64_t group = piece / tiles;  // Counted through all images.
       const std::int64_t first_output = group % groups * outputs;
-      const Band band = tiling.band(piece % bands);
+      const Tile tile = tiling.tile(piece % tiles);
       for (std::int64_t input = 0; input < inputs; input += tiling.channels()) {
         const std::int64_t channels = std::min(tiling.channels(), inputs - input);
-        patches.unfold(images, group * inputs + input, channels, band);
+        patches.unfold(images, group * inputs + input, channels, tile);
         multiply_scattered(Gemm<T>{.m = outputs,
-                                   .n = band.count,
+                                   .n = tile.count,
                                    .k = channels * windows.taps(),
                                    .a = {weights.data<T>() + first_output * depth + input * windows.taps(), depth},
                                    .b = {patches.data(), 0},
-                                   .c = out.data<T>() + group * outputs * windows.count() + band.first,
+                                   .c = out.data<T>() + group * outputs * windows.count() + tile.first,
                                    .c_stride = windows.count(),
                                    .bias = bias != nullptr && input == 0 ? biases.data<T>() + first_output : nullptr,
                                    .accumulate = input > 0},
@@ -64,22 +64,22 @@ void correlate(const Convolution& convolution, std::span<const T> images, const 
 // The image cells `first`, `first + stride`, ... are reached by the same few taps. Seen from those cells, the transpose
 // is a plain convolution of the responses, with stride 1 and those taps in reverse.
 struct Phase {
-  Phase(const Sweep& forward, std::int64_t first) {
+  Phase(const SlidingAxis& forward, std::int64_t first) {
     const std::int64_t common = std::gcd(forward.stride, forward.dilation);
     period = forward.stride / common;
-    sweep = {.extent = forward.count,
-             .count = ceil_div(forward.extent - first, forward.stride),
-             .taps = 0,
-             .stride = 1,
-             .dilation = forward.dilation / common};
+    sliding = {.extent = forward.count,
+               .count = ceil_div(forward.extent - first, forward.stride),
+               .taps = 0,
+               .stride = 1,
+               .dilation = forward.dilation / common};
     last_tap = forward.taps - 1;
     while (last_tap >= 0 && (forward.position(0, last_tap) - first) % forward.stride != 0) --last_tap;
     if (last_tap < 0) return;
-    sweep.taps = last_tap / period + 1;
-    sweep.before = (forward.position(0, last_tap) - first) / forward.stride;
+    sliding.taps = last_tap / period + 1;
+    sliding.before = (forward.position(0, last_tap) - first) / forward.stride;
   }
 
-  Sweep sweep{};
+  SlidingAxis sliding{};
   std::int64_t last_tap;
   std::int64_t period;
 };
@@ -89,7 +89,7 @@ TensorView reversed_weight(const TensorView& weight, std::int64_t groups, const 
   const Dims& strides = weight.strides();
   const std::int64_t outputs = weight.shape()[0] / groups;
   return weight.with_layout(
-      Layout({groups, weight.shape()[1], outputs, rows.sweep.taps, columns.sweep.taps},
+      Layout({groups, weight.shape()[1], outputs, rows.sliding.taps, columns.sliding.taps},
              {outputs * strides[0], strides[1], strides[0], -rows.period * strides[2], -columns.period * strides[3]},
              weight.layout().offset() + rows.last_tap * strides[2] + columns.last_tap * strides[3]));
 }
@@ -109,8 +109,8 @@ void convolve(const Convolution& convolution, const TensorView& images, const Te
 void convolve_transposed(const Convolution& convolution, const TensorView& responses, const TensorView& weight,
                          const TensorView* bias, const TensorRef& images) {
   if (images.size() == 0) return;
-  const Sweep& down = convolution.windows.rows;
-  const Sweep& across = convolution.windows.columns;
+  const SlidingAxis& down = convolution.windows.rows;
+  const SlidingAxis& across = convolution.windows.columns;
   const Tensor packed = Tensor::borrow(responses).contiguous();
   for (std::int64_t row = 0; row < std::min(down.stride, down.extent); ++row) {
     const Phase rows(down, row);
@@ -118,7 +118,7 @@ void convolve_transposed(const Convolution& convolution, const TensorView& respo
       const Phase columns(across, column);
       const TensorRef cells = images(ellipsis, Slice{row, {}, down.stride}, Slice{column, {}, across.stride});
       write_apart({}, cells, [&](const TensorRef& target) {
-        convolve({{rows.sweep, columns.sweep}, convolution.groups}, packed,
+        convolve({{rows.sliding, columns.sliding}, convolution.groups}, packed,
                  reversed_weight(weight, convolution.groups, rows, columns), bias, target);
       });
     }

@@ -23,7 +23,7 @@ HWY_NOINLINE void copy_strip(const Unfolding<T>& job, const TapReader<T, Stride>
   const TapReader<T, Stride> reader = shared_reader;  // A local copy, which stores cannot be taken to change.
   const Mask<T> inside = reader.inside(reader.columns(column));
   const auto cells = static_cast<std::uint64_t>(job.windows.cells());
-  const std::int64_t top = job.band.row * job.windows.rows.stride * job.windows.columns.extent;
+  const std::int64_t top = job.tile.row * job.windows.rows.stride * job.windows.columns.extent;
   const std::int64_t pitch = job.pitch;
   for (const std::int64_t line : job.source_lines) {
     Vec<T> values = hn::Zero(Tag<T>());
@@ -36,15 +36,15 @@ HWY_NOINLINE void copy_strip(const Unfolding<T>& job, const TapReader<T, Stride>
 }
 
 template <class T, int Stride> void copy_rows_at(const Unfolding<T>& job) {
-  const Sweep& columns = job.windows.columns;
+  const SlidingAxis& columns = job.windows.columns;
   const TapReader<T, Stride> reader(job.images, columns);
   T* copy = job.copies;
   for (std::int64_t plane = job.first_plane; plane < job.first_plane + job.channels; ++plane) {
     for (std::int64_t tap = 0; tap < columns.taps; ++tap, copy += job.copy_size) {
       // From right to left, so that what runs over is written again by the first vector of the next row.
-      for (std::int64_t at = (job.band.width - 1) / lanes<T> * lanes<T>; at >= 0; at -= lanes<T>) {
-        copy_strip(job, reader, plane * job.windows.cells(), columns.position(job.band.column + at, tap),
-                   job.band.width - at, copy + at);
+      for (std::int64_t at = (job.tile.width - 1) / lanes<T> * lanes<T>; at >= 0; at -= lanes<T>) {
+        copy_strip(job, reader, plane * job.windows.cells(), columns.position(job.tile.column + at, tap),
+                   job.tile.width - at, copy + at);
       }
     }
   }
@@ -55,11 +55,11 @@ template <class T, int Stride> void copy_rows_at(const Unfolding<T>& job) {
 // edges.
 template <class T> void copy_shifted(const Unfolding<T>& shared_job) {
   const Unfolding<T> job = shared_job;  // A local copy, which stores cannot be taken to change.
-  const Sweep& columns = job.windows.columns;
+  const SlidingAxis& columns = job.windows.columns;
   const TapReader<T, 1> reader(job.images, columns);
   const std::int64_t cells = job.windows.cells();
   const std::int64_t size = std::ssize(job.source_lines) * columns.extent;
-  const std::int64_t first = job.band.row * job.windows.rows.stride * columns.extent + job.source_lines[0];
+  const std::int64_t first = job.tile.row * job.windows.rows.stride * columns.extent + job.source_lines[0];
   const std::int64_t above = std::clamp<std::int64_t>(-first, 0, size);
   const Positions<T> in_plane = same_position<T>(std::clamp<std::int64_t>(cells - first, above, size) - above);
 
@@ -118,9 +118,9 @@ void run(const Unfolding<double>& job) { HWY_DYNAMIC_DISPATCH(copy_rows_f64)(job
 constexpr std::int64_t deepest_piece = 256;
 // The patches of one piece stay well inside the second-level cache.
 constexpr std::int64_t piece_bytes = 128 << 10;
-// A shorter band would waste much of its last vector, and a longer one would push its output out of the cache.
-constexpr std::int64_t shortest_band = 192;
-constexpr std::int64_t longest_band = 2048;
+// A shorter tile would waste much of its last vector, and a longer one would push its output out of the cache.
+constexpr std::int64_t shortest_tile = 192;
+constexpr std::int64_t longest_tile = 2048;
 constexpr std::int64_t cache_line = 64;
 
 // The size of parts of `total` that are nearly even and at most `most`.
@@ -132,23 +132,23 @@ std::int64_t even_part(std::int64_t total, std::int64_t most) {
 
 Tiling::Tiling(const Windows& windows, std::int64_t channels, int element_size)
     : windows_(windows), channels_(even_part(channels, deepest_piece / windows.taps())) {
-  const std::int64_t band =
-      std::clamp(piece_bytes / (channels_ * windows.columns.taps * element_size), shortest_band, longest_band);
-  width_ = even_part(windows.columns.count, band);
-  bands_across_ = ceil_div(windows.columns.count, width_);
-  height_ = bands_across_ > 1 ? 1 : even_part(windows.rows.count, band / width_);
+  const std::int64_t tile =
+      std::clamp(piece_bytes / (channels_ * windows.columns.taps * element_size), shortest_tile, longest_tile);
+  width_ = even_part(windows.columns.count, tile);
+  tiles_across_ = ceil_div(windows.columns.count, width_);
+  height_ = tiles_across_ > 1 ? 1 : even_part(windows.rows.count, tile / width_);
 }
 
-Band Tiling::band(std::int64_t index) const {
-  const std::int64_t row = index / bands_across_ * height_;
-  const std::int64_t column = index % bands_across_ * width_;
+Tile Tiling::tile(std::int64_t index) const {
+  const std::int64_t row = index / tiles_across_ * height_;
+  const std::int64_t column = index % tiles_across_ * width_;
   const std::int64_t width = std::min(width_, windows_.columns.count - column);
   const std::int64_t height = std::min(height_, windows_.rows.count - row);
   return {row, column, width, row * windows_.columns.count + column, height * width};
 }
 
 template <class T> Patches<T>::Patches(const Tiling& tiling) : tiling_(tiling) {
-  const Sweep& rows = tiling.windows().rows;
+  const SlidingAxis& rows = tiling.windows().rows;
   const std::int64_t tap_columns = tiling.windows().columns.taps;
 
   // Taps that are `period` apart read the same image rows, some windows apart, so they share a run of the copy.
@@ -180,18 +180,18 @@ template <class T> Patches<T>::Patches(const Tiling& tiling) : tiling_(tiling) {
     }
   }
 
-  const Sweep& columns = tiling.windows().columns;
+  const SlidingAxis& columns = tiling.windows().columns;
   is_shift_ = columns.stride == 1 && columns.count == columns.extent && tiling.width() == columns.extent &&
               rows.stride == 1 && rows.dilation <= tiling.height();
 }
 
 template <class T>
-void Patches<T>::unfold(std::span<const T> images, std::int64_t first_plane, std::int64_t channels, const Band& band) {
+void Patches<T>::unfold(std::span<const T> images, std::int64_t first_plane, std::int64_t channels, const Tile& tile) {
   run(Unfolding<T>{.images = images,
                    .first_plane = first_plane,
                    .channels = channels,
                    .windows = tiling_.windows(),
-                   .band = band,
+                   .tile = tile,
                    .source_lines = std::span(source_lines_.data(), copy_rows_),
                    .copies = copies_.data(),
                    .copy_size = copy_size_,

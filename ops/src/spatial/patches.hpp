@@ -9,7 +9,7 @@
 namespace lacuna::kernels {
 
 /// Windows that follow each other in the output: whole rows, or a part of one row.
-struct Band {
+struct Tile {
   std::int64_t row, column;
   std::int64_t width;
   std::int64_t first, count;  // Among all windows, in row-major order.
@@ -23,16 +23,16 @@ class Tiling {
   const Windows& windows() const { return windows_; }
   /// The most channels in one piece.
   std::int64_t channels() const { return channels_; }
-  /// The size of the largest band.
+  /// The size of the largest tile.
   std::int64_t height() const { return height_; }
   std::int64_t width() const { return width_; }
 
-  std::int64_t band_count() const { return detail::ceil_div(windows_.rows.count, height_) * bands_across_; }
-  Band band(std::int64_t index) const;
+  std::int64_t tile_count() const { return detail::ceil_div(windows_.rows.count, height_) * tiles_across_; }
+  Tile tile(std::int64_t index) const;
 
  private:
   Windows windows_;
-  std::int64_t channels_, height_, width_, bands_across_;
+  std::int64_t channels_, height_, width_, tiles_across_;
 };
 
 /// The work of one `Patches::unfold`.
@@ -40,8 +40,8 @@ template <class T> struct Unfolding {
   std::span<const T> images;
   std::int64_t first_plane, channels;
   Windows windows;
-  Band band;
-  /// Where in its plane each row of a copy starts, for the topmost band. Outside the plane is padding.
+  Tile tile;
+  /// Where in its plane each row of a copy starts, for the topmost tile. Outside the plane is padding.
   std::span<const std::int64_t> source_lines;
   T* copies;
   std::int64_t copy_size, pitch;
@@ -49,7 +49,7 @@ template <class T> struct Unfolding {
   bool is_shift;
 };
 
-/// What the windows of a band see in a few channels: a matrix with a row for each channel and tap, and a column for
+/// What the windows of a tile see in a few channels: a matrix with a row for each channel and tap, and a column for
 /// each window. It keeps one padded copy of a channel for each column of taps, in which a row is as long as a row of
 /// windows. The taps of that column are then the same copy from different rows on, so they take no more room.
 template <class T> class Patches {
@@ -57,7 +57,7 @@ template <class T> class Patches {
   explicit Patches(const Tiling& tiling);
 
   /// Reads `channels` planes of `images`, from `first_plane` on.
-  void unfold(std::span<const T> images, std::int64_t first_plane, std::int64_t channels, const Band& band);
+  void unfold(std::span<const T> images, std::int64_t first_plane, std::int64_t channels, const Tile& tile);
 
   /// The row for weight i, of [channel, tap row, tap column], starts at `data() + offsets()[i]`. A vector may be read
   /// past its end.

@@ -64,8 +64,8 @@ constexpr int planes_at_once = 4;
 
 // The planes from `first` on. If they run out, the last one is done again.
 template <class T, class Fold, int Stride> HWY_NOINLINE void fold_planes(const PoolJob& job, std::int64_t first) {
-  const Sweep rows = job.windows.rows;
-  const Sweep columns = job.windows.columns;
+  const SlidingAxis rows = job.windows.rows;
+  const SlidingAxis columns = job.windows.columns;
   const TapReader<T, Stride> reader(std::span(static_cast<const T*>(job.planes), job.size), columns);
   auto* const values = static_cast<T*>(job.values);
   auto* const positions = reinterpret_cast<std::uint32_t*>(job.positions);
@@ -76,7 +76,7 @@ template <class T, class Fold, int Stride> HWY_NOINLINE void fold_planes(const P
     targets[i] = std::min(first + i, job.end - 1) * job.windows.count();
   }
   for (std::int64_t row = 0; row < rows.count; ++row) {
-    const Sweep::Range tap_rows = rows.taps_inside(row);
+    const SlidingAxis::Range tap_rows = rows.taps_inside(row);
     for (std::int64_t at = 0; at < columns.count; at += lanes<T>) {
       const auto fold_with = [&](const auto& read) HWY_ATTR {
         Fold folds[planes_at_once];

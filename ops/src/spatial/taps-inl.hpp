@@ -27,7 +27,7 @@ inline constexpr int any_stride = 0;
 
 template <class T, int Stride> class TapReader {
  public:
-  TapReader(std::span<const T> images, const Sweep& columns)
+  TapReader(std::span<const T> images, const SlidingAxis& columns)
       : width_(same_position<T>(columns.extent)),
         images_(images),
         stride_(columns.stride),

@@ -40,14 +40,15 @@ bool is_cell(std::int64_t position, std::int64_t cells) {
   return false;
 }
 
-// Each boolean of `target` is the one of `source` whose row and column `pick(sweep, index)` gives, or the nearest.
+// Each boolean of `target` is the one of `source` whose row and column `pick(sliding, index)` gives, or the
+// nearest.
 template <class Pick>
 void resample(const Windows& windows, const TensorView& source, const TensorRef& target, const Pick& pick) {
   if (source.size() == 0 || target.size() == 0) return void(std::fill_n(target.data<bool>(), target.size(), false));
-  const auto picks = [&](const Sweep& sweep, int axis) {
+  const auto picks = [&](const SlidingAxis& sliding, int axis) {
     detail::Scratch<std::int64_t> indices(target.shape()[axis]);
     for (std::int64_t index = 0; index < target.shape()[axis]; ++index) {
-      indices[index] = std::clamp<std::int64_t>(pick(sweep, index), 0, source.shape()[axis] - 1);
+      indices[index] = std::clamp<std::int64_t>(pick(sliding, index), 0, source.shape()[axis] - 1);
     }
     return indices;
   };
@@ -67,15 +68,15 @@ void resample(const Windows& windows, const TensorView& source, const TensorRef&
 
 void sum_unpool(const Windows& windows, const TensorView& values, const TensorRef& planes) {
   if (would_drift(windows, planes.dtype())) return run_in_f64(sum_unpool, windows, values, planes);
-  const Sweep& rows = windows.rows;
-  const Sweep& columns = windows.columns;
+  const SlidingAxis& rows = windows.rows;
+  const SlidingAxis& columns = windows.columns;
   detail::dispatch_floating(planes.dtype(), [&]<class T>() {
     for_each_plane<T>(values, planes, [&](std::int64_t, const T* from, T* to) {
       // Across first, one cell at a time, and then down, where whole rows are added.
       const detail::Scratch<T> lines(rows.count * columns.extent);
       std::fill_n(lines.data(), rows.count * columns.extent, T{0});
       for (std::int64_t tap = 0; tap < columns.taps; ++tap) {
-        const Sweep::Range inside = columns.windows_inside(tap);
+        const SlidingAxis::Range inside = columns.windows_inside(tap);
         for (std::int64_t row = 0; row < rows.count; ++row) {
           for (std::int64_t column = inside.begin; column < inside.end; ++column) {
             lines[row * columns.extent + columns.position(column, tap)] += from[row * columns.count + column];
@@ -85,7 +86,7 @@ void sum_unpool(const Windows& windows, const TensorView& values, const TensorRe
       std::fill_n(to, windows.cells(), T{0});
       for (std::int64_t row = 0; row < rows.count; ++row) {
         const T* line = lines.data() + row * columns.extent;
-        const Sweep::Range taps = rows.taps_inside(row);
+        const SlidingAxis::Range taps = rows.taps_inside(row);
         for (std::int64_t tap = taps.begin; tap < taps.end; ++tap) {
           T* cells = to + rows.position(row, tap) * columns.extent;
           std::transform(cells, cells + columns.extent, line, cells, std::plus());
@@ -144,11 +145,13 @@ void window_sizes(const Windows& windows, bool count_padding, const TensorRef& s
 }
 
 void window_centres(const Windows& windows, const TensorView& planes, const TensorRef& values) {
-  resample(windows, planes, values, [](const Sweep& sweep, std::int64_t window) { return sweep.centre_cell(window); });
+  resample(windows, planes, values,
+           [](const SlidingAxis& sliding, std::int64_t window) { return sliding.centre_cell(window); });
 }
 
 void nearest_windows(const Windows& windows, const TensorView& values, const TensorRef& planes) {
-  resample(windows, values, planes, [](const Sweep& sweep, std::int64_t cell) { return sweep.nearest_window(cell); });
+  resample(windows, values, planes,
+           [](const SlidingAxis& sliding, std::int64_t cell) { return sliding.nearest_window(cell); });
 }
 
 }  // namespace lacuna::kernels

@@ -11,7 +11,7 @@
 namespace lacuna::kernels {
 namespace {
 
-// Bands are summed in shares that the shapes fix, so that bits do not depend on the number of threads.
+// Tiles are summed in shares that the shapes fix, so that bits do not depend on the number of threads.
 constexpr std::int64_t most_shares = 16;
 // Each share clears and adds a whole gradient, which these many windows pay for.
 constexpr std::int64_t least_windows_in_share = 512;
@@ -27,23 +27,23 @@ constexpr std::int64_t windows_per_lane_sum = 20;
 template <class T> class GroupGradient {
  public:
   GroupGradient(const Tiling& tiling, std::int64_t inputs, std::int64_t outputs)
-      : tiling_(tiling), inputs_(inputs), outputs_(outputs), patches_(tiling), ones_(longest_band()) {
-    std::fill_n(ones_.data(), longest_band(), T{1});
+      : tiling_(tiling), inputs_(inputs), outputs_(outputs), patches_(tiling), ones_(longest_tile()) {
+    std::fill_n(ones_.data(), longest_tile(), T{1});
     // Vectors run across the outputs if those fill one and there are enough weights to pay for the transpose.
-    if (outputs >= widest_vector && inputs * tiling.windows().taps() * windows_per_lane_sum >= longest_band()) {
-      transposed_ = detail::Scratch<T>(longest_band() * outputs);
+    if (outputs >= widest_vector && inputs * tiling.windows().taps() * windows_per_lane_sum >= longest_tile()) {
+      transposed_ = detail::Scratch<T>(longest_tile() * outputs);
     }
   }
 
   // `group` is counted through all images.
-  void add(std::span<const T> images, const T* responses, std::int64_t group, const Band& band, T* total) {
+  void add(std::span<const T> images, const T* responses, std::int64_t group, const Tile& tile, T* total) {
     const Windows& windows = tiling_.windows();
     const std::int64_t tap_columns = windows.columns.taps;
     Gemm<T> product{.m = 1,
                     .n = outputs_,
-                    .k = band.count,
+                    .k = tile.count,
                     .a = {ones_.data(), 0},
-                    .b = {responses + group * outputs_ * windows.count() + band.first, 1, windows.count()},
+                    .b = {responses + group * outputs_ * windows.count() + tile.first, 1, windows.count()},
                     .c = total + inputs_ * windows.taps() * outputs_,
                     .c_stride = outputs_,
                     .accumulate = true};
@@ -51,12 +51,12 @@ template <class T> class GroupGradient {
 
     const bool across_outputs = transposed_.data() != nullptr;
     if (across_outputs) {
-      pack(product.b, band.count, outputs_, transposed_.data(), outputs_);
+      pack(product.b, tile.count, outputs_, transposed_.data(), outputs_);
       product.b = {transposed_.data(), outputs_};
     }
     for (std::int64_t input = 0; input < inputs_; input += tiling_.channels()) {
       const std::int64_t channels = std::min(tiling_.channels(), inputs_ - input);
-      patches_.unfold(images, group * inputs_ + input, channels, band);
+      patches_.unfold(images, group * inputs_ + input, channels, tile);
       product.m = channels * tap_columns;
       for (std::int64_t tap = 0; tap < windows.rows.taps; ++tap) {
         product.a = patches_.for_tap_row(tap);
@@ -67,7 +67,7 @@ template <class T> class GroupGradient {
   }
 
  private:
-  std::int64_t longest_band() const { return tiling_.height() * tiling_.width(); }
+  std::int64_t longest_tile() const { return tiling_.height() * tiling_.width(); }
 
   const Tiling& tiling_;
   std::int64_t inputs_, outputs_;
@@ -84,10 +84,10 @@ Tensor gradient_shares(const Convolution& convolution, const TensorView& images,
   const Tiling tiling(convolution.windows, inputs, sizeof(T));
   const std::int64_t rows = inputs * convolution.windows.taps() + 1;
   const std::int64_t windows = responses.size() / (groups * outputs);
-  const std::int64_t bands = windows == 0 ? 0 : windows / convolution.windows.count() * tiling.band_count();
+  const std::int64_t tiles = windows == 0 ? 0 : windows / convolution.windows.count() * tiling.tile_count();
   const std::int64_t affordable = std::max<std::int64_t>(most_share_elements / (groups * rows * outputs), 2);
   const std::int64_t shares =
-      std::max<std::int64_t>(std::min({most_shares, bands, windows / least_windows_in_share, affordable}), 1);
+      std::max<std::int64_t>(std::min({most_shares, tiles, windows / least_windows_in_share, affordable}), 1);
 
   Tensor result = Tensor::empty({shares, groups, rows, outputs}, dtype_of<T>);
   T* totals = result.mutable_ref().data<T>();
@@ -100,9 +100,9 @@ Tensor gradient_shares(const Convolution& convolution, const TensorView& images,
       T* total = totals + index * rows * outputs;
       RunningSums sums(total, rows * outputs);
       const std::int64_t share = index / groups;
-      for (std::int64_t band = bands * share / shares; band < bands * (share + 1) / shares; ++band) {
+      for (std::int64_t tile = tiles * share / shares; tile < tiles * (share + 1) / shares; ++tile) {
         gradient.add(std::span(packed_images.data<T>(), images.size()), packed_responses.data<T>(),
-                     band / tiling.band_count() * groups + index % groups, tiling.band(band % tiling.band_count()),
+                     tile / tiling.tile_count() * groups + index % groups, tiling.tile(tile % tiling.tile_count()),
                      total);
         sums.count_term();
       }

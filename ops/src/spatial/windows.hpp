@@ -31,13 +31,13 @@ inline std::int64_t floor_div(std::int64_t a, std::int64_t positive) {
 
 /// How a window moves along one axis of an image. `Number` is an integer or, where sizes are found at run time, an i64
 /// Var.
-template <class Number> struct SweepOf {
+template <class Number> struct SlidingAxisOf {
   struct Range {
     Number begin, end;
   };
 
   Number extent = {};  // Of the image.
-  Number count = {};   // The places at which the window stops.
+  Number count = {};   // The positions at which the window stops.
   Number taps = {};    // The cells that it reads at each.
   std::int64_t stride = 1;
   std::int64_t dilation = 1;
@@ -105,7 +105,7 @@ template <class Number> struct SweepOf {
 
   /// The windows for which a tap falls on the image. Taps and windows play the same part in a position.
   Range windows_inside(Number tap) const requires std::integral<Number> {
-    return SweepOf{extent, taps, count, dilation, stride, before}.taps_inside(tap);
+    return SlidingAxisOf{extent, taps, count, dilation, stride, before}.taps_inside(tap);
   }
 
  private:
@@ -121,12 +121,12 @@ template <class Number> struct SweepOf {
 
 }  // namespace window_arithmetic
 
-using window_arithmetic::SweepOf;
-using Sweep = SweepOf<std::int64_t>;
+using window_arithmetic::SlidingAxisOf;
+using SlidingAxis = SlidingAxisOf<std::int64_t>;
 
 /// How a window moves over an image.
 struct Windows {
-  Sweep rows, columns;
+  SlidingAxis rows, columns;
 
   std::int64_t cells() const { return rows.extent * columns.extent; }
   std::int64_t count() const { return rows.count * columns.count; }

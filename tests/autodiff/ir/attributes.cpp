@@ -46,13 +46,13 @@ TEST_CASE("attributes compare by value, and code by its address") {
   CHECK_FALSE(same(RealAndCode{0, code}, RealAndCode{0, std::make_shared<int>()}));
 }
 
-TEST_CASE("attributes are late while a member is a value of a recording") {
+TEST_CASE("attributes are dynamic while a member is a value of a recording") {
   Graph::record([](Recorder& r) {
-    const Attributes late = detail::Reduction{r.placeholder("first", DType::i64, {1})};
-    CHECK(late.has_late());
-    CHECK_FALSE((late == Attributes(detail::Reduction{r.placeholder("second", DType::i64, {1})})));
+    const Attributes dynamic = detail::Reduction{r.placeholder("first", DType::i64, {1})};
+    CHECK(dynamic.has_dynamic());
+    CHECK_FALSE((dynamic == Attributes(detail::Reduction{r.placeholder("second", DType::i64, {1})})));
     const auto fix = [](const detail::Fields& fields) { *std::get<Integers*>(fields[0].member) = 0; };
-    CHECK_FALSE(late.changed(fix).has_late());
+    CHECK_FALSE(dynamic.changed(fix).has_dynamic());
   });
 }
 

@@ -34,7 +34,7 @@ struct CompileOptions {
 
 namespace detail {
 
-/// A function on Leaves, with a plan for each input signature that it has met lately.
+/// A function on NestedValues, with a plan for each input signature that it has met lately.
 class PlanCache {
  public:
   PlanCache(std::shared_ptr<void> function, CompileOptions options);
@@ -42,7 +42,7 @@ class PlanCache {
   PlanCache& operator=(PlanCache&&) noexcept;
   ~PlanCache();
 
-  Leaves call(Invoker invoker, Leaves arguments, Profile* profile);
+  NestedValues call(Invoker invoker, NestedValues arguments, Profile* profile);
 
  private:
   struct Plans;

@@ -31,12 +31,12 @@ auto scan(Body body, const First& first, const Xs& xs, ScanOptions options = {})
   using Carry = detail::Carried<First>;
   using X = detail::Carried<Xs>;
   using Y = detail::Carried<std::tuple_element_t<1, std::invoke_result_t<Body&, Carry, X>>>;
-  const auto step = [&](detail::Leaves state, detail::Leaves x) {
+  const auto step = [&](detail::NestedValues state, detail::NestedValues x) {
     const auto [next, y] = body(detail::unflatten<Carry>(std::move(state)), detail::unflatten<X>(std::move(x)));
     return std::pair(detail::flatten_state<Carry>(next), detail::flatten_as<Y>(y, detail::MaskForm::small));
   };
   auto [last, ys] =
-      detail::scan_leaves(step, detail::flatten_state<Carry>(first),
+      detail::scan_nested(step, detail::flatten_state<Carry>(first),
                           detail::flatten_as<X>(xs, detail::MaskForm::whole_if_any), options.axis, options.reverse);
   return std::tuple<Carry, Y>(detail::unflatten<Carry>(std::move(last)), detail::unflatten<Y>(std::move(ys)));
 }
@@ -45,15 +45,17 @@ auto scan(Body body, const First& first, const Xs& xs, ScanOptions options = {})
 template <class Body, class First> auto iterate(Body body, const First& first, const Integers& steps) {
   using Carry = detail::Carried<First>;
   return detail::unflatten<Carry>(
-      detail::iterate_leaves(detail::on_state<Carry>(body), detail::flatten_state<Carry>(first), steps));
+      detail::iterate_nested(detail::on_state<Carry>(body), detail::flatten_state<Carry>(first), steps));
 }
 
 /// Applies `body(state)` while `condition(state)`, one boolean, is true. The gradient is that of the steps that ran.
 template <class Condition, class Body, class First>
 auto while_loop(Condition condition, Body body, const First& first, WhileOptions options = {}) {
   using Carry = detail::Carried<First>;
-  const auto holds = [&](detail::Leaves state) -> Var { return condition(detail::unflatten<Carry>(std::move(state))); };
-  return detail::unflatten<Carry>(detail::while_leaves(holds, detail::on_state<Carry>(body),
+  const auto holds = [&](detail::NestedValues state) -> Var {
+    return condition(detail::unflatten<Carry>(std::move(state)));
+  };
+  return detail::unflatten<Carry>(detail::while_nested(holds, detail::on_state<Carry>(body),
                                                        detail::flatten_state<Carry>(first), options.max_steps));
 }
 
@@ -61,7 +63,7 @@ auto while_loop(Condition condition, Body body, const First& first, WhileOptions
 /// same dtypes and shapes, or nothing.
 template <class IfTrue, class IfFalse> auto cond(const Var& predicate, IfTrue if_true, IfFalse if_false) {
   using Given = detail::Carried<std::invoke_result_t<IfTrue&>>;
-  return detail::unflatten<Given>(detail::cond_leaves(
+  return detail::unflatten<Given>(detail::cond_nested(
       predicate, [&] { return detail::flatten_result<Given>(if_true, detail::MaskForm::whole); },
       [&] { return detail::flatten_result<Given>(if_false, detail::MaskForm::whole); }));
 }
@@ -72,13 +74,13 @@ template <class Function> auto recompute(Function function) {
   return [body = std::move(function)]<class... Passed>(const Passed&... passed) {
     using Arguments = std::tuple<detail::Carried<Passed>...>;
     using Given = detail::Carried<std::invoke_result_t<const Function&, detail::Carried<Passed>...>>;
-    const auto call = [&](detail::Leaves arguments) {
+    const auto call = [&](detail::NestedValues arguments) {
       return detail::flatten_result<Given>(
           [&] { return std::apply(body, detail::unflatten<Arguments>(std::move(arguments))); },
           detail::MaskForm::small);
     };
     return detail::unflatten<Given>(
-        detail::recompute_leaves(call, detail::flatten_as<Arguments>(Arguments(passed...), detail::MaskForm::small)));
+        detail::recompute_nested(call, detail::flatten_as<Arguments>(Arguments(passed...), detail::MaskForm::small)));
   };
 }
 

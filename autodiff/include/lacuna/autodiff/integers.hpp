@@ -49,8 +49,8 @@ class Integers {
   }
   void read(const Var& values);
 
-  Dims known_;  // With `any_size` for a number that only `late_` can give.
-  Var late_;    // An i64 list that is being recorded.
+  Dims known_;   // With `any_size` for a number that only `dynamic_` can give.
+  Var dynamic_;  // An i64 list that is being recorded.
 };
 
 struct AllAxes {};

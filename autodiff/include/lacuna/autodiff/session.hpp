@@ -17,7 +17,7 @@ struct SessionOptions {
 
 namespace detail {
 
-/// A Session, on Leaves.
+/// A Session, on NestedValues.
 class Stream {
  public:
   Stream(std::shared_ptr<void> function, SessionOptions options);
@@ -26,7 +26,7 @@ class Stream {
   Stream& operator=(Stream other) noexcept;
   ~Stream();
 
-  Leaves call(Invoker invoker, Leaves arguments, Profile* profile);
+  NestedValues call(Invoker invoker, NestedValues arguments, Profile* profile);
   Stream fresh(SessionOptions options) const;
   void reset();
   NamedTensors state() const;

@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "lacuna/autodiff/detail/leaves.hpp"
+#include "lacuna/autodiff/detail/nested_values.hpp"
 
 // Derivatives of functions. Each works on untracked values and inside NoGrad. A result is tracked if an op's would be,
 // that is, if the arguments or anything that the function captures is tracked; so they nest to any depth. A function
@@ -20,11 +20,11 @@ template <class Derivative> struct Differentiated {
 };
 
 template <class Derivative> struct detail::Nested<Differentiated<Derivative>> {
-  static void put(const Differentiated<Derivative>& pair, Leaves& leaves) {
-    Nested<Var>::put(pair.value, leaves);
-    Nested<Derivative>::put(pair.derivative, leaves);
+  static void put(const Differentiated<Derivative>& pair, NestedValues& nested) {
+    Nested<Var>::put(pair.value, nested);
+    Nested<Derivative>::put(pair.derivative, nested);
   }
-  static Differentiated<Derivative> take(LeafReader& reader) {
+  static Differentiated<Derivative> take(NestedReader& reader) {
     return {Nested<Var>::take(reader), Nested<Derivative>::take(reader)};
   }
 };

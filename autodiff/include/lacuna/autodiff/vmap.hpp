@@ -16,15 +16,15 @@ template <class A, class B> struct Stacked<std::pair<A, B>> {
   using Type = std::pair<typename Stacked<A>::Type, typename Stacked<B>::Type>;
 };
 
-Leaves vmap_leaves(const std::function<Leaves(Leaves)>& function, Leaves arguments);
+NestedValues vmap_nested(const std::function<NestedValues(NestedValues)>& function, NestedValues arguments);
 
 template <class Function, class... Arguments> auto map_rows(Function& function, const Arguments&... arguments) {
   using All = std::tuple<Arguments...>;
   using Given = typename Stacked<std::decay_t<std::invoke_result_t<Function&, Arguments...>>>::Type;
-  const auto call = [&](Leaves row) {
+  const auto call = [&](NestedValues row) {
     return flatten_as<Given>(std::apply(function, unflatten<All>(std::move(row))), MaskForm::small);
   };
-  return unflatten<Given>(vmap_leaves(call, flatten_as<All>(All(arguments...), MaskForm::whole_if_any)));
+  return unflatten<Given>(vmap_nested(call, flatten_as<All>(All(arguments...), MaskForm::whole_if_any)));
 }
 
 /// With the function's own parameters, which `compile` and the other transforms can then read.

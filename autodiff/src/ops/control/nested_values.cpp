@@ -33,7 +33,7 @@ Var single_boolean(const Var& x, std::string_view role) {
   fail("the {} must be one boolean, not {}; use a comparison, or any or all", role, describe(x));
 }
 
-VarList checked_next(const Leaves& state, const Leaves& next) {
+VarList checked_next(const NestedValues& state, const NestedValues& next) {
   if (next.nesting.counts != state.nesting.counts) {
     fail("a state keeps its form, but a vector in it changes its length, or a Var gains or loses its value");
   }
@@ -62,8 +62,9 @@ VarList carry_cells(const Trace& trace, std::span<const Var> first, const ApplyL
 
 }  // namespace
 
-std::pair<Leaves, Leaves> scan_leaves(const std::function<std::pair<Leaves, Leaves>(Leaves, Leaves)>& step,
-                                      const Leaves& first, Leaves xs, int axis, bool reverse) {
+std::pair<NestedValues, NestedValues> scan_nested(
+    const std::function<std::pair<NestedValues, NestedValues>(NestedValues, NestedValues)>& step,
+    const NestedValues& first, NestedValues xs, int axis, bool reverse) {
   VarList examples(first.vars);
   with_context("scan", [&] {
     if (xs.vars.empty()) fail("needs a sequence; for a number of steps, use iterate");
@@ -94,7 +95,7 @@ std::pair<Leaves, Leaves> scan_leaves(const std::function<std::pair<Leaves, Leav
           results_of(scan_op, trace, y_nesting, ys)};
 }
 
-Leaves iterate_leaves(const LeafFunction& step, const Leaves& first, const Integers& steps) {
+NestedValues iterate_nested(const NestedFunction& step, const NestedValues& first, const Integers& steps) {
   const Dims& known = numbers_in(steps);
   if (known.size() != 1 || (known[0] < 0 && known[0] != any_size)) {
     fail("iterate: the steps must be one number that is not negative, not {}", list_text(known));
@@ -111,8 +112,8 @@ Leaves iterate_leaves(const LeafFunction& step, const Leaves& first, const Integ
                     }));
 }
 
-Leaves while_leaves(const std::function<Var(Leaves)>& condition, const LeafFunction& step, const Leaves& first,
-                    std::optional<std::int64_t> max_steps) {
+NestedValues while_nested(const std::function<Var(NestedValues)>& condition, const NestedFunction& step,
+                          const NestedValues& first, std::optional<std::int64_t> max_steps) {
   const auto with_condition = [&](std::span<const Var> state) {
     const Var holds = single_boolean(condition(nested_as(first.nesting, state)), "condition");
     return joined_lists({&holds, 1}, state);
@@ -128,19 +129,19 @@ Leaves while_leaves(const std::function<Var(Leaves)>& condition, const LeafFunct
   const VarList results = carry_cells(trace, start, [&](const VarList& carried, const ListFunction& body) {
     return apply_while(carried, body, max_steps.value_or(While::unlimited));
   });
-  Leaves last = results_of(while_op, trace, first.nesting, std::span(results).subspan(1));
+  NestedValues last = results_of(while_op, trace, first.nesting, std::span(results).subspan(1));
   transaction.commit();
   return last;
 }
 
-Leaves cond_leaves(const Var& predicate, const std::function<Leaves()>& if_true,
-                   const std::function<Leaves()>& if_false) {
+NestedValues cond_nested(const Var& predicate, const std::function<NestedValues()>& if_true,
+                         const std::function<NestedValues()>& if_false) {
   const Var chosen = with_context("cond", [&] { return single_boolean(predicate, "predicate"); });
   if (!is_symbolic(chosen)) return chosen.item<bool>() ? if_true() : if_false();
 
-  const auto trace_of = [](const std::function<Leaves()>& branch, Nesting& nesting) {
+  const auto trace_of = [](const std::function<NestedValues()>& branch, Nesting& nesting) {
     return Trace("cond", {}, [&](std::span<const Var>) {
-      Leaves results = branch();
+      NestedValues results = branch();
       nesting = std::move(results.nesting);
       return VarList(results.vars);
     });
@@ -178,10 +179,10 @@ Leaves cond_leaves(const Var& predicate, const std::function<Leaves()>& if_true,
   return results_of(cond_op, traces[traces[0].gives_losses() ? 0 : 1], nestings[0], std::span(results).first(count));
 }
 
-Leaves recompute_leaves(const LeafFunction& function, const Leaves& arguments) {
+NestedValues recompute_nested(const NestedFunction& function, const NestedValues& arguments) {
   Nesting nesting;
   const Trace trace("recompute", arguments.vars, [&](std::span<const Var> values) {
-    Leaves results = function(nested_as(arguments.nesting, values));
+    NestedValues results = function(nested_as(arguments.nesting, values));
     nesting = std::move(results.nesting);
     return VarList(results.vars);
   });

@@ -4,18 +4,18 @@
 #include "autodiff/src/engine/closure.hpp"
 #include "autodiff/src/engine/origin.hpp"
 #include "core/src/shape_rules.hpp"
-#include "lacuna/autodiff/detail/leaves.hpp"
+#include "lacuna/autodiff/detail/nested_values.hpp"
 
 // Between the nested values of a user's function and the flat lists of its Trace.
 namespace lacuna::detail {
 
-inline Leaves nested_as(const Nesting& nesting, std::span<const Var> values) {
-  return {decltype(Leaves::vars)(values), nesting};
+inline NestedValues nested_as(const Nesting& nesting, std::span<const Var> values) {
+  return {decltype(NestedValues::vars)(values), nesting};
 }
 
 /// The first of an op's results, as the user's function gave them.
-inline Leaves results_of(const Op& op, const Trace& trace, const Nesting& nesting, std::span<const Var> values) {
-  Leaves results = nested_as(nesting, values);
+inline NestedValues results_of(const Op& op, const Trace& trace, const Nesting& nesting, std::span<const Var> values) {
+  NestedValues results = nested_as(nesting, values);
   if (!trace.gives_losses()) return results;
   for (Var& result : results.vars) result = not_linear_in_losses(std::move(result), op);
   return results;

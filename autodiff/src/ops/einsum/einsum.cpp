@@ -6,7 +6,7 @@
 #include "autodiff/src/engine/rule.hpp"
 #include "autodiff/src/ops/einsum/diagonal.hpp"
 #include "autodiff/src/ops/einsum/equation.hpp"
-#include "autodiff/src/ops/indexing/places.hpp"
+#include "autodiff/src/ops/indexing/indexed_region.hpp"
 #include "autodiff/src/ops/integer_lists.hpp"
 #include "autodiff/src/ops/masks.hpp"
 #include "autodiff/src/ops/table.hpp"
@@ -49,7 +49,7 @@ void diagonal_gradient(Backward& rule) {
     if (axis != kept) others.push_back(axis);
   }
   const Var positions = unsqueeze(arange(extent(rule.upstream(), kept)), others);
-  const Places diagonal{{IndexForm::elements, dropped}, positions};
+  const IndexedRegion diagonal{{IndexForm::elements, dropped}, positions};
   rule.give(0, diagonal.write(rule.take_total(0), unsqueeze(rule.upstream(), dropped), Combine::add));
 }
 

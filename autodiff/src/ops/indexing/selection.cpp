@@ -1,4 +1,4 @@
-#include "autodiff/src/ops/indexing/places.hpp"
+#include "autodiff/src/ops/indexing/indexed_region.hpp"
 #include "autodiff/src/ops/integer_lists.hpp"
 #include "autodiff/src/ops/masks.hpp"
 #include "autodiff/src/ops/table.hpp"
@@ -48,7 +48,8 @@ Var one_hot_rows(const Var& indices, const Var& valid, const Integers& classes, 
   return with_context("one_hot", [&] {
     Var rows = zeros(joined(sizes_of(indices), require_count(classes, "the number of classes")), dtype);
     const Var column = unsqueeze(indices, -1);
-    return Places{{IndexForm::elements, -1}, column, valid}.write(std::move(rows), ones({}, dtype), Combine::replace);
+    return IndexedRegion{{IndexForm::elements, -1}, column, valid}.write(std::move(rows), ones({}, dtype),
+                                                                         Combine::replace);
   });
 }
 

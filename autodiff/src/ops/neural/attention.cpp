@@ -23,7 +23,7 @@ struct AttentionSettings {
   Fields fields() { return {{"causal", &causal}}; }
 };
 
-constexpr Tie attention_tie{.gradients = 3};
+constexpr BackwardArity attention_arity{.gradients = 3};
 
 std::int64_t positions(const TensorView& x) { return x.shape().dims()[x.rank() - 2]; }
 std::int64_t width(const TensorView& x) { return x.shape().dims().back(); }
@@ -85,7 +85,7 @@ constexpr Op attention_op{
         },
     .kernel = [](const Call& call, Outputs out) { kernels::attention(attention_job(call), *out[0]); },
     .signature = "(..., q, d), (..., k, d), (..., k, v), (), (..., q, k)",
-    .gradient = gradient_by<attention_backward_op, attention_tie>,
+    .gradient = gradient_by<attention_backward_op, attention_arity>,
     .composed = [](std::span<const Var> inputs, const Attributes& attributes) -> VarList {
       const Var& query = inputs[query_input];
       const Var& key = inputs[key_input];
@@ -96,10 +96,10 @@ constexpr Op attention_op{
     },
 };
 
-constexpr Op attention_backward_op = backward_op<attention_op, attention_tie>(
+constexpr Op attention_backward_op = backward_op<attention_op, attention_arity>(
     "attention_backward",
     [](const Call& call, Outputs out) {
-      kernels::attention_backward(attention_job(forward_call(call, attention_tie)), call[0],
+      kernels::attention_backward(attention_job(forward_call(call, attention_arity)), call[0],
                                   {*out[0], *out[1], *out[2]});
     },
     "(..., q, v), (..., q, d), (..., k, d), (..., k, v), (), (..., q, k)");

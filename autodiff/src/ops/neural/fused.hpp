@@ -19,7 +19,7 @@ Var valid_rows(const Masked& x);
 
 /// How a backward op is tied to its forward op. It takes one input for each output of that op, and then that op's
 /// inputs; and it gives the gradients of the first of those.
-struct Tie {
+struct BackwardArity {
   int gradients;
   /// The leading outputs, for which it takes gradients.
   int results = 1;
@@ -30,34 +30,35 @@ struct Tie {
 };
 
 /// The forward op's part of a call of the backward op.
-inline Call forward_call(const Call& call, Tie tie) {
-  return {call.inputs.subspan(tie.outputs()), call.attributes, call.has_elements};
+inline Call forward_call(const Call& call, BackwardArity arity) {
+  return {call.inputs.subspan(arity.outputs()), call.attributes, call.has_elements};
 }
 
-void infer_backward(const Op& forward, Tie tie, const Call& call, Specs& specs);
+void infer_backward(const Op& forward, BackwardArity arity, const Call& call, Specs& specs);
 /// The derivative of the forward op's composed form.
-VarList compose_backward(const Op& forward, Tie tie, std::span<const Var> inputs, const Attributes& attributes);
-void apply_backward(const Op& backward, Tie tie, Backward& rule);
+VarList compose_backward(const Op& forward, BackwardArity arity, std::span<const Var> inputs,
+                         const Attributes& attributes);
+void apply_backward(const Op& backward, BackwardArity arity, Backward& rule);
 
 /// The backward op of `Forward`, which saves its inputs, and its outputs too if it has traces.
-template <const Op& Forward, const Tie& How>
+template <const Op& Forward, const BackwardArity& Arity>
 constexpr Op backward_op(std::string_view name, void (*kernel)(const Call&, Outputs), std::string_view signature = {}) {
   return {
       .name = name,
-      .inputs = {Forward.inputs.least + How.outputs(), Forward.inputs.most + How.outputs()},
+      .inputs = {Forward.inputs.least + Arity.outputs(), Forward.inputs.most + Arity.outputs()},
       .attributes = Forward.attributes,
       .saves = Saves::inputs,
-      .infer = [](const Call& call, Specs& specs) { infer_backward(Forward, How, call, specs); },
+      .infer = [](const Call& call, Specs& specs) { infer_backward(Forward, Arity, call, specs); },
       .kernel = kernel,
       .signature = signature,
       .composed = [](std::span<const Var> inputs,
-                     const Attributes& attributes) { return compose_backward(Forward, How, inputs, attributes); },
+                     const Attributes& attributes) { return compose_backward(Forward, Arity, inputs, attributes); },
   };
 }
 
 /// The gradient rule that applies a backward op.
-template <const Op& BackwardOp, const Tie& How> void gradient_by(Backward& rule) {
-  apply_backward(BackwardOp, How, rule);
+template <const Op& BackwardOp, const BackwardArity& Arity> void gradient_by(Backward& rule) {
+  apply_backward(BackwardOp, Arity, rule);
 }
 
 }  // namespace lacuna::detail

@@ -16,7 +16,7 @@ namespace {
 // The inputs of both norms, which work along the last axis.
 enum NormInput : std::uint8_t { x_input, weight_input, bias_input, epsilon_input, mask_input };
 
-constexpr Tie norm_tie{.gradients = 3};
+constexpr BackwardArity norm_arity{.gradients = 3};
 
 void infer_norm(const Call& call, Specs& specs) {
   const TensorView& x = call[x_input];
@@ -35,7 +35,7 @@ kernels::Norm norm_job(bool centered, const Call& call) {
 }
 
 template <bool Centered> void norm_backward_kernel(const Call& call, Outputs out) {
-  kernels::norm_backward(norm_job(Centered, forward_call(call, norm_tie)), call[0], {*out[0], *out[1], *out[2]});
+  kernels::norm_backward(norm_job(Centered, forward_call(call, norm_arity)), call[0], {*out[0], *out[1], *out[2]});
 }
 
 template <bool Centered> constexpr Op norm_op(std::string_view name, void (*gradient)(Backward&)) {
@@ -61,14 +61,14 @@ template <bool Centered> constexpr Op norm_op(std::string_view name, void (*grad
 }
 
 extern const Op layer_norm_backward_op;
-constexpr Op layer_norm_op = norm_op<true>("layer_norm", gradient_by<layer_norm_backward_op, norm_tie>);
+constexpr Op layer_norm_op = norm_op<true>("layer_norm", gradient_by<layer_norm_backward_op, norm_arity>);
 constexpr Op layer_norm_backward_op =
-    backward_op<layer_norm_op, norm_tie>("layer_norm_backward", norm_backward_kernel<true>);
+    backward_op<layer_norm_op, norm_arity>("layer_norm_backward", norm_backward_kernel<true>);
 
 extern const Op rms_norm_backward_op;
-constexpr Op rms_norm_op = norm_op<false>("rms_norm", gradient_by<rms_norm_backward_op, norm_tie>);
+constexpr Op rms_norm_op = norm_op<false>("rms_norm", gradient_by<rms_norm_backward_op, norm_arity>);
 constexpr Op rms_norm_backward_op =
-    backward_op<rms_norm_op, norm_tie>("rms_norm_backward", norm_backward_kernel<false>);
+    backward_op<rms_norm_op, norm_arity>("rms_norm_backward", norm_backward_kernel<false>);
 
 // The first of the normalised axes, once the arguments are found to fit them.
 int checked_first_axis(const Var& x, const Var& weight, const Var& bias, NormOptions options) {

@@ -27,7 +27,7 @@ enum RecurrenceInput : std::uint8_t {
   valid_steps_input
 };
 
-constexpr Tie recurrence_tie{.gradients = 4, .results = 2, .traces = 1};
+constexpr BackwardArity recurrence_arity{.gradients = 4, .results = 2, .traces = 1};
 
 RecurrentCell cell_of(const GruSettings& settings) {
   return settings.linear_before_reset ? RecurrentCell::gru : RecurrentCell::gru_reset_first;
@@ -145,19 +145,19 @@ template <class Settings> constexpr Op recurrence_op(std::string_view name, void
 }
 
 template <class Settings> void recurrence_backward_kernel(const Call& call, Outputs out) {
-  kernels::recurrence_backward(recurrence_job<Settings>(forward_call(call, recurrence_tie)),
+  kernels::recurrence_backward(recurrence_job<Settings>(forward_call(call, recurrence_arity)),
                                {call[0], call[1], call[2]}, {*out[0], *out[1], *out[2], *out[3]});
 }
 
 extern const Op gru_backward_op;
-constexpr Op gru_op = recurrence_op<GruSettings>("gru", gradient_by<gru_backward_op, recurrence_tie>);
+constexpr Op gru_op = recurrence_op<GruSettings>("gru", gradient_by<gru_backward_op, recurrence_arity>);
 constexpr Op gru_backward_op =
-    backward_op<gru_op, recurrence_tie>("gru_backward", recurrence_backward_kernel<GruSettings>);
+    backward_op<gru_op, recurrence_arity>("gru_backward", recurrence_backward_kernel<GruSettings>);
 
 extern const Op lstm_backward_op;
-constexpr Op lstm_op = recurrence_op<LstmSettings>("lstm", gradient_by<lstm_backward_op, recurrence_tie>);
+constexpr Op lstm_op = recurrence_op<LstmSettings>("lstm", gradient_by<lstm_backward_op, recurrence_arity>);
 constexpr Op lstm_backward_op =
-    backward_op<lstm_op, recurrence_tie>("lstm_backward", recurrence_backward_kernel<LstmSettings>);
+    backward_op<lstm_op, recurrence_arity>("lstm_backward", recurrence_backward_kernel<LstmSettings>);
 
 // An argument that is carried from step to step, and its name.
 struct Initial {

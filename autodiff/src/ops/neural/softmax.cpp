@@ -98,7 +98,7 @@ Var at_labels(const Var& logits, const Var& labels) { return equal(unsqueeze(lab
 
 Shape samples_shape(const Shape& logits) { return Shape(extents(logits, 0, logits.rank() - 1)); }
 
-constexpr Tie cross_entropy_tie{.gradients = 1};
+constexpr BackwardArity cross_entropy_arity{.gradients = 1};
 extern const Op cross_entropy_backward_op;
 
 // Its inputs are logits, i64 labels and a mask of the logits.
@@ -119,14 +119,14 @@ constexpr Op cross_entropy_op{
           kernels::cross_entropy({call[0], call[1], mask_at(call, 2)}, *out[0]);
         },
     .signature = "(..., n), (...), (..., n)",
-    .gradient = gradient_by<cross_entropy_backward_op, cross_entropy_tie>,
+    .gradient = gradient_by<cross_entropy_backward_op, cross_entropy_arity>,
     .composed = [](std::span<const Var> inputs, const Attributes&) -> VarList {
       const Var log_shares = log_softmax(MaskedAccess::make(inputs[0], mask_at(inputs, 2))).zero_filled();
       return {sum(where(at_labels(inputs[0], inputs[1]), -log_shares, 0), -1)};
     },
 };
 
-constexpr Op cross_entropy_backward_op = backward_op<cross_entropy_op, cross_entropy_tie>(
+constexpr Op cross_entropy_backward_op = backward_op<cross_entropy_op, cross_entropy_arity>(
     "softmax_cross_entropy_backward",
     [](const Call& call, Outputs out) {
       kernels::cross_entropy_backward({call[1], call[2], mask_at(call, 3)}, call[0], *out[0]);

@@ -193,13 +193,13 @@ VarList weight_gradient(const Var& images, const Var& responses, const ConvSetti
 }
 
 ConvSettings settings_of(const ConvOptions& options, int axes = 2) {
-  return {motion_of(axes == 2 ? "conv2d" : "conv3d", axes, options.stride, options.dilation, options.padding),
+  return {geometry_of(axes == 2 ? "conv2d" : "conv3d", axes, options.stride, options.dilation, options.padding),
           options.groups};
 }
 
 ConvSettings settings_of(const ConvTransposeOptions& options, int axes = 2) {
   const std::string_view op = axes == 2 ? "conv_transpose2d" : "conv_transpose3d";
-  ConvSettings settings{motion_of(op, axes, options.stride, options.dilation, options.padding), options.groups};
+  ConvSettings settings{geometry_of(op, axes, options.stride, options.dilation, options.padding), options.groups};
   const Dims added = for_each_axis(op, "output padding", axes, options.output_padding, 0);
   if (options.padding.rule() != Padding::given && added != Dims(axes, 0)) {
     fail("{}: the output padding {} does not go with `same`; give the padding in cells", op, list_text(added));
@@ -234,8 +234,8 @@ Masked convolve_masked(Convolution<Options> convolution, int axes, const Masked&
   if (!fits || x.rank() <= axes || weight.rank() != axes + 2)
     values = convolution(x.zero_filled(), weight, bias, options);
 
-  const Motion motion = settings_of(options, axes);
-  const WindowShape windows{{motion, picked(sizes_of(weight), axes == 2 ? Dims{2, 3} : Dims{2, 3, 4})}, transposed};
+  const WindowGeometry geometry = settings_of(options, axes);
+  const WindowShape windows{{geometry, picked(sizes_of(weight), axes == 2 ? Dims{2, 3} : Dims{2, 3, 4})}, transposed};
   const Var mask = mask_along(x, last_axes(axes));
   const auto in_any_channel = [&](const Var& flags) {
     return any_in_group(convolution, flags, weight, options.groups);

@@ -5,9 +5,9 @@
 namespace lacuna::detail {
 
 /// The attributes of conv2d.
-struct ConvSettings : Motion {
+struct ConvSettings : WindowGeometry {
   std::int64_t groups = 1;
-  Fields fields() { return followed_by(Motion::fields(), {"groups", &groups}); }
+  Fields fields() { return followed_by(WindowGeometry::fields(), {"groups", &groups}); }
 };
 
 /// Those of its transpose.

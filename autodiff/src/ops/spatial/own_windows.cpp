@@ -31,25 +31,25 @@ Var own_extent(const Var& present, int axis, int axes) {
 OwnWindows::OwnWindows(const Var& present, const WindowShape& windows) : windows_(windows) {
   for (int i = 0; i < axes(); ++i) {
     extents_.push_back(own_extent(present, i - axes(), axes()));
-    sweeps_.push_back(
-        (windows.transposed ? VarSweep::behind : VarSweep::over)(extents_[i], windows.pool.window, windows.pool, i));
+    sliding_axes_.push_back((windows.transposed ? VarSlidingAxis::behind : VarSlidingAxis::over)(
+        extents_[i], windows.pool.window, windows.pool, i));
   }
 }
 
 bool OwnWindows::need_aligning() const {
-  const auto skips_cells = [](const VarSweep& sweep) { return sweep.stride > 1; };
-  return !windows_.transposed && pads_itself(windows_.pool.fit) && std::ranges::any_of(sweeps_, skips_cells);
+  const auto skips_cells = [](const VarSlidingAxis& sliding) { return sliding.stride > 1; };
+  return !windows_.transposed && pads_itself(windows_.pool.fit) && std::ranges::any_of(sliding_axes_, skips_cells);
 }
 
 Masked OwnWindows::aligned(Masked x) const {
   for (int i = 0; i < axes(); ++i) {
     if (numbers_in(windows_.pool.window)[i] == 1) continue;
     const int axis = i - axes();
-    const VarSweep& sweep = sweeps_[i];
+    const VarSlidingAxis& sliding = sliding_axes_[i];
     // The most padding that any image can have, which makes room for as many windows as `same` gives.
-    const Var places = numbered(extent(x, axis) + sweep.span() - 1, axis, axes());
-    const Var cells = places - broadcast_to(sweep.before, sizes_of(sweep.extent));
-    const Var inside = logical_and(greater_equal(cells, 0), less(cells, sweep.extent));
+    const Var places = numbered(extent(x, axis) + sliding.span() - 1, axis, axes());
+    const Var cells = places - broadcast_to(sliding.before, sizes_of(sliding.extent));
+    const Var inside = logical_and(greater_equal(cells, 0), less(cells, sliding.extent));
     x = take_along_axis(x, Masked(cells, inside), axis);
   }
   return x;
@@ -59,11 +59,11 @@ Var OwnWindows::valid_outputs(const Var& some_valid, const Var& outputs) const {
   Var valid = some_valid;
   for (int i = 0; i < axes(); ++i) {
     const int axis = i - axes();
-    const VarSweep& sweep = sweeps_[i];
+    const VarSlidingAxis& sliding = sliding_axes_[i];
     const Var places = places_in(outputs, axis, axes());
-    const Var centres = windows_.transposed ? sweep.nearest_window(places) : sweep.centre_cell(places);
+    const Var centres = windows_.transposed ? sliding.nearest_window(places) : sliding.centre_cell(places);
     const Var exists =
-        logical_and(less(places, windows_.transposed ? sweep.extent : sweep.count), greater(extents_[i], 0));
+        logical_and(less(places, windows_.transposed ? sliding.extent : sliding.count), greater(extents_[i], 0));
     valid = take_along_axis(valid, Masked(clip(centres, 0, extents_[i] - 1), exists), axis).zero_filled();
   }
   return valid;
@@ -71,7 +71,7 @@ Var OwnWindows::valid_outputs(const Var& some_valid, const Var& outputs) const {
 
 Var OwnWindows::sizes(const Var& outputs, bool count_padding) const {
   const auto along = [&](int i) {
-    return sweeps_[i].count_inside(places_in(outputs, i - axes(), axes()), count_padding);
+    return sliding_axes_[i].count_inside(places_in(outputs, i - axes(), axes()), count_padding);
   };
   Var taps = along(0);
   for (int i = 1; i < axes(); ++i) taps = taps * along(i);

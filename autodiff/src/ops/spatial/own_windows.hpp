@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "autodiff/src/ops/spatial/validity.hpp"
-#include "autodiff/src/ops/spatial/var_sweep.hpp"
+#include "autodiff/src/ops/spatial/var_sliding_axis.hpp"
 
 namespace lacuna::detail {
 
@@ -30,7 +30,7 @@ class OwnWindows {
 
   WindowShape windows_;
   std::vector<Var> extents_;  // Rows and columns, each (..., 1, 1).
-  std::vector<VarSweep> sweeps_;
+  std::vector<VarSlidingAxis> sliding_axes_;
 };
 
 }  // namespace lacuna::detail

@@ -139,13 +139,13 @@ template <class X> const X& as_volumes(std::string_view op, const X& x) {
 
 PoolSettings pool_of(std::string_view op, int axes, const PerAxis& window, const PoolOptions& options) {
   const Dims taps = for_each_axis(op, "window", axes, window);
-  PoolSettings pool{motion_of(op, axes, options.stride.numbers().empty() ? window : options.stride, options.dilation,
-                              options.padding, options.ceil_mode),
+  PoolSettings pool{geometry_of(op, axes, options.stride.numbers().empty() ? window : options.stride, options.dilation,
+                                options.padding, options.ceil_mode),
                     taps};
   const Dims& padding = numbers_in(pool.padding);
   for (int side = 0; side < 2 * axes; ++side) {
-    const kernels::Sweep sweep{.taps = taps[side % axes], .dilation = numbers_in(pool.dilation)[side % axes]};
-    if (padding[side] >= sweep.span()) {
+    const kernels::SlidingAxis sliding{.taps = taps[side % axes], .dilation = numbers_in(pool.dilation)[side % axes]};
+    if (padding[side] >= sliding.span()) {
       fail("{}: a window of {} would lie wholly in the padding {}", op, list_text(taps), list_text(padding));
     }
   }

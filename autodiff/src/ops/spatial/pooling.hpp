@@ -5,9 +5,9 @@
 namespace lacuna::detail {
 
 /// The attributes of a pool.
-struct PoolSettings : Motion {
+struct PoolSettings : WindowGeometry {
   Integers window = {};
-  Fields fields() { return followed_by(Motion::fields(), {"window", &window}); }
+  Fields fields() { return followed_by(WindowGeometry::fields(), {"window", &window}); }
 };
 
 /// Those of a transposed pool.

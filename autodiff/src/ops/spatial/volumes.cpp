@@ -1,6 +1,6 @@
 #include "autodiff/src/ops/spatial/volumes.hpp"
 
-#include "autodiff/src/ops/spatial/var_sweep.hpp"
+#include "autodiff/src/ops/spatial/var_sliding_axis.hpp"
 #include "autodiff/src/ops/unflatten.hpp"
 #include "lacuna/autodiff/creation.hpp"
 #include "lacuna/autodiff/indexing.hpp"
@@ -42,10 +42,10 @@ PoolSettings along_depth(const PoolSettings& box) {
 Var convolve_volumes(const Var& x, const Var& weight, const Var& bias, const ConvSettings& settings) {
   return composite("conv3d", x, weight, [&] {
     const PoolSettings box = box_of(x, weight, settings, false);
-    VarSweep sweep = VarSweep::over(extent(x, -3), box.window, box, 0);
-    sweep.count = depth_after(x, box, false);
-    const Var padded = pad(x, {{sweep.before, sweep.after}, {0, 0}, {0, 0}});
-    const Var stacks = transpose(take(padded, sweep.padded_cells(), -3), -5, -4);  // (..., windows, C, taps, H, W)
+    VarSlidingAxis sliding = VarSlidingAxis::over(extent(x, -3), box.window, box, 0);
+    sliding.count = depth_after(x, box, false);
+    const Var padded = pad(x, {{sliding.before, sliding.after}, {0, 0}, {0, 0}});
+    const Var stacks = transpose(take(padded, sliding.padded_cells(), -3), -5, -4);  // (..., windows, C, taps, H, W)
     const Var planes =
         convolve(flatten(stacks, -4, -3), flatten(weight, 1, 2), bias, {over_planes(box), settings.groups});
     return transpose(planes, -4, -3);
@@ -57,15 +57,15 @@ Var convolve_volumes_transposed(const Var& x, const Var& weight, const Var& bias
   return composite("conv_transpose3d", x, weight, [&] {
     const PoolSettings box = box_of(x, weight, settings, true);
     const Var depth = depth_after(x, box, true);
-    const VarSweep sweep = VarSweep::behind(extent(x, -3), box.window, box, 0);
+    const VarSlidingAxis sliding = VarSlidingAxis::behind(extent(x, -3), box.window, box, 0);
     const Var planes =
         convolve_transposed(transpose(x, -4, -3), flatten(weight, 1, 2), {}, {over_planes(box), settings.groups}, {});
     const Var channels = extent(weight, 1) * settings.groups;
-    const Var stacks = transpose(unflatten(planes, -3, {channels, sweep.taps}), -5, -4);  // (..., O, D, taps, H, W)
-    const Var room = maximum(sweep.reach(), sweep.before + depth);
+    const Var stacks = transpose(unflatten(planes, -3, {channels, sliding.taps}), -5, -4);  // (..., O, D, taps, H, W)
+    const Var room = maximum(sliding.reach(), sliding.before + depth);
     const Var empty = zeros(sizes_with(stacks(ellipsis, 0, Slice{}, Slice{}), -3, room), x.dtype());
-    const Var sums = scatter_add(empty, sweep.padded_cells(), stacks, -3);
-    Var result = pad(sums, {{-sweep.before, sweep.before + depth - room}, {0, 0}, {0, 0}});
+    const Var sums = scatter_add(empty, sliding.padded_cells(), stacks, -3);
+    Var result = pad(sums, {{-sliding.before, sliding.before + depth - room}, {0, 0}, {0, 0}});
     if (!bias.has_value()) return result;
     const Shape list{stacks.shape().dims()[stacks.rank() - 5]};
     if (!shapes_agree(bias.shape(), list)) fail("the bias must have the shape {}", list);

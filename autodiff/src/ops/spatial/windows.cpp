@@ -8,7 +8,7 @@ namespace lacuna::detail {
 namespace {
 
 using kernels::longest_axis;
-using kernels::Sweep;
+using kernels::SlidingAxis;
 
 void require_numbers(std::string_view name, const Dims& numbers, int count, std::int64_t least, bool may_be_open) {
   const auto is_allowed = [&](std::int64_t number) {
@@ -20,45 +20,45 @@ void require_numbers(std::string_view name, const Dims& numbers, int count, std:
 }
 
 // Sweeps whose extent and count are not yet set.
-kernels::Windows unplaced(const Dims& window, const Motion& motion) {
+kernels::Windows unplaced(const Dims& window, const WindowGeometry& geometry) {
   require_numbers("window", window, 2, 1, true);
-  require_numbers("stride", numbers_in(motion.stride), 2, 1, false);
-  require_numbers("dilation", numbers_in(motion.dilation), 2, 1, false);
-  require_numbers("padding", numbers_in(motion.padding), 4, -longest_axis, false);
-  const auto sweep = [&](int axis) {
-    return Sweep{.extent = any_size,
-                 .count = any_size,
-                 .taps = window[axis],
-                 .stride = numbers_in(motion.stride)[axis],
-                 .dilation = numbers_in(motion.dilation)[axis],
-                 .before = numbers_in(motion.padding)[axis],
-                 .after = numbers_in(motion.padding)[axis + 2]};
+  require_numbers("stride", numbers_in(geometry.stride), 2, 1, false);
+  require_numbers("dilation", numbers_in(geometry.dilation), 2, 1, false);
+  require_numbers("padding", numbers_in(geometry.padding), 4, -longest_axis, false);
+  const auto sliding = [&](int axis) {
+    return SlidingAxis{.extent = any_size,
+                       .count = any_size,
+                       .taps = window[axis],
+                       .stride = numbers_in(geometry.stride)[axis],
+                       .dilation = numbers_in(geometry.dilation)[axis],
+                       .before = numbers_in(geometry.padding)[axis],
+                       .after = numbers_in(geometry.padding)[axis + 2]};
   };
-  return {sweep(0), sweep(1)};
+  return {sliding(0), sliding(1)};
 }
 
 void require_short(std::int64_t cells) {
   if (cells > longest_axis) fail("an axis of {} cells, padding included, is over the limit of {}", cells, longest_axis);
 }
 
-void place(Sweep& sweep, std::int64_t extent, Fit fit) {
-  sweep.extent = extent;
-  if (extent == any_size || sweep.taps == any_size) return;
+void place(SlidingAxis& sliding, std::int64_t extent, Fit fit) {
+  sliding.extent = extent;
+  if (extent == any_size || sliding.taps == any_size) return;
   if (extent < 0) fail("the padding leaves an output of {} cells", extent);
   require_short(extent);
-  if (!pads_itself(fit) && sweep.travel(fit) < 0) {
-    fail("a window that spans {} cells does not fit {}, padding included", sweep.span(),
-         extent + sweep.before + sweep.after);
+  if (!pads_itself(fit) && sliding.travel(fit) < 0) {
+    fail("a window that spans {} cells does not fit {}, padding included", sliding.span(),
+         extent + sliding.before + sliding.after);
   }
-  sweep.place(fit);
-  require_short(extent + std::abs(sweep.before) + std::abs(sweep.after));
+  sliding.place(fit);
+  require_short(extent + std::abs(sliding.before) + std::abs(sliding.after));
 }
 
-std::int64_t least_extent(Sweep sweep, std::int64_t count, Fit fit) {
-  if (count == any_size || sweep.taps == any_size) return any_size;
+std::int64_t least_extent(SlidingAxis sliding, std::int64_t count, Fit fit) {
+  if (count == any_size || sliding.taps == any_size) return any_size;
   require_short(count);
-  sweep.count = count;
-  return sweep.least_extent(fit);
+  sliding.count = count;
+  return sliding.least_extent(fit);
 }
 
 Dims with_plane(const TensorView& x, std::int64_t rows, std::int64_t columns) {
@@ -83,8 +83,8 @@ Dims for_each_axis(std::string_view op, std::string_view name, int axes, const P
   return each;
 }
 
-Motion motion_of(std::string_view op, int axes, const PerAxis& stride, const PerAxis& dilation, const Padding& padding,
-                 bool ceil_mode) {
+WindowGeometry geometry_of(std::string_view op, int axes, const PerAxis& stride, const PerAxis& dilation,
+                           const Padding& padding, bool ceil_mode) {
   Dims cells = padding.cells().empty() ? Dims(axes, 0) : one_for_all(padding.cells(), axes);
   if (cells.size() == axes) cells = twice(cells);
   with_context(op, [&] { require_numbers("padding", cells, 2 * axes, 0, false); });
@@ -106,7 +106,7 @@ Integers plane_of(const Integers& sizes) {
   if (rank < 2) fail("the shape {} has no rows and columns", list_text(IntegersAccess::known(sizes)));
   const Dims plane(std::span(IntegersAccess::known(sizes)).last(2));
   if (!has_unknown(plane)) return plane;
-  return IntegersAccess::with_late(plane, IntegersAccess::late(sizes)(Slice{-2}));
+  return IntegersAccess::with_dynamic(plane, IntegersAccess::dynamic(sizes)(Slice{-2}));
 }
 
 Dims plane_extents(const TensorView& x) {
@@ -114,23 +114,24 @@ Dims plane_extents(const TensorView& x) {
   return Dims(extents(x.shape(), x.rank() - 2, x.rank()));
 }
 
-kernels::Windows windows_over(const Dims& image, const Dims& window, const Motion& motion) {
-  kernels::Windows windows = unplaced(window, motion);
-  place(windows.rows, image[0], motion.fit);
-  place(windows.columns, image[1], motion.fit);
+kernels::Windows windows_over(const Dims& image, const Dims& window, const WindowGeometry& geometry) {
+  kernels::Windows windows = unplaced(window, geometry);
+  place(windows.rows, image[0], geometry.fit);
+  place(windows.columns, image[1], geometry.fit);
   return windows;
 }
 
-kernels::Windows windows_behind(const TensorView& values, const Dims& image, const Dims& window, const Motion& motion) {
+kernels::Windows windows_behind(const TensorView& values, const Dims& image, const Dims& window,
+                                const WindowGeometry& geometry) {
   const Dims counts = plane_extents(values);
   Dims size = image;
   if (image.empty()) {
-    const kernels::Windows open = unplaced(window, motion);
-    size = {least_extent(open.rows, counts[0], motion.fit), least_extent(open.columns, counts[1], motion.fit)};
+    const kernels::Windows open = unplaced(window, geometry);
+    size = {least_extent(open.rows, counts[0], geometry.fit), least_extent(open.columns, counts[1], geometry.fit)};
   } else {
     require_numbers("size", size, 2, 0, true);
   }
-  const kernels::Windows windows = windows_over(size, window, motion);
+  const kernels::Windows windows = windows_over(size, window, geometry);
   if (!extents_agree(windows.rows.count, counts[0]) || !extents_agree(windows.columns.count, counts[1])) {
     fail("an image of {} has {} windows, not {}", list_text(size),
          list_text(Dims{windows.rows.count, windows.columns.count}), list_text(counts));

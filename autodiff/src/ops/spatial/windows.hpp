@@ -12,7 +12,7 @@ using kernels::Fit;
 
 /// How a window moves. The attributes of every such op extend it. Over a volume, each list starts with the depth's
 /// number; no op takes that, but see volumes.hpp.
-struct Motion {
+struct WindowGeometry {
   Integers stride = Dims{1, 1};  // Down and across, as is the dilation.
   Integers dilation = Dims{1, 1};
   Integers padding = Dims(4, 0);  // Top, left, bottom and right.
@@ -28,8 +28,8 @@ struct Motion {
 /// A number for each of `axes` axes, none of which is below `least`.
 Dims for_each_axis(std::string_view op, std::string_view name, int axes, const PerAxis& numbers,
                    std::int64_t least = 1);
-Motion motion_of(std::string_view op, int axes, const PerAxis& stride, const PerAxis& dilation, const Padding& padding,
-                 bool ceil_mode = false);
+WindowGeometry geometry_of(std::string_view op, int axes, const PerAxis& stride, const PerAxis& dilation,
+                           const Padding& padding, bool ceil_mode = false);
 
 /// The last two of some extents.
 Integers plane_of(const Integers& sizes);
@@ -43,9 +43,10 @@ Dims last_axes(int count);
 /// The last two extents. Throws for a rank below 2.
 Dims plane_extents(const TensorView& x);
 /// The windows over an image.
-kernels::Windows windows_over(const Dims& image, const Dims& window, const Motion& motion);
+kernels::Windows windows_over(const Dims& image, const Dims& window, const WindowGeometry& geometry);
 /// The windows that gave `values`, over an image of the extents `image` or, if that is empty, the least that would do.
-kernels::Windows windows_behind(const TensorView& values, const Dims& image, const Dims& window, const Motion& motion);
+kernels::Windows windows_behind(const TensorView& values, const Dims& image, const Dims& window,
+                                const WindowGeometry& geometry);
 /// The shape of x with a plane of one value for each window, or for each cell.
 Dims shape_of_windows(const TensorView& x, const kernels::Windows& windows);
 Dims shape_of_cells(const TensorView& x, const kernels::Windows& windows);

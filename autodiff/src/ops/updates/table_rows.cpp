@@ -43,8 +43,8 @@ void find_first_uses(const Call& call, Outputs out) {
 VarList compose_first_uses(std::span<const Var> inputs, const Attributes& /*attributes*/) {
   const Var order = argsort(inputs[0]);
   const Var sorted = take(inputs[0], order);
-  const Var places = arange(extent(order, 0));
-  const Var starts = where(not_equal(sorted, take(sorted, maximum(places - 1, 0))), places, 0);
+  const Var region = arange(extent(order, 0));
+  const Var starts = where(not_equal(sorted, take(sorted, maximum(region - 1, 0))), region, 0);
   return {scatter(order, order, take(order, take(starts, running_argmax(starts, 0, false))), 0)};
 }
 
@@ -94,8 +94,8 @@ VarList compose_replace_rows(std::span<const Var> inputs, const Attributes& /*at
   const Var& rows = inputs[1];
   std::vector<PadWidth> widths(table.rank(), {0, 0});
   widths[0] = {1, 0};
-  const Var places = where(logical_and(greater_equal(rows, 0), less(rows, extent(table, 0))), rows + 1, 0);
-  return {scatter_nd(pad(table, widths), unsqueeze(places, -1), inputs[2])(Slice{1})};
+  const Var region = where(logical_and(greater_equal(rows, 0), less(rows, extent(table, 0))), rows + 1, 0);
+  return {scatter_nd(pad(table, widths), unsqueeze(region, -1), inputs[2])(Slice{1})};
 }
 
 // (table, rows, values). A scatter would check its indices, and so could not go over a cell's old value.

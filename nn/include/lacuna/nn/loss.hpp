@@ -4,7 +4,7 @@
 #include <string>
 
 #include "lacuna/autodiff/backward.hpp"
-#include "lacuna/autodiff/detail/leaves.hpp"
+#include "lacuna/autodiff/detail/nested_values.hpp"
 
 namespace lacuna::detail {
 struct LossAccess;
@@ -105,8 +105,8 @@ class Accumulator {
 }  // namespace lacuna::nn
 
 template <> struct lacuna::detail::Nested<lacuna::nn::Loss> {
-  static void put(const nn::Loss& loss, Leaves& leaves);
-  static nn::Loss take(LeafReader& reader);
+  static void put(const nn::Loss& loss, NestedValues& nested);
+  static nn::Loss take(NestedReader& reader);
 };
 
 template <> struct fmt::formatter<lacuna::nn::Loss> : lacuna::detail::ToStringFormatter {};

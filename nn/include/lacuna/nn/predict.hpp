@@ -14,8 +14,8 @@ struct PredictOptions {
 }  // namespace lacuna::nn
 
 namespace lacuna::detail {
-Leaves predict_leaves(const nn::Dataset& data, const std::function<Leaves(const nn::Dataset&)>& model,
-                      nn::PredictOptions options);
+NestedValues predict_nested(const nn::Dataset& data, const std::function<NestedValues(const nn::Dataset&)>& model,
+                            nn::PredictOptions options);
 }
 
 namespace lacuna::nn {
@@ -30,7 +30,7 @@ template <detail::TakesColumns Model> auto predict(const Dataset& data, Model mo
   const auto flat = [&](const Dataset& batch) {
     return detail::flatten_as<Given>(call(batch), detail::MaskForm::whole_if_any);
   };
-  return detail::unflatten<Given>(detail::predict_leaves(data, flat, options));
+  return detail::unflatten<Given>(detail::predict_nested(data, flat, options));
 }
 
 }  // namespace lacuna::nn

@@ -7,7 +7,7 @@
 #include "lacuna/core/safetensors.hpp"
 
 namespace lacuna::detail {
-class RollCall;
+class Barrier;
 }
 
 namespace lacuna::nn {
@@ -43,7 +43,7 @@ class Ranks {
   void leave() const;
 
  private:
-  friend class detail::RollCall;
+  friend class detail::Barrier;
 
   // The transport. Every rank makes the same calls with the same sizes.
 
@@ -55,7 +55,7 @@ class Ranks {
   int rank_;
   int count_;
   mutable int ended_rank_ = -1;            // One that has left, after which none can meet again.
-  mutable bool failure_is_known_ = false;  // Whether the last roll call told every rank of a failure.
+  mutable bool failure_is_known_ = false;  // Whether the last barrier told every rank of a failure.
 };
 
 }  // namespace lacuna::nn

@@ -9,7 +9,7 @@
 
 namespace lacuna::test {
 
-/// A window's motion along one axis, for tests that follow the definitions term by term.
+/// A window's geometry along one axis, for tests that follow the definitions term by term.
 struct Axis {
   std::int64_t extent, taps, stride = 1, dilation = 1, before = 0, after = 0;
 

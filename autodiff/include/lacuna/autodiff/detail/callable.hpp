@@ -13,20 +13,20 @@ struct Profile;
 namespace lacuna::detail {
 
 /// Calls a function, whose type it knows, on one set of argument types. Each set is recorded apart from the others.
-using Invoker = Leaves (*)(void* function, Leaves arguments);
+using Invoker = NestedValues (*)(void* function, NestedValues arguments);
 
 template <class Function, class... Arguments> struct Invocation {
   using Given = Carried<std::invoke_result_t<Function&, Arguments...>>;
 
-  static Leaves invoke(void* function, Leaves arguments) {
+  static NestedValues invoke(void* function, NestedValues arguments) {
     const auto call = [&] {
       return std::apply(*static_cast<Function*>(function), unflatten<std::tuple<Arguments...>>(std::move(arguments)));
     };
     return flatten_result<Given>(call, MaskForm::small);
   }
 
-  template <class Engine> static Leaves run(Engine& engine, Profile* profile, const Arguments&... arguments) {
-    Leaves flat;
+  template <class Engine> static NestedValues run(Engine& engine, Profile* profile, const Arguments&... arguments) {
+    NestedValues flat;
     (Nested<Arguments>::put(arguments, flat), ...);
     return engine.call(invoke, std::move(flat), profile);
   }

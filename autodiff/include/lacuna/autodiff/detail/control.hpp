@@ -3,7 +3,7 @@
 #include <functional>
 #include <optional>
 
-#include "lacuna/autodiff/detail/leaves.hpp"
+#include "lacuna/autodiff/detail/nested_values.hpp"
 #include "lacuna/autodiff/integers.hpp"
 #include "lacuna/autodiff/state.hpp"
 
@@ -18,19 +18,19 @@ template <class T> using Carried = typename CarriedAs<std::remove_cvref_t<T>>::T
 template <class... T> struct CarriedAs<std::tuple<T...>> { using Type = std::tuple<Carried<T>...>; };
 template <class A, class B> struct CarriedAs<std::pair<A, B>> { using Type = std::pair<Carried<A>, Carried<B>>; };
 
-template <class T> Leaves flatten_as(const std::type_identity_t<T>& value, MaskForm masks) {
-  Leaves leaves{.masks = masks};
-  Nested<T>::put(value, leaves);
-  return leaves;
+template <class T> NestedValues flatten_as(const std::type_identity_t<T>& value, MaskForm masks) {
+  NestedValues nested{.masks = masks};
+  Nested<T>::put(value, nested);
+  return nested;
 }
 
 /// A state's mask may grow from step to step, so it has its whole shape from the start.
-template <class T> Leaves flatten_state(const std::type_identity_t<T>& value) {
+template <class T> NestedValues flatten_state(const std::type_identity_t<T>& value) {
   return flatten_as<T>(value, MaskForm::whole);
 }
 
 /// `T` may be void, here and in `unflatten`.
-template <class T, class Function> Leaves flatten_result(Function&& function, MaskForm masks) {
+template <class T, class Function> NestedValues flatten_result(Function&& function, MaskForm masks) {
   if constexpr (std::is_void_v<T>) {
     function();
     return {};
@@ -39,26 +39,27 @@ template <class T, class Function> Leaves flatten_result(Function&& function, Ma
   }
 }
 
-template <class T> T unflatten([[maybe_unused]] Leaves leaves) {
+template <class T> T unflatten([[maybe_unused]] NestedValues nested) {
   if constexpr (!std::is_void_v<T>) {
-    LeafReader reader{leaves};
+    NestedReader reader{nested};
     return Nested<T>::take(reader);
   }
 }
 
-using LeafFunction = std::function<Leaves(Leaves)>;
+using NestedFunction = std::function<NestedValues(NestedValues)>;
 
-template <class T, class Body> LeafFunction on_state(Body& body) {
-  return [&body](Leaves state) { return flatten_state<T>(body(unflatten<T>(std::move(state)))); };
+template <class T, class Body> NestedFunction on_state(Body& body) {
+  return [&body](NestedValues state) { return flatten_state<T>(body(unflatten<T>(std::move(state)))); };
 }
 
-std::pair<Leaves, Leaves> scan_leaves(const std::function<std::pair<Leaves, Leaves>(Leaves, Leaves)>& step,
-                                      const Leaves& first, Leaves xs, int axis, bool reverse);
-Leaves iterate_leaves(const LeafFunction& step, const Leaves& first, const Integers& steps);
-Leaves while_leaves(const std::function<Var(Leaves)>& condition, const LeafFunction& step, const Leaves& first,
-                    std::optional<std::int64_t> max_steps);
-Leaves cond_leaves(const Var& predicate, const std::function<Leaves()>& if_true,
-                   const std::function<Leaves()>& if_false);
-Leaves recompute_leaves(const LeafFunction& function, const Leaves& arguments);
+std::pair<NestedValues, NestedValues> scan_nested(
+    const std::function<std::pair<NestedValues, NestedValues>(NestedValues, NestedValues)>& step,
+    const NestedValues& first, NestedValues xs, int axis, bool reverse);
+NestedValues iterate_nested(const NestedFunction& step, const NestedValues& first, const Integers& steps);
+NestedValues while_nested(const std::function<Var(NestedValues)>& condition, const NestedFunction& step,
+                          const NestedValues& first, std::optional<std::int64_t> max_steps);
+NestedValues cond_nested(const Var& predicate, const std::function<NestedValues()>& if_true,
+                         const std::function<NestedValues()>& if_false);
+NestedValues recompute_nested(const NestedFunction& function, const NestedValues& arguments);
 
 }  // namespace lacuna::detail

@@ -1,4 +1,4 @@
-// Compiled functions on values that are large enough to go a band of rows at a time.
+// Compiled functions on values that are large enough to go a block of rows at a time.
 #include "core/src/pool.hpp"
 #include "lacuna/autodiff/compile.hpp"
 #include "lacuna/autodiff/creation.hpp"
@@ -12,8 +12,8 @@
 namespace lacuna::test {
 namespace {
 
-// A prime number of rows, so that the last band is short.
-const Shape sweep_shape{67, 40, 32};
+// A prime number of rows, so that the last block is short.
+const Shape blocked_loop_shape{67, 40, 32};
 
 Var shuffled(std::int64_t count) { return mod(arange(count) * 7 + 3, count); }
 
@@ -42,7 +42,7 @@ Var random_move(std::mt19937& random, const Var& x, const Var& other) {
     case 10:
       return x * other(5);
     case 11:
-      return reshape(sin(reshape(x, {40, 67, 32})), sweep_shape);
+      return reshape(sin(reshape(x, {40, 67, 32})), blocked_loop_shape);
     case 12:
       return x + max_pool2d(other, 3, {.stride = 1, .padding = 1});
     default:
@@ -51,7 +51,7 @@ Var random_move(std::mt19937& random, const Var& x, const Var& other) {
 }
 
 TEST_CASE("random programs on large values give the eager bits, on one thread and two") {
-  const Var input = random_tensor(sweep_shape, DType::f32, 1);
+  const Var input = random_tensor(blocked_loop_shape, DType::f32, 1);
   for (unsigned seed = 0; seed < 60; ++seed) {
     CAPTURE(seed);
     const auto program = [seed](const Var& x) {
@@ -84,8 +84,8 @@ TEST_CASE("relu's gradient is taken on the small side of a max pool, with the ea
   }
 }
 
-TEST_CASE("what passes between the stages of a sweep takes no room in the arena, and nothing from the heap") {
-  const Var x = random_tensor(sweep_shape, DType::f32, 1);
+TEST_CASE("what passes between the stages of a blocked loop takes no room in the arena, and nothing from the heap") {
+  const Var x = random_tensor(blocked_loop_shape, DType::f32, 1);
   const Var order = shuffled(40);
   auto compiled = compile([&](const Var& rows) { return sum(take(tanh(rows), order, 1) * rows, -1); });
   CHECK(compiled.profile(x).arena_bytes == 0);
@@ -95,7 +95,7 @@ TEST_CASE("what passes between the stages of a sweep takes no room in the arena,
   CHECK((heap_use().calls == before || !detail::pool_reuses_blocks));
 }
 
-TEST_CASE("a bad index in a late band is an error that names it") {
+TEST_CASE("a bad index in a late block is an error that names it") {
   const Var table = random_tensor({100, 32}, DType::f32, 1);
   auto compiled = compile([&](const Var& rows) { return sum(tanh(take(table, rows, 0)), -1); });
   CHECK_FAILS("100", compiled(arange(5000) / 49));

@@ -17,15 +17,15 @@ struct Nesting {
 enum class MaskForm : std::uint8_t { small, whole_if_any, whole };
 
 /// Nested values, laid out flat.
-struct Leaves {
+struct NestedValues {
   SmallVector<Var, 8> vars = {};
   Nesting nesting = {};
   MaskForm masks = MaskForm::small;
 };
 
-/// A place in a Leaves, which is taken apart in the order in which it was filled.
-struct LeafReader {
-  Leaves& leaves;
+/// A place in a NestedValues, which is taken apart in the order in which it was filled.
+struct NestedReader {
+  NestedValues& nested;
   int var = 0;
   int count = 0;
   int names = 0;
@@ -38,23 +38,23 @@ template <class T> struct Nested {
 };
 
 template <> struct Nested<Var> {
-  static void put(const Var& x, Leaves& leaves);
-  static Var take(LeafReader& reader);
+  static void put(const Var& x, NestedValues& nested);
+  static Var take(NestedReader& reader);
 };
 
 template <> struct Nested<Masked> {
-  static void put(const Masked& x, Leaves& leaves);
-  static Masked take(LeafReader& reader);
+  static void put(const Masked& x, NestedValues& nested);
+  static Masked take(NestedReader& reader);
 };
 
 template <class T> struct Nested<std::vector<T>> {
-  static void put(const std::vector<T>& items, Leaves& leaves) {
-    leaves.nesting.counts.push_back(std::ssize(items));
-    for (const T& item : items) Nested<T>::put(item, leaves);
+  static void put(const std::vector<T>& items, NestedValues& nested) {
+    nested.nesting.counts.push_back(std::ssize(items));
+    for (const T& item : items) Nested<T>::put(item, nested);
   }
-  static std::vector<T> take(LeafReader& reader) {
+  static std::vector<T> take(NestedReader& reader) {
     std::vector<T> items;
-    for (auto left = reader.leaves.nesting.counts[reader.count++]; left > 0; --left) {
+    for (auto left = reader.nested.nesting.counts[reader.count++]; left > 0; --left) {
       items.push_back(Nested<T>::take(reader));
     }
     return items;
@@ -62,11 +62,11 @@ template <class T> struct Nested<std::vector<T>> {
 };
 
 template <class Tuple, class... T> struct NestedTuple {
-  static void put(const Tuple& items, Leaves& leaves) {
-    std::apply([&](const T&... item) { (Nested<T>::put(item, leaves), ...); }, items);
+  static void put(const Tuple& items, NestedValues& nested) {
+    std::apply([&](const T&... item) { (Nested<T>::put(item, nested), ...); }, items);
   }
   // Braces evaluate from left to right.
-  static Tuple take([[maybe_unused]] LeafReader& reader) { return Tuple{Nested<T>::take(reader)...}; }
+  static Tuple take([[maybe_unused]] NestedReader& reader) { return Tuple{Nested<T>::take(reader)...}; }
 };
 
 template <class... T> struct Nested<std::tuple<T...>> : NestedTuple<std::tuple<T...>, T...> {};

@@ -11,11 +11,11 @@
 namespace lacuna::detail {
 
 /// Before any exchange, each rank says what it has come for, in a message whose size never varies. A rank that has
-/// failed or is ending answers that roll call too, whatever the others are about to do, so none waits in vain.
+/// failed or is ending comes to that barrier too, whatever the others are about to do, so none waits in vain.
 /// The message of a failure then follows, also at a fixed size, so a rank that ends can post both without waiting.
-class RollCall {
+class Barrier {
  public:
-  explicit RollCall(const nn::Ranks& ranks) : ranks_(ranks) {}
+  explicit Barrier(const nn::Ranks& ranks) : ranks_(ranks) {}
 
   // Each of these throws, on every rank alike, unless all have come for it.
 
@@ -45,12 +45,12 @@ class RollCall {
     Purpose purpose;
     std::int64_t number = 0;  // A size, or the flags of a vote.
   };
-  struct Roll {
+  struct Meeting {
     std::vector<Answer> answers;  // By rank.
     std::string failure;          // Why they cannot go on, if they cannot.
   };
 
-  Roll take(Answer own, std::string_view message = {}) const;
+  Meeting take(Answer own, std::string_view message = {}) const;
   std::vector<Answer> meet(Answer own) const;
   std::string hear(std::string_view own) const;
   void report(std::string_view message) const;
@@ -63,7 +63,7 @@ class RollCall {
 template <class Body> auto on_every_rank(const nn::Ranks* ranks, const Body& body) {
   if (ranks == nullptr) return body();
   decltype(body()) result;
-  RollCall(*ranks).run_together([&] { result = body(); });
+  Barrier(*ranks).run_together([&] { result = body(); });
   return result;
 }
 

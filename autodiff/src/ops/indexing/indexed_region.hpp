@@ -26,7 +26,7 @@ struct Indexing {
 };
 
 /// Positions in a value, which can be read or written. Each of the two has the other as its gradient.
-struct Places {
+struct IndexedRegion {
   Addressing addressing;
   const Var& indices;
   /// Which indices count, if it has a value. The others read zeros and write nothing.
@@ -42,7 +42,7 @@ struct Op;
 
 extern const Op scatter_add_op;
 
-/// The gradient rule of a scatter that wrote to `places`. Its input 0 is x, and its input 2 is the updates.
-void scatter_gradient(Backward& rule, const Places& places, Combine combine);
+/// The gradient rule of a scatter that wrote to `region`. Its input 0 is x, and its input 2 is the updates.
+void scatter_gradient(Backward& rule, const IndexedRegion& region, Combine combine);
 
 }  // namespace lacuna::detail

@@ -1,4 +1,4 @@
-#include "nn/src/ranks/roll_call.hpp"
+#include "nn/src/ranks/barrier.hpp"
 
 #include <algorithm>
 #include <array>
@@ -14,24 +14,24 @@ std::string has_ended(int rank) { return fmt::format("rank {} has ended, and the
 
 }  // namespace
 
-void RollCall::add_up(const TensorRef& values) const {
+void Barrier::add_up(const TensorRef& values) const {
   meet({values.dtype() == DType::f32 ? Purpose::sum_f32 : Purpose::sum_f64, values.size()});
   ranks_.add_up(values);
 }
 
-std::string RollCall::broadcast(std::string bytes) const {
+std::string Barrier::broadcast(std::string bytes) const {
   bytes.resize(meet({Purpose::broadcast, std::ssize(bytes)}).front().number);
   meet({Purpose::broadcast});  // Once more, since a rank may have had no room for them.
   ranks_.copy_from(0, bytes_of(bytes));
   return bytes;
 }
 
-int RollCall::vote(int flags) const {
+int Barrier::vote(int flags) const {
   for (const Answer& answer : meet({Purpose::vote, flags})) flags |= static_cast<int>(answer.number);
   return flags;
 }
 
-void RollCall::run_together(const std::function<void()>& body) const {
+void Barrier::run_together(const std::function<void()>& body) const {
   ranks_.failure_is_known_ = false;
   try {
     body();
@@ -46,19 +46,19 @@ void RollCall::run_together(const std::function<void()>& body) const {
   meet({Purpose::finish});
 }
 
-void RollCall::leave() const { take({Purpose::leave}); }
+void Barrier::leave() const { take({Purpose::leave}); }
 
-void RollCall::report(std::string_view message) const {
+void Barrier::report(std::string_view message) const {
   if (!ranks_.failure_is_known_) take({Purpose::fail}, message);
 }
 
-std::vector<RollCall::Answer> RollCall::meet(Answer own) const {
-  Roll roll = take(own);
-  if (!roll.failure.empty()) fail("{}", roll.failure);
-  return std::move(roll.answers);
+std::vector<Barrier::Answer> Barrier::meet(Answer own) const {
+  Meeting meeting = take(own);
+  if (!meeting.failure.empty()) fail("{}", meeting.failure);
+  return std::move(meeting.answers);
 }
 
-RollCall::Roll RollCall::take(Answer own, std::string_view message) const {
+Barrier::Meeting Barrier::take(Answer own, std::string_view message) const {
   if (ranks_.ended_rank_ >= 0) return {{}, has_ended(ranks_.ended_rank_)};
 
   // Each rank fills its own row, so the sum gathers them.
@@ -66,30 +66,30 @@ RollCall::Roll RollCall::take(Answer own, std::string_view message) const {
   std::vector<std::array<double, 2>> rows(count);
   rows[ranks_.rank()] = {static_cast<double>(own.purpose), static_cast<double>(own.number)};
   ranks_.add_up(TensorRef(rows.front().data(), {count, 2}));
-  Roll roll;
+  Meeting meeting;
   for (const auto& [purpose, number] : rows) {
-    roll.answers.push_back({static_cast<Purpose>(static_cast<int>(purpose)), static_cast<std::int64_t>(number)});
+    meeting.answers.push_back({static_cast<Purpose>(static_cast<int>(purpose)), static_cast<std::int64_t>(number)});
   }
 
   const auto first_to = [&](Purpose purpose) {
-    const auto found = std::ranges::find(roll.answers, purpose, &Answer::purpose);
-    return found == roll.answers.end() ? -1 : static_cast<int>(found - roll.answers.begin());
+    const auto found = std::ranges::find(meeting.answers, purpose, &Answer::purpose);
+    return found == meeting.answers.end() ? -1 : static_cast<int>(found - meeting.answers.begin());
   };
   ranks_.ended_rank_ = first_to(Purpose::leave);
   const int failed = first_to(Purpose::fail);
   // Even if none has failed, since a rank that leaves may not wait to learn that.
   const std::string news = failed >= 0 || ranks_.ended_rank_ >= 0 ? hear(failed == ranks_.rank() ? message : "") : "";
   if (failed >= 0) {
-    roll.failure = fmt::format("rank {} failed: {}", failed, news);
+    meeting.failure = fmt::format("rank {} failed: {}", failed, news);
   } else {
-    roll.failure = ranks_.ended_rank_ >= 0 ? has_ended(ranks_.ended_rank_) : disagreement(roll.answers);
+    meeting.failure = ranks_.ended_rank_ >= 0 ? has_ended(ranks_.ended_rank_) : disagreement(meeting.answers);
   }
-  ranks_.failure_is_known_ = !roll.failure.empty();
-  return roll;
+  ranks_.failure_is_known_ = !meeting.failure.empty();
+  return meeting;
 }
 
 // One rank speaks and the others add zeros.
-std::string RollCall::hear(std::string_view own) const {
+std::string Barrier::hear(std::string_view own) const {
   std::array<float, message_size> letters{};
   std::ranges::copy(own.substr(0, letters.size()), letters.begin());
   if (own.size() > letters.size()) std::fill(letters.end() - 3, letters.end(), '.');
@@ -97,7 +97,7 @@ std::string RollCall::hear(std::string_view own) const {
   return {letters.begin(), std::ranges::find(letters, 0.0F)};
 }
 
-std::string RollCall::disagreement(const std::vector<Answer>& answers) {
+std::string Barrier::disagreement(const std::vector<Answer>& answers) {
   const auto is_sum = [](const Answer& answer) { return answer.purpose <= Purpose::sum_f64; };
   const auto doing = [&](const Answer& answer) -> std::string {
     if (is_sum(answer)) {

@@ -1,4 +1,4 @@
-#include "autodiff/src/ops/indexing/places.hpp"
+#include "autodiff/src/ops/indexing/indexed_region.hpp"
 
 #include "autodiff/src/engine/batched_call.hpp"
 #include "autodiff/src/engine/rule.hpp"
@@ -50,7 +50,7 @@ kernels::RowMap map_rows(IndexForm form, const Call& call, int mask_input) {
   return kernels::map_points(x, indices, addressing.batch_dims);
 }
 
-Places places_of(const Backward& rule, int mask_input) {
+IndexedRegion region_of(const Backward& rule, int mask_input) {
   return {rule.attributes().as<Indexing>().addressing(), rule.input(1),
           mask_input < rule.input_count() ? rule.input(mask_input) : Var()};
 }
@@ -102,46 +102,46 @@ int listed_rank(const BatchedCall& call, const Addressing& at) {
   return call.rank(0) + call.rank(1) - at.batch_dims - addressed;
 }
 
-VarList batched_places(BatchedCall& call) {
+VarList batched_region(BatchedCall& call) {
   Indexing indexing = call.attributes.as<Indexing>();
   const Addressing at = indexing.addressing();
   const int mask = indexing.is_scatter ? scatter_mask : gather_mask;
   const bool mask_varies = call.inputs.size() > mask && call.varies[mask];
-  const bool places_vary = call.varies[1] || mask_varies;
+  const bool region_vary = call.varies[1] || mask_varies;
   const int axis = at.form == IndexForm::points ? 0 : resolve_axis(at.axis, call.rank(0));
   const bool is_plain = at.form != IndexForm::elements && at.batch_dims == 0;
   // Where only the table or only the indices vary, the other need not be repeated.
   const bool shares_table = is_plain && !indexing.is_scatter && !call.varies[0];
-  const bool shares_places = is_plain && at.form == IndexForm::slices && !places_vary;
+  const bool shares_region = is_plain && at.form == IndexForm::slices && !region_vary;
 
   VarList inputs = call.inputs;
   if (!shares_table)
     inputs[0] = at.form == IndexForm::elements && !indexing.is_scatter ? call.lined_up(0, 0) : call.for_each_row(0);
-  if (!shares_places) inputs[1] = call.for_each_row(1);
+  if (!shares_region) inputs[1] = call.for_each_row(1);
   if (indexing.is_scatter && call.varies[2]) inputs[2] = call.lined_up(2, listed_rank(call, at));
   if (mask_varies) inputs[mask] = call.lined_up(mask, call.rank(1));
   call.inputs = std::move(inputs);
   if (shares_table) return {with_axis_moved(call.apply_with(indexing)[0], axis, 0)};
   indexing.axis = axis + 1;
-  if (!shares_places && at.form != IndexForm::elements) ++indexing.batch_dims;
+  if (!shares_region && at.form != IndexForm::elements) ++indexing.batch_dims;
   return call.apply_with(indexing);
 }
 
 void gather_gradient(Backward& rule) {
-  const Places places = places_of(rule, gather_mask);
+  const IndexedRegion region = region_of(rule, gather_mask);
   const Shape& table = rule.spec(0).shape;
-  const Addressing& at = places.addressing;
+  const Addressing& at = region.addressing;
   const bool looks_up_rows = at.form == IndexForm::slices && at.batch_dims == 0 &&
-                             resolve_axis(at.axis, table.rank()) == 0 && places.indices.shape().is_fixed();
-  if (!looks_up_rows || !rule.takes_rows(places.indices.size()))
-    return rule.give(0, places.write(rule.take_total(0), rule.upstream(), Combine::add));
+                             resolve_axis(at.axis, table.rank()) == 0 && region.indices.shape().is_fixed();
+  if (!looks_up_rows || !rule.takes_rows(region.indices.size()))
+    return rule.give(0, region.write(rule.take_total(0), rule.upstream(), Combine::add));
 
   Dims listed = table.dims();
-  listed[0] = places.indices.size();
-  SparseGradient lookup{listed_rows(places.indices, table[0]), reshape(rule.upstream(), listed)};
-  if (places.valid.has_value()) {
+  listed[0] = region.indices.size();
+  SparseGradient lookup{listed_rows(region.indices, table[0]), reshape(rule.upstream(), listed)};
+  if (region.valid.has_value()) {
     // A hidden index adds zeros to the first row.
-    const Var valid = reshape(broadcast_to(places.valid, places.indices.shape()), {-1});
+    const Var valid = reshape(broadcast_to(region.valid, region.indices.shape()), {-1});
     std::fill(listed.begin() + 1, listed.end(), 1);
     lookup = {where(valid, lookup.rows, 0), where(reshape(valid, listed), lookup.values, 0)};
   }
@@ -162,7 +162,7 @@ template <IndexForm Form> constexpr Op gather_op(std::string_view name) {
           },
       .kernel = [](const Call& call, Outputs out) { run_gather(Form, call, *out[0]); },
       .row_inputs = [](const Call& call) { return gather_row_inputs(Form, call); },
-      .batched = batched_places,
+      .batched = batched_region,
       .gradient = gather_gradient,
   };
 }
@@ -177,10 +177,10 @@ template <IndexForm Form> constexpr Op scatter_op(std::string_view name, Saves s
       .infer = [](const Call& call, Specs& specs) { infer_scatter(Form, call, specs); },
       .kernel = [](const Call& call, Outputs out) { run_scatter(Form, call, *out[0]); },
       .row_inputs = [](const Call& call) { return scatter_row_inputs(Form, call); },
-      .batched = batched_places,
+      .batched = batched_region,
       .gradient =
           [](Backward& rule) {
-            scatter_gradient(rule, places_of(rule, scatter_mask), rule.attributes().as<Indexing>().combine);
+            scatter_gradient(rule, region_of(rule, scatter_mask), rule.attributes().as<Indexing>().combine);
           },
   };
 }
@@ -200,13 +200,13 @@ constexpr Op scatter_nd_reduce_op = scatter_op<IndexForm::points>("scatter_nd_re
 
 constexpr Op scatter_add_op = scatter_op<IndexForm::slices>("scatter_add", Saves::selectors);
 
-Var Places::read(const Var& x) const {
+Var IndexedRegion::read(const Var& x) const {
   constexpr const Op* by_form[] = {&take_op, &take_along_axis_op, &gather_nd_op};
   return apply(*by_form[static_cast<int>(addressing.form)], with_mask({x, indices}, valid),
                Indexing{addressing.form, false, addressing.axis, addressing.batch_dims});
 }
 
-Var Places::write(Var x, const Var& updates, Combine combine) const {
+Var IndexedRegion::write(Var x, const Var& updates, Combine combine) const {
   const bool is_linear = combine == Combine::replace || combine == Combine::add;
   const Op* op = &scatter_add_op;
   if (addressing.form == IndexForm::elements) op = is_linear ? &scatter_elements_op : &scatter_reduce_op;
@@ -221,10 +221,12 @@ OpList gather_ops() {
           &scatter_nd_op, &scatter_reduce_op,  &scatter_nd_reduce_op};
 }
 
-Var gather_at(const Var& x, const Var& indices, Addressing addressing) { return Places{addressing, indices}.read(x); }
+Var gather_at(const Var& x, const Var& indices, Addressing addressing) {
+  return IndexedRegion{addressing, indices}.read(x);
+}
 
 Var scatter_at(const Var& x, const Var& indices, const Var& updates, Addressing addressing, Combine combine) {
-  return Places{addressing, indices}.write(x, updates, combine);
+  return IndexedRegion{addressing, indices}.write(x, updates, combine);
 }
 
 }  // namespace lacuna::detail

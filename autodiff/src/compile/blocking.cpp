@@ -1,4 +1,4 @@
-#include "autodiff/src/compile/sweeps.hpp"
+#include "autodiff/src/compile/blocking.hpp"
 
 #include <algorithm>
 
@@ -7,14 +7,14 @@ namespace {
 
 // A smaller value stays in the second-level cache anyway.
 constexpr std::int64_t least_bytes = 256 << 10;
-// The most that one value has in a band, so that several fit that cache.
-constexpr std::int64_t band_bytes = 64 << 10;
+// The most that one value has in a block, so that several fit that cache.
+constexpr std::int64_t block_bytes = 64 << 10;
 
-// A stage that can go by rows waits until something needs it, and then runs in one sweep with the waiting stages that
-// it needs itself.
-class SweepFinder {
+// A stage that can go by rows waits until something needs it, and then runs in one blocked loop with the waiting stages
+// that it needs itself.
+class BlockedLoopFinder {
  public:
-  SweepFinder(const GraphData& graph, Schedule& schedule)
+  BlockedLoopFinder(const GraphData& graph, Schedule& schedule)
       : graph_(graph),
         schedule_(schedule),
         stages_(std::exchange(schedule.stages, {})),
@@ -50,7 +50,7 @@ class SweepFinder {
   }
 
   bool is_worth_cutting(const Stage& stage) const {
-    // A kernel may copy a strided input, which it would then do for every band.
+    // A kernel may copy a strided input, which it would then do for every block.
     const auto is_copied_whole = [&](const Stage::Input& input) {
       return stage.kind == Stage::Kind::lone && !input.by_rows &&
              !schedule_.placements[input.value].layout->is_contiguous();
@@ -65,7 +65,7 @@ class SweepFinder {
     return input.by_rows && layout->shape()[0] == whole[0] && layout->strides()[0] == whole.size() / whole[0];
   }
 
-  // Updated in place, such a target could change under another stage of the sweep that reads all of it.
+  // Updated in place, such a target could change under another stage of the blocked loop that reads all of it.
   bool updates_finished_result(const Stage& stage) const {
     if (!is_update(stage)) return false;
     const ValueId target = stage.inputs[0].value;
@@ -112,8 +112,8 @@ class SweepFinder {
       schedule_.stages.push_back(std::move(stages_[member]));
     }
     if (members.size() == 1) return;
-    schedule_.sweeps.push_back(
-        {begin, static_cast<int>(schedule_.stages.size()), rows, std::max<std::int64_t>(band_bytes / row_bytes, 1)});
+    schedule_.blocked_loops.push_back(
+        {begin, static_cast<int>(schedule_.stages.size()), rows, std::max<std::int64_t>(block_bytes / row_bytes, 1)});
   }
 
   // The latest first, since it takes the most others along.
@@ -133,6 +133,6 @@ class SweepFinder {
 
 }  // namespace
 
-void form_sweeps(const GraphData& graph, Schedule& schedule) { SweepFinder(graph, schedule).run(); }
+void form_blocked_loops(const GraphData& graph, Schedule& schedule) { BlockedLoopFinder(graph, schedule).run(); }
 
 }  // namespace lacuna::detail
