@@ -51,7 +51,7 @@ def comment_of(element: Element) -> str:
 def declaration_of(element: Element, name: str) -> str:
     kind, type_, initializer = element.get("kind"), text(element.find("type")), text(element.find("initializer"))
     if kind == "concept":
-        return initializer
+        return re.sub(" +", " ", initializer.replace("concept lacuna::", "concept "))
     if kind in ("class", "struct"):
         bases = [text(base) for base in element.findall("basecompoundref[@prot='public']")]
         code = f"{kind} {name}" + (f" : public {', '.join(bases)}" if bases else "")
@@ -79,6 +79,7 @@ def declaration_of(element: Element, name: str) -> str:
         (r"< ", "<"),
         (r" >", ">"),
         (r" ([&*]+) ?(?=[\w\0])", r"\1 "),
+        (r" (&+)(?=[.),])", r"\1"),
         (r" ?= ?", " = "),
         (" +", " "),
     ):

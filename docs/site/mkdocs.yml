@@ -26,8 +26,8 @@ plugins:
   - search:
       # `nn::Adam` is two words, and `mask_nan` one.
       separator: '[\s\-,:!=\[\]()<>{}"`/&*;]+|\.(?!\d)'
-      # With no list of stop words, which has `where`, `all` and `any`.
-      pipeline: [stemmer, trimmer]
+      # Stop words would drop `where` and `any`, and with stems a search for `keep_dims` finds nothing.
+      pipeline: [trimmer]
 
 markdown_extensions:
   - attr_list
