@@ -49,6 +49,8 @@ if(TARGET lacuna::mpi)
                             REQUIRES lacuna LIBRARIES lacuna_mpi)
 endif()
 
+install(FILES debugger/lacuna_printers.py DESTINATION ${CMAKE_INSTALL_DATADIR}/lacuna/gdb)
+
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/lacuna)
 # Debian looks for this name, and its slim images drop every other document.
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/lacuna RENAME copyright)
