@@ -1,10 +1,11 @@
-#include <doctest/doctest.h>
-
-#include <lacuna/lacuna.hpp>
+#include "tests/docs/page_run.hpp"
 
 TEST_CASE("the code of docs/reference/densities.md fits censored readings and scores pairs with gaps") {
-#include "densities.inc"
+  const lacuna::test::PageRun run("reference/densities.md");
 
+#include "densities.body.inc"
+
+  run.finish();
   // From SciPy's norm.fit on CensoredData.
   CHECK(fitted(0).item() == doctest::Approx(0.9807209));
   CHECK(exp(fitted(1)).item() == doctest::Approx(0.8208515));

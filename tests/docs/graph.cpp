@@ -1,15 +1,11 @@
-#include <doctest/doctest.h>
-
-#include <lacuna/lacuna.hpp>
-
-#include "tests/support/scratch_folder.hpp"
+#include "tests/docs/page_run.hpp"
 
 TEST_CASE("the code of docs/concepts/graph.md records, differentiates and trains a line") {
-  const lacuna::test::ScratchFolder scratch;
-  const std::filesystem::path& folder = scratch.path();
+  const lacuna::test::PageRun run("concepts/graph.md");
 
-#include "graph.inc"
+#include "graph.body.inc"
 
+  run.finish();
   CHECK(fmt::format("{}", y) == "[ 2. -3. -1.]");
   CHECK(fmt::format("{}", slopes.at("weight")) == "[-3. -4.]");
   CHECK(fmt::format("{}", gradients[weight]) == "[-3. -4.]");

@@ -1,20 +1,32 @@
-#include <doctest/doctest.h>
+#if __has_include(<lacuna/interop/csv.hpp>)
 
-#include <lacuna/lacuna.hpp>
+#include <lacuna/interop/csv.hpp>
 
-#include "tests/support/scratch_folder.hpp"
+#include "tests/docs/page_run.hpp"
 
-TEST_CASE("the code of docs/how-to/imputing.md fills a daily wave") {
-  using namespace lacuna;
-  const test::ScratchFolder scratch;
-  const std::filesystem::path& folder = scratch.path();
-  const Var hours = cast(arange(200), DType::f32);
-  const Var wave = unsqueeze(sin(hours * 0.2618), 1);
-  Rng rng(1);
-  const Masked readings = hold_out(rng, Masked(wave), 0.1).kept;
+TEST_CASE("the code of docs/how-to/imputing.md fills a daily wave, by an imputer and by a layer") {
+  const lacuna::test::PageRun run("how-to/imputing.md");
+  {
+    std::ofstream file("readings.csv");
+    file << "date,level,flow\n";
+    for (int hour = 0; hour < 200; ++hour) {
+      const auto cell = [&](int scale) {
+        return hour % 11 == 3 * scale ? "" : std::to_string(scale * std::sin(0.2618 * hour));
+      };
+      file << 3600 * hour << ',' << cell(1) << ',' << cell(2) << '\n';
+    }
+  }
 
-#include "imputing.inc"
+#include "imputing.body.inc"
 
-  CHECK(max(abs(filled.numbers - wave)).item() < 0.3);
-  CHECK(count(widths).item() == 200 - count(readings).item());
+  run.finish();
+  const Var hours = arange(200.0);
+  const Var wave = stack({sin(0.2618 * hours), 2 * sin(0.2618 * hours)}, 1);
+  const Masked written = interop::load_csv("readings.filled.csv", csv).values;
+  CHECK(count(written).item() == 400);
+  CHECK(max(abs(written - wave)).item() < 0.3);
+  CHECK(count(filled.high - filled.low).item() == 400 - count(table.values).item());
+  CHECK(sum(abs(whole - wave)).item() < 0.5 * sum(abs(table.values.zero_filled() - wave)).item());
 }
+
+#endif

@@ -1,30 +1,24 @@
-#if __has_include(<lacuna/interop/csv.hpp>)
+#if __has_include(<lacuna/interop/numpy.hpp>)
 
 #include <lacuna/interop/numpy.hpp>
 #include <lacuna/interop/tensorboard.hpp>
-#include <lacuna/lacuna.hpp>
 
-#include "core/src/files.hpp"
-#include "tests/support/compare.hpp"
-#include "tests/support/scratch_folder.hpp"
+#include "tests/docs/page_run.hpp"
 
-TEST_CASE("the code of docs/how-to/interop.md logs a fit and reads an array") {
-  using namespace lacuna;
-  const test::ScratchFolder scratch;
-  const std::filesystem::path& folder = scratch.path();
-  interop::save_npy(folder / "large.npy", test::tensor_of({1, 2, 3}, {3}));
+TEST_CASE("the code of docs/how-to/interop.md reads an array and logs a fit") {
+  const lacuna::test::PageRun run("how-to/interop.md");
 
-#include "interop.inc"
+#include "interop.body.inc"
 
-  test::check_values(large, {1, 2, 3});
+  run.finish();
+  CHECK(large.at("x").shape() == Shape{3});
 
   nn::ParameterStore store;
-  const nn::Linear line(store.root(), 2, 1);
+  const nn::Linear line(store.root(), 1, 1);
   nn::Adam adam(store.parameters());
-  nn::fit(store, adam, nn::Dataset(Var(test::tensor_of({1, 2, 3, 4}, {2, 2}, DType::f32))),
-          [&](const Var& rows) { return mean(square(line(rows))); },
-          {.epochs = 1, .listeners = {log}, .progress = nullptr});
-  CHECK(board.path().parent_path() == folder / "runs/first");
+  nn::fit(store, adam, nn::Dataset(ones({2, 1})), [&](const Var& rows) { return mean(square(line(rows))); },
+          {.listeners = {log}, .progress = nullptr});
+  CHECK(std::filesystem::equivalent(board.path().parent_path(), "runs/first"));
   CHECK(detail::read_file(board.path()).find("loss") != std::string::npos);
 }
 

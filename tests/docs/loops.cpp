@@ -1,11 +1,11 @@
-#include <doctest/doctest.h>
-
-#include <lacuna/lacuna.hpp>
+#include "tests/docs/page_run.hpp"
 
 TEST_CASE("the code of docs/concepts/loops.md smooths readings and finds a root") {
-#include "loops.inc"
+  const lacuna::test::PageRun run("concepts/loops.md");
 
-  CHECK(fmt::format("{} {}", levels, slope) == "[2. 2. 4.] 6.0");
+#include "loops.body.inc"
+
+  run.finish();
   CHECK(smoother(ones({30}))(-1).item() == doctest::Approx(1));
   CHECK(square_root(full({}, 9)).item() == doctest::Approx(3));
   CHECK(square_root(full({}, -9)).item() == 0);

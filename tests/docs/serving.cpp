@@ -1,19 +1,17 @@
-#include <doctest/doctest.h>
-
-#include <lacuna/lacuna.hpp>
-
+#include "tests/docs/page_run.hpp"
 #include "tests/support/compare.hpp"
-#include "tests/support/scratch_folder.hpp"
 
 TEST_CASE("the code of docs/how-to/serving.md streams a GRU and a transformer") {
-  const lacuna::test::ScratchFolder scratch;
-  const std::filesystem::path& folder = scratch.path();
+  const lacuna::test::PageRun run("how-to/serving.md");
 
-#include "serving.inc"
+#include "serving.body.inc"
 
+  const std::string printed = run.finish();
   test::check_close(concat({first, second}, 1).fill(NAN), gru(concat({frame, frame}, 1)).fill(NAN), 1e-5);
   test::check_close(first_again.fill(NAN), first.fill(NAN), 1e-5);
-  other_sensor.load(folder / "sensor.safetensors");
+  CHECK(printed == fmt::format("{}\n", first));
+  CHECK(reply.size() == 8);
+  other_sensor.load("sensor.safetensors");
   test::check_close(other_sensor(frame).fill(NAN), second.fill(NAN));
   const Masked column = transpose(frame);
   filtered(column);
