@@ -1,4 +1,4 @@
-"""Runs the manual's shell, CMake and Python blocks as they are written, in a scratch folder, and checks what they leave.
+"""Runs the manual's shell, CMake and Python blocks as written, in a scratch folder, and checks what they leave.
 
 CMakeLists.txt runs each class apart, with the variables that it names.
 """
