@@ -6,7 +6,8 @@
 #include "lacuna/core/error.hpp"
 #include "lacuna/core/tensor.hpp"
 
-// Views between tensors and Eigen's dense types. Nothing is copied, and neither view keeps the elements alive.
+/// @file
+/// Views between tensors and Eigen's dense types. Nothing is copied, and neither view keeps the elements alive.
 namespace lacuna {
 
 /// A matrix over a tensor's elements, with any strides. It is read-only if `T` is const.

@@ -1,6 +1,7 @@
 #pragma once
 
-// The whole library, but for Eigen maps (<lacuna/eigen.hpp>) and the components interop and mpi.
+/// @file
+/// The whole library, but for Eigen maps (`<lacuna/eigen.hpp>`) and the components interop and mpi.
 #include "lacuna/autodiff/backward.hpp"
 #include "lacuna/autodiff/channels.hpp"
 #include "lacuna/autodiff/checks.hpp"

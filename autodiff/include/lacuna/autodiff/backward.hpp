@@ -9,6 +9,7 @@
 
 namespace lacuna {
 
+/// Options for `backward` and `grad`.
 struct BackwardOptions {
   /// Track the gradients, so that they can be differentiated in turn. This keeps the graph too.
   bool differentiable = false;

@@ -2,9 +2,11 @@
 
 #include "lacuna/autodiff/masked.hpp"
 
-// Ops that take channels in groups.
+/// @file
+/// Ops that take channels in groups.
 namespace lacuna {
 
+/// Options for `group_norm`.
 struct GroupNormOptions {
   /// Added to the variance.
   double epsilon = 1e-5;
@@ -23,7 +25,9 @@ enum class DepthOrder : std::uint8_t {
   channels_first,  ///< The channel, a block's row, its column: PyTorch's `pixel_shuffle`, and ONNX's "CRD".
 };
 
+/// Options for `depth_to_space` and `space_to_depth`.
 struct DepthOptions {
+  /// How the channels of the deep image are numbered.
   DepthOrder order = DepthOrder::cells_first;
 };
 

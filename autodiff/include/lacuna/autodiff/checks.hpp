@@ -22,6 +22,7 @@ void require_finite(const Masked& x);
 /// throws NonFiniteError with its name. It is slow, and compiled functions run eagerly inside it.
 class DetectNonFinite {
  public:
+  /// Starts checking this thread's ops.
   DetectNonFinite();
   ~DetectNonFinite();
 

@@ -11,13 +11,16 @@ namespace lacuna {
 
 /// Where one call of a compiled function spent its time.
 struct Profile {
+  /// One kernel call of the plan.
   struct Step {
     std::string op;      ///< For a fused step, the names of its ops.
     std::string result;  ///< Such as "f32[32, 10]".
+    /// The least time that it took in several runs.
     double seconds = 0;
   };
 
   std::vector<Step> steps;  ///< In the order in which they ran.
+  /// The sum of the steps' times.
   double seconds = 0;
   std::int64_t arena_bytes = 0;  ///< The memory that holds all intermediate values.
 };
@@ -58,6 +61,7 @@ template <class Signature> class Compiled : public detail::Callable<detail::Plan
   using Base = detail::Callable<detail::PlanCache, Signature>;
 
  public:
+  /// The same as `compile(function, options)`.
   explicit Compiled(typename Base::Stored function, CompileOptions options = {})
       : Base(detail::PlanCache(std::make_shared<typename Base::Stored>(std::move(function)), options)) {}
 };

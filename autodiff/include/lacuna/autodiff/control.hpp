@@ -4,9 +4,10 @@
 
 #include "lacuna/autodiff/detail/control.hpp"
 
-// Loops and branches that a Graph keeps and `compile` plans, with derivatives of any order. They take and give Vars,
-// Maskeds, and tuples and vectors of them. A body is only recorded, so it cannot read values. Gradients reach what it
-// captures, and it may assign cells and draw random numbers.
+/// @file
+/// Loops and branches that a Graph keeps and `compile` plans, with derivatives of any order. They take and give Vars,
+/// Maskeds, and tuples and vectors of them. A body is only recorded, so it cannot read values. Gradients reach what it
+/// captures, and it may assign cells and draw random numbers.
 namespace lacuna {
 
 /// Options for `scan`.

@@ -2,18 +2,23 @@
 
 #include "lacuna/autodiff/shapes.hpp"
 
-// Constants whose sizes may be Vars.
+/// @file
+/// Constants whose sizes may be Vars.
 namespace lacuna {
 
 /// `value` repeated to `shape`.
 Var full(const Integers& shape, Scalar value, DType dtype = DType::f32);
+/// Zeros in `shape`.
 inline Var zeros(const Integers& shape, DType dtype = DType::f32) { return full(shape, 0, dtype); }
+/// Ones in `shape`.
 inline Var ones(const Integers& shape, DType dtype = DType::f32) { return full(shape, 1, dtype); }
 
 /// `value` in the shape and dtype of x.
 Var full_like(const Var& x, Scalar value);
 Var full_like(const Masked& x, Scalar value);
+/// Zeros in the shape and dtype of x, with no mask.
 template <Value X> Var zeros_like(const X& x) { return full_like(x, 0); }
+/// Ones in the shape and dtype of x, with no mask.
 template <Value X> Var ones_like(const X& x) { return full_like(x, 1); }
 
 /// start, start + step, ... up to but not including stop. The dtype is that of the Vars among the three; for numbers

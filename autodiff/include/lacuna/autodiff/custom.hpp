@@ -8,14 +8,18 @@
 #include "lacuna/autodiff/operand.hpp"
 #include "lacuna/autodiff/transforms.hpp"
 
-// Gradients and ops of your own. They run eagerly, in a Graph and in `compile`; a Graph that holds one cannot be saved.
+/// @file
+/// Gradients and ops of your own. They run eagerly, in a Graph and in `compile`; a Graph that holds one cannot be
+/// saved.
 namespace lacuna {
 
 struct OpDefinition;
 
 /// What a gradient rule is told about one call.
 struct GradientCall {
+  /// What the function was called with.
   std::vector<Var> inputs;
+  /// What it gave.
   Var output;
   /// The gradient of the output.
   Var upstream;
@@ -29,6 +33,7 @@ using GradientRule = std::function<std::vector<Var>(const GradientCall&)>;
 /// What `custom_gradient` and `custom_op` return.
 class CustomFunction {
  public:
+  /// Calls the function, on a list of inputs or with them written out.
   Var operator()(const std::vector<Var>& inputs) const { return call_(inputs); }
   template <Plain... Inputs> Var operator()(const Inputs&... inputs) const { return call_({Var(inputs)...}); }
 
@@ -46,7 +51,9 @@ CustomFunction custom_gradient(std::string name, VarsFunction function, Gradient
 
 /// The dtype and shape of a value.
 struct TensorType {
+  /// The type of its elements.
   DType dtype;
+  /// Its extents.
   Shape shape;
 };
 
@@ -63,11 +70,14 @@ struct OpDefinition {
   GradientRule gradient = {};
 };
 
+/// The op, as a function from its inputs to its one result.
 CustomFunction custom_op(OpDefinition definition);
 
 /// What the gradient rule of an op with several results is told.
 struct MultiGradientCall {
+  /// What the op was called with.
   std::vector<Var> inputs;
+  /// What it gave.
   std::vector<Var> outputs;
   /// The gradient of each output. It is zeros for one that was not used, or is not floating-point.
   std::vector<Var> upstreams;
@@ -75,9 +85,13 @@ struct MultiGradientCall {
 
 /// As an OpDefinition, for an op with one result or more.
 struct MultiOpDefinition {
+  /// What errors call it.
   std::string name;
+  /// Gives each result's type, as `OpDefinition::result` does.
   std::function<std::vector<TensorType>(std::span<const TensorType> inputs)> results;
+  /// Writes every element of each of `outs`, as `OpDefinition::kernel` does.
   std::function<void(std::span<const TensorView> inputs, std::span<const TensorRef> outs)> kernel;
+  /// Gives one gradient for each input, as a `GradientRule` does. Without one, a backward pass through the op throws.
   std::function<std::vector<Var>(const MultiGradientCall&)> gradient = {};
 };
 

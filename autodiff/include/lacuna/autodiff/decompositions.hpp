@@ -2,11 +2,13 @@
 
 #include "lacuna/autodiff/masked.hpp"
 
-// Decompositions of matrices of f32 or f64, and what is computed from them. The leading axes are a batch, and k is the
-// smaller of m and n. Any rank is accepted. A matrix that holds a NaN or an infinity gives NaN.
-// docs/reference/linear-algebra.md says what the gradients are where values repeat or rank is lost.
+/// @file
+/// Decompositions of matrices of f32 or f64, and what is computed from them. The leading axes are a batch, and k is the
+/// smaller of m and n. Any rank is accepted. A matrix that holds a NaN or an infinity gives NaN.
+/// docs/reference/linear-algebra.md says what the gradients are where values repeat or rank is lost.
 namespace lacuna {
 
+/// What `eigh` gives.
 struct Eigh {
   Var values;   ///< [..., n], ascending.
   Var vectors;  ///< [..., n, n]. Column i belongs to value i, and its largest entry is positive.
@@ -15,6 +17,7 @@ struct Eigh {
 /// The eigenvalues and orthonormal eigenvectors of the symmetric part of a [..., n, n].
 Eigh eigh(const Var& a);
 
+/// What `svd` gives.
 struct Svd {
   Var u;   ///< [..., m, k], with orthonormal columns.
   Var s;   ///< [..., k], descending.
@@ -24,6 +27,7 @@ struct Svd {
 /// The reduced singular value decomposition of a [..., m, n], which is `matmul(u, matmul(diag(s), vt))`.
 Svd svd(const Var& a);
 
+/// What `qr` gives.
 struct Qr {
   Var q;  ///< [..., m, k], with orthonormal columns.
   Var r;  ///< [..., k, n], upper triangular, with no negative number on its diagonal.
@@ -35,6 +39,7 @@ Qr qr(const Var& a);
 /// The determinant of a [..., n, n], in the shape [...]. It has all of its derivatives at a singular matrix too.
 Var det(const Var& a);
 
+/// What `slogdet` gives. The determinant is `sign * exp(log_abs)`.
 struct Slogdet {
   Var sign;     ///< [...]: 1, -1, or 0 if the determinant is 0.
   Var log_abs;  ///< [...]: the logarithm of the determinant's magnitude.

@@ -2,18 +2,21 @@
 
 #include "lacuna/autodiff/detail/map.hpp"
 
-// Log-densities, with their constants. Arguments broadcast, and any but one may be a C++ number. Those that are
-// floating-point share the result's dtype, and integers may stand beside them. With a Masked among them, the result is
-// a Masked that is valid where every argument is.
-//
-// An observation that cannot occur gives -inf, with zero gradients. A parameter out of its range gives NaN. A scale, a
-// shape or a rate must be positive, and every parameter finite, unless its function says otherwise.
+/// @file
+/// Log-densities, with their constants. Arguments broadcast, and any but one may be a C++ number. Those that are
+/// floating-point share the result's dtype, and integers may stand beside them. With a Masked among them, the result is
+/// a Masked that is valid where every argument is.
+///
+/// An observation that cannot occur gives -inf, with zero gradients. A parameter out of its range gives NaN. A scale, a
+/// shape or a rate must be positive, and every parameter finite, unless its function says otherwise.
 namespace lacuna {
 
 /// Observations that are only known to lie from `low` to `high`, each a Var, a Masked or a number. A `low` of -inf is
 /// left-censored, a `high` of +inf is right-censored, and equal bounds are an exact observation.
 template <class Low, class High> struct Censored {
+  /// The lower bounds.
   Low low;
+  /// The upper bounds.
   High high;
 };
 template <class Low, class High> Censored(Low, High) -> Censored<Low, High>;

@@ -3,8 +3,9 @@
 #include "lacuna/autodiff/detail/composite.hpp"
 #include "lacuna/autodiff/detail/map.hpp"
 
-// Element-wise ops. Operands broadcast as in NumPy and share one dtype; any but one may be a C++ number. With a Masked
-// among them, the result is a Masked that is valid where every operand is.
+/// @file
+/// Element-wise ops. Operands broadcast as in NumPy and share one dtype; any but one may be a C++ number. With a Masked
+/// among them, the result is a Masked that is valid where every operand is.
 namespace lacuna {
 
 /// |x|, with gradient 0 at 0.
@@ -182,13 +183,17 @@ Masked round(const Masked& x, int digits = 0);
 Var cast(const Var& x, DType dtype);
 Masked cast(const Masked& x, DType dtype);
 
+/// @{
+/// The same as `neg`, `add`, `sub`, `mul` and `div`.
 template <Value X> Result<X> operator-(const X& x) { return neg(x); }
 template <class A, class B> Result<A, B> operator+(const A& a, const B& b) { return add(a, b); }
 template <class A, class B> Result<A, B> operator-(const A& a, const B& b) { return sub(a, b); }
 template <class A, class B> Result<A, B> operator*(const A& a, const B& b) { return mul(a, b); }
 template <class A, class B> Result<A, B> operator/(const A& a, const B& b) { return div(a, b); }
+/// @}
 
-// These work entry by entry too, and give booleans. Both sides of `&&` and `||` are computed.
+/// @{
+/// These work entry by entry too, and give booleans. Both sides of `&&` and `||` are computed.
 template <Value X> Result<X> operator!(const X& x) { return logical_not(x); }
 template <class A, class B> Result<A, B> operator==(const A& a, const B& b) { return equal(a, b); }
 template <class A, class B> Result<A, B> operator!=(const A& a, const B& b) { return not_equal(a, b); }
@@ -198,11 +203,14 @@ template <class A, class B> Result<A, B> operator>(const A& a, const B& b) { ret
 template <class A, class B> Result<A, B> operator>=(const A& a, const B& b) { return greater_equal(a, b); }
 template <class A, class B> Result<A, B> operator&&(const A& a, const B& b) { return logical_and(a, b); }
 template <class A, class B> Result<A, B> operator||(const A& a, const B& b) { return logical_or(a, b); }
+/// @}
 
-// These rebind the left side; the value that it had is not written to.
+/// @{
+/// These rebind the left side; the value that it had is not written to.
 template <class A, class B> detail::Rebound<A, B>& operator+=(A& a, const B& b) { return a = add(a, b); }
 template <class A, class B> detail::Rebound<A, B>& operator-=(A& a, const B& b) { return a = sub(a, b); }
 template <class A, class B> detail::Rebound<A, B>& operator*=(A& a, const B& b) { return a = mul(a, b); }
 template <class A, class B> detail::Rebound<A, B>& operator/=(A& a, const B& b) { return a = div(a, b); }
+/// @}
 
 }  // namespace lacuna

@@ -18,6 +18,7 @@ struct GraphData;
 struct GraphAccess;
 }  // namespace detail
 
+/// Vars by name: the feeds and results of a Graph's replay.
 using NamedVars = std::map<std::string, Var, std::less<>>;
 
 /// What the function given to `Graph::record` declares its inputs and names its values with.
@@ -49,8 +50,11 @@ class Recorder {
 
 /// A value of a Graph. An extent may be `any_size`.
 struct ValueInfo {
+  /// What feeds and requests call it.
   std::string name;
+  /// The type of its elements.
   DType dtype;
+  /// Its extents.
   Shape shape;
 };
 
@@ -90,13 +94,16 @@ class Graph {
     return only_masked_output({detail::as<Masked>(inputs)...});
   }
 
+  /// The inputs, in the order in which a call takes them.
   std::vector<ValueInfo> placeholders() const;
+  /// The outputs, in the order in which a call gives them.
   std::vector<ValueInfo> outputs() const;
   /// Every value, in the order of computation.
   std::vector<ValueInfo> values() const;
 
   /// The trainable cells, frozen ones included. They can be assigned and frozen through these handles.
   std::vector<Parameter> parameters() const;
+  /// The trainable cell with this name. Throws if there is none.
   Parameter parameter(const std::string& name) const;
   /// The other cells, such as running statistics.
   std::vector<State> states() const;

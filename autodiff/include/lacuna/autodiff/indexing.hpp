@@ -5,11 +5,13 @@
 #include "lacuna/autodiff/integers.hpp"
 #include "lacuna/autodiff/masked.hpp"
 
-// Reading and writing at computed positions. Indices have an integer dtype; a negative one counts from the end, and
-// one that is out of range is an error. Any operand may be a Masked: masks move with their values, and a hidden index,
-// which is not checked, reads a hidden value and writes nothing.
+/// @file
+/// Reading and writing at computed positions. Indices have an integer dtype; a negative one counts from the end, and
+/// one that is out of range is an error. Any operand may be a Masked: masks move with their values, and a hidden index,
+/// which is not checked, reads a hidden value and writes nothing.
 namespace lacuna {
 
+/// Options for `take`, `gather_nd` and `scatter_add`.
 struct GatherOptions {
   /// The number of leading axes that x and the indices share. Each item of that batch has its own indices.
   int batch_dims = 0;
@@ -19,7 +21,9 @@ struct GatherOptions {
 /// others are reductions: they leave hidden terms out, and a result is valid if any of its terms is.
 enum class Combine : std::uint8_t { replace, add, mul, min, max };
 
+/// Options for `scatter_nd`.
 struct ScatterOptions {
+  /// How an update meets the value that it lands on.
   Combine combine = Combine::replace;
   /// As for a gather.
   int batch_dims = 0;
@@ -122,7 +126,9 @@ Masked triu(const Masked& x, const Integers& diagonal = 0);
 
 /// How many entries to add at each end of an axis. A negative number removes that many.
 struct PadWidth {
+  /// At the start of the axis.
   Integers before;
+  /// At its end.
   Integers after;
 };
 

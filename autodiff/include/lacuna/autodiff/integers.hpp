@@ -19,6 +19,7 @@ class Integers {
   /// One entry of a mixed list.
   class Entry {
    public:
+    /// A number, or an integer Var.
     template <Integer T> Entry(T number) : number_(static_cast<std::int64_t>(number)) {}
     Entry(Var value) : number_(any_size), value_(std::move(value)) {}
 
@@ -29,6 +30,7 @@ class Integers {
   };
 
   Integers() = default;
+  /// From any of those forms, implicitly.
   template <Integer T> Integers(T number) : Integers(Dims{static_cast<std::int64_t>(number)}) {}
   Integers(std::initializer_list<Entry> entries);
   Integers(Dims numbers);
@@ -53,6 +55,7 @@ class Integers {
   Var dynamic_;  // An i64 list that is being recorded.
 };
 
+/// The type of `all_axes`.
 struct AllAxes {};
 
 /// Every axis, whatever the rank.
@@ -62,6 +65,7 @@ inline constexpr AllAxes all_axes;
 /// reduces nothing, and a repeated axis is an error.
 class Axes {
  public:
+  /// From any of those forms, implicitly.
   Axes(AllAxes) : all_(true) {}
   template <Integer T> Axes(T axis) : numbers_(axis) {}
   Axes(std::initializer_list<Integers::Entry> axes) : numbers_(axes) {}

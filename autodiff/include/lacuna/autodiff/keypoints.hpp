@@ -6,8 +6,9 @@
 
 #include "lacuna/autodiff/random.hpp"
 
-// The geometry of floating-point keypoints [..., points, coordinates], such as a pose or a batch of them. Points and
-// coordinates are given by their positions, which may be negative. An axis is a number or a name.
+/// @file
+/// The geometry of floating-point keypoints [..., points, coordinates], such as a pose or a batch of them. Points and
+/// coordinates are given by their positions, which may be negative. An axis is a number or a name.
 namespace lacuna {
 
 /// Options for `normalize_points`.
@@ -37,6 +38,7 @@ Masked flip_points(const Masked& x, const FlipPointsOptions& options = {});
 struct RotatePointsOptions {
   /// A positive angle turns the axis of the coordinate `from` towards that of `to`.
   std::int64_t from = 0;
+  /// The other coordinate of the plane.
   std::int64_t to = 1;
   /// The point [..., coordinates] that stays in place, which broadcasts to x. If absent, the origin.
   std::optional<MaybeMasked> about = std::nullopt;
@@ -52,6 +54,7 @@ Masked resample_frames(const Masked& x, const Axes& axis, std::int64_t count);
 
 /// What `drop_frames` leaves. `T` is Masked or `interop::Pose`.
 template <class T> struct KeptFrames {
+  /// The frames that are left, in their order.
   T kept;
   /// Their i64 positions [..., kept frames], in order. The first axes are those before the axis of frames.
   Var positions;

@@ -2,15 +2,18 @@
 
 #include "lacuna/autodiff/var.hpp"
 
-// Square matrices a [..., n, n] of f32 or f64, whose leading axes broadcast. A matrix that is singular to working
-// precision is an error. One that holds a NaN or an infinity gives NaN.
+/// @file
+/// Square matrices a [..., n, n] of f32 or f64, whose leading axes broadcast. A matrix that is singular to working
+/// precision is an error. One that holds a NaN or an infinity gives NaN.
 namespace lacuna {
 
 /// The x for which `matmul(a, x)` is b, which is [..., n, k] or one vector [n].
 Var solve(const Var& a, const Var& b);
 
+/// The part of a matrix that is read: on and below its diagonal, or on and above it.
 enum class Triangle : std::uint8_t { lower, upper };
 
+/// Options for `solve_triangular`.
 struct TriangularOptions {
   /// Take the diagonal to be ones, and do not read it.
   bool unit_diagonal = false;

@@ -28,8 +28,11 @@ class Masked {
   /// `valid` is boolean, true where a value is real, and broadcasts to the shape of `values`.
   Masked(Var values, const Var& valid);
 
+  /// The type of the values.
   DType dtype() const { return values_.dtype(); }
+  /// The extents of the values.
   const Shape& shape() const { return values_.shape(); }
+  /// The number of axes.
   int rank() const { return values_.rank(); }
   /// The number of entries, hidden ones included.
   std::int64_t size() const { return values_.size(); }
@@ -38,6 +41,7 @@ class Masked {
   Var valid() const;
   /// The values, with `replacement` wherever they are hidden. It is a number, or broadcasts to their shape.
   Var fill(const Operand& replacement) const;
+  /// The values, with 0 wherever they are hidden.
   Var zero_filled() const { return fill(0); }
   /// With a replacement that has gaps of its own, an entry stays hidden where both are.
   Masked fill(const Masked& replacement) const;
@@ -53,6 +57,7 @@ class Masked {
   template <std::convertible_to<Index>... Entries> Masked operator()(const Entries&... entries) const {
     return slice(std::array<Index, sizeof...(Entries)>{entries...});
   }
+  /// As `operator()`, for an index that is built at run time.
   Masked slice(std::span<const Index> index) const;
 
   // Only a named Masked can be assigned, so `x(0) = y` does not compile.
@@ -73,9 +78,11 @@ class Masked {
 
 /// A parameter that takes a Masked or a plain value, which is valid everywhere.
 struct MaybeMasked {
+  /// From either, implicitly.
   MaybeMasked(Masked x) : value(std::move(x)) {}
   template <Plain T> MaybeMasked(const T& x) : value(static_cast<Var>(x)) {}
 
+  /// What was passed, as a Masked.
   Masked value;
 };
 

@@ -2,8 +2,9 @@
 
 #include "lacuna/autodiff/masked.hpp"
 
-// Diagonals, and products of vectors. Vectors lie along the last axis and matrices along the last two; the leading
-// axes are a batch. The main diagonal has offset 0, and positive offsets lie above it.
+/// @file
+/// Diagonals, and products of vectors. Vectors lie along the last axis and matrices along the last two; the leading
+/// axes are a batch. The main diagonal has offset 0, and positive offsets lie above it.
 namespace lacuna {
 
 /// Square matrices with x [..., n] on a diagonal and valid zeros elsewhere. To read a diagonal, use `diagonal`.

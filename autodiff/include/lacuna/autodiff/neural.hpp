@@ -5,7 +5,8 @@
 #include "lacuna/autodiff/integers.hpp"
 #include "lacuna/autodiff/masked.hpp"
 
-// The functions behind neural layers, for f32 and f64. Their weights are arguments; the layers in `nn` own theirs.
+/// @file
+/// The functions behind neural layers, for f32 and f64. Their weights are arguments; the layers in `nn` own theirs.
 namespace lacuna {
 
 /// exp(x) divided by its sum along one axis. Entries of +inf share all of the weight equally. Hidden entries take
@@ -33,7 +34,9 @@ requires std::same_as<Result<Logits, Labels>, Masked> Masked softmax_cross_entro
   return detail::masked_softmax_cross_entropy(detail::as<Masked>(logits), detail::as<Masked>(labels));
 }
 
+/// Options for `layer_norm` and `rms_norm`.
 struct NormOptions {
+  /// Added under the square root.
   double epsilon = 1e-5;
   /// The statistics are taken over this axis and all that follow it.
   int first_axis = -1;
@@ -48,6 +51,7 @@ Masked layer_norm(const Masked& x, const Var& weight = {}, const Var& bias = {},
 Var rms_norm(const Var& x, const Var& weight = {}, NormOptions options = {});
 Masked rms_norm(const Masked& x, const Var& weight = {}, NormOptions options = {});
 
+/// Options for `attention` and `attention_weights`.
 struct AttentionOptions {
   /// Query i sees only the keys up to i.
   bool causal = false;
@@ -93,6 +97,7 @@ struct RecurrentWeights {
   Var bias_hh = {};  ///< [gates * width], or no value.
 };
 
+/// Options for `gru`.
 struct GruOptions {
   /// The state [batch, width] before the first step; zeros if it has no value.
   Var initial_state = {};
@@ -102,6 +107,7 @@ struct GruOptions {
   bool linear_before_reset = true;
 };
 
+/// What `gru` gives. `Sequence` is Var or Masked, as the input is.
 template <class Sequence> struct GruResult {
   Sequence outputs;  ///< The state after each step: [batch, time, width].
   Var state;         ///< The state after the step that ran last: [batch, width].
@@ -113,14 +119,17 @@ GruResult<Var> gru(const Var& x, const RecurrentWeights& weights, const GruOptio
 /// through, and its output is hidden.
 GruResult<Masked> gru(const Masked& x, const RecurrentWeights& weights, const GruOptions& options = {});
 
+/// Options for `lstm`.
 struct LstmOptions {
   /// The state and the cell [batch, width] before the first step; zeros for one that has no value.
   Var initial_state = {};
+  /// As `initial_state`, for the cell.
   Var initial_cell = {};
   /// Run from the last step to the first. The outputs stay in the input's order.
   bool reverse = false;
 };
 
+/// What `lstm` gives. `Sequence` is Var or Masked, as the input is.
 template <class Sequence> struct LstmResult {
   Sequence outputs;  ///< The state after each step: [batch, time, width].
   Var state;         ///< The state after the step that ran last: [batch, width].

@@ -29,13 +29,16 @@ using Result = std::conditional_t<(std::same_as<T, Masked> || ...), Masked, Var>
 /// A parameter that takes a plain value or a C++ number. A number takes the dtype of the values that it meets.
 class Operand {
  public:
+  /// From either, implicitly.
   // NOLINTNEXTLINE(modernize-pass-by-value): a State or a Loss converts, and need not be copied first.
   template <Plain T> Operand(const T& value) : value_(value) {}
   template <class T>
   requires std::is_arithmetic_v<T> Operand(T number) : number_(number), is_number_(true) {}
   Operand(Scalar number) : number_(number), is_number_(true) {}
 
+  /// Whether it is a C++ number.
   bool is_number() const { return is_number_; }
+  /// Whether it is a C++ number of a floating-point type.
   bool is_floating_number() const { return number_.is_floating(); }
   /// The value, or the number as a scalar of `dtype`. Throws for a floating number and any other kind of dtype.
   Var as(DType dtype) const;

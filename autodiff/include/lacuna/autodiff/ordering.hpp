@@ -2,14 +2,18 @@
 
 #include "lacuna/autodiff/reductions.hpp"
 
-// Ordering along an axis. Equal entries keep their order, and NaN is larger than any number. In either direction,
-// hidden entries come last and stay hidden.
+/// @file
+/// Ordering along an axis. Equal entries keep their order, and NaN is larger than any number. In either direction,
+/// hidden entries come last and stay hidden.
 namespace lacuna {
 
+/// Options for `sort` and `argsort`.
 struct SortOptions {
+  /// Put the largest first.
   bool descending = false;
 };
 
+/// Options for `top_k`.
 struct TopKOptions {
   /// Take the smallest entries, smallest first.
   bool smallest = false;
@@ -17,7 +21,9 @@ struct TopKOptions {
 
 /// Entries, and their i64 positions along the axis that they came from. `T` is Var or Masked.
 template <class T> struct TopK {
+  /// The shape of the input, with k entries along the axis.
   T values;
+  /// i64, in the shape of `values`.
   T indices;
 };
 

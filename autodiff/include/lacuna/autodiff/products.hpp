@@ -4,7 +4,9 @@
 
 namespace lacuna {
 
+/// Options for `matmul`, `linear` and `einsum`.
 struct MatmulOptions {
+  /// What a sum of products does with hidden terms.
   Missing missing = Missing::skip;
 };
 

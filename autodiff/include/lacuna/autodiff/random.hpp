@@ -8,14 +8,16 @@
 #include "lacuna/autodiff/masked.hpp"
 #include "lacuna/autodiff/state.hpp"
 
-// Random constants. A draw depends on its generator's seed and on how many draws came before it, never on the number
-// of threads. Compiled functions and Graphs draw afresh on every run.
+/// @file
+/// Random constants. A draw depends on its generator's seed and on how many draws came before it, never on the number
+/// of threads. Compiled functions and Graphs draw afresh on every run.
 namespace lacuna {
 
 /// A source of random numbers, which is not fit for cryptography. Copies are the same generator. Give each thread its
 /// own, by `derive`.
 class Rng {
  public:
+  /// At the start of the seed's sequence. `name` is that of its cell. Make it outside a recording.
   explicit Rng(std::uint64_t seed, std::string name = "rng");
 
   /// An independent generator, named "NAME.label", that depends on this one's seed and on the label alone. Derive it
@@ -31,15 +33,23 @@ class Rng {
   State state_;
 };
 
+/// Options for `uniform`.
 struct UniformOptions {
+  /// The lower bound, which may be drawn.
   double low = 0;
+  /// The upper bound, which is not.
   double high = 1;
+  /// f32 or f64.
   DType dtype = DType::f32;
 };
 
+/// Options for `normal`.
 struct NormalOptions {
+  /// The distribution's mean.
   double mean = 0;
+  /// Its standard deviation.
   double stddev = 1;
+  /// f32 or f64.
   DType dtype = DType::f32;
 };
 

@@ -5,21 +5,27 @@
 #include "lacuna/autodiff/integers.hpp"
 #include "lacuna/autodiff/masked.hpp"
 
-// Reductions over any axes. For a Masked, hidden terms are left out, and a result with no valid term is hidden.
+/// @file
+/// Reductions over any axes. For a Masked, hidden terms are left out, and a result with no valid term is hidden.
 namespace lacuna {
 
+/// Options for `sum`, `mean` and most other reductions.
 struct ReduceOptions {
   /// Leave the reduced axes in place, with extent 1.
   bool keep_dims = false;
+  /// What becomes of the hidden terms of a Masked.
   Missing missing = Missing::skip;
   /// The operands are cast to this first. Without it they keep their own dtype, in which integers may wrap.
   std::optional<DType> dtype = std::nullopt;
 };
 
+/// Options for `count`, `argmax` and `argmin`.
 struct ArgOptions {
+  /// Leave the reduced axes in place, with extent 1.
   bool keep_dims = false;
 };
 
+/// Options for `cumsum`, `cummax` and `cummin`.
 struct CumsumOptions {
   /// Sum from the end of the axis.
   bool reverse = false;

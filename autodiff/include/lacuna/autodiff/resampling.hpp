@@ -3,8 +3,9 @@
 #include "lacuna/autodiff/integers.hpp"
 #include "lacuna/autodiff/spatial.hpp"
 
-// Ops that read an array between its cells. An output is valid where the nearest input is. Linear interpolation takes
-// the weighted mean of the valid neighbours, and cubic puts that mean in place of each hidden one.
+/// @file
+/// Ops that read an array between its cells. An output is valid where the nearest input is. Linear interpolation takes
+/// the weighted mean of the valid neighbours, and cubic puts that mean in place of each hidden one.
 namespace lacuna {
 
 /// Where output i lies in the input, when an axis of n cells becomes one of m.
@@ -17,8 +18,11 @@ enum class Coordinates : std::uint8_t {
   asymmetric,
 };
 
+/// Options for `resize`.
 struct ResizeOptions {
+  /// How a value between cells is found.
   Interpolation interpolation = Interpolation::nearest;
+  /// Where each output lies in the input.
   Coordinates coordinates = Coordinates::half_pixel;
   /// Widen a linear or cubic filter along an axis that shrinks, so that every input counts. As in PyTorch and Pillow,
   /// the filter then stops at the edges, and the cubic one's constant is -0.5 in place of -0.75.
@@ -37,8 +41,11 @@ enum class Outside : std::uint8_t {
   reflection,  ///< The input, mirrored at the coordinates -1 and 1.
 };
 
+/// Options for `grid_sample`.
 struct GridSampleOptions {
+  /// How a value between cells is found.
   Interpolation interpolation = Interpolation::linear;
+  /// What a point beyond the input reads.
   Outside outside = Outside::zeros;
   /// Whether -1 and 1 are the centres of the outermost cells, and not their outer edges.
   bool align_corners = false;

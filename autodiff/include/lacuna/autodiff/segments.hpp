@@ -3,9 +3,10 @@
 #include "lacuna/autodiff/integers.hpp"
 #include "lacuna/autodiff/masked.hpp"
 
-// Reductions of groups of rows: x [rows, ...] and integer ids [rows] give [count, ...]. The ids need no order, and one
-// outside [0, count) is an error. A row whose id is hidden is in no group. A group with no terms gives what the
-// reduction does for none, or is hidden in a Masked.
+/// @file
+/// Reductions of groups of rows: x [rows, ...] and integer ids [rows] give [count, ...]. The ids need no order, and one
+/// outside [0, count) is an error. A row whose id is hidden is in no group. A group with no terms gives what the
+/// reduction does for none, or is hidden in a Masked.
 namespace lacuna {
 namespace detail {
 

@@ -4,12 +4,15 @@
 
 #include "lacuna/autodiff/random.hpp"
 
-// Gaps in time. The examples are for x = [--, 1, --, --, 7, --]. An axis is a number or a name.
-//
-// `times` gives each step's time, in any dtype of numbers. It is [steps], or has the axes of x up to that of the steps,
-// or all of them. An entry whose time is hidden takes no part. Times that run backwards across a gap are an error.
+/// @file
+/// Gaps in time. The examples are for x = [--, 1, --, --, 7, --]. An axis is a number or a name.
+///
+/// `times` gives each step's time, in any dtype of numbers. It is [steps], or has the axes of x up to that of the
+/// steps, or all of them. An entry whose time is hidden takes no part. Times that run backwards across a gap are an
+/// error.
 namespace lacuna {
 
+/// Options for `fill_forward` and `fill_backward`.
 struct FillOptions {
   /// Reach at most this many steps from a valid entry.
   std::optional<std::int64_t> limit = std::nullopt;
@@ -21,6 +24,7 @@ Masked fill_forward(const Masked& x, const Axes& axis, FillOptions options = {})
 /// Repeats the next valid entry: [1, 1, 7, 7, 7, --].
 Masked fill_backward(const Masked& x, const Axes& axis, FillOptions options = {});
 
+/// Options for `interpolate`.
 struct InterpolateOptions {
   /// Without them the steps are evenly spaced.
   std::optional<MaybeMasked> times = std::nullopt;
@@ -32,6 +36,7 @@ struct InterpolateOptions {
 /// time it gives their mean.
 Masked interpolate(const Masked& x, const Axes& axis, const InterpolateOptions& options = {});
 
+/// Options for `time_since_valid`.
 struct TimeSinceOptions {
   /// Without them it counts steps.
   std::optional<MaybeMasked> times = std::nullopt;
@@ -44,6 +49,7 @@ Masked time_since_valid(const Masked& x, const Axes& axis, const TimeSinceOption
 Var diff(const Var& x, const Axes& axis);
 Masked diff(const Masked& x, const Axes& axis);
 
+/// Options for `windows`.
 struct WindowsOptions {
   /// From the start of one window to that of the next.
   std::int64_t step = 1;
@@ -57,15 +63,19 @@ Masked windows(const Masked& x, std::int64_t length, WindowsOptions options = {}
 /// x [..., n] as a model's input [..., 2n]: the values with 0 in the gaps, and then the mask as 0 and 1.
 Var with_indicator(const Masked& x);
 
+/// Options for `hold_out`.
 struct HoldOutOptions {
   /// Take out runs of this many steps, at other places in each series. Runs may touch, and the ends cut them short.
   std::int64_t span = 1;
+  /// The one axis along which the runs lie.
   Axes axis = 0;
 };
 
 /// Two masks for the same values. Each valid entry is valid in exactly one.
 struct HeldOut {
+  /// The entries that were not held out.
   Masked kept;
+  /// Those that were.
   Masked held;
 };
 

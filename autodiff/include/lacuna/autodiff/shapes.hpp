@@ -5,7 +5,8 @@
 #include "lacuna/autodiff/integers.hpp"
 #include "lacuna/autodiff/masked.hpp"
 
-// Ops that move elements. A mask moves with its values. Axes may be negative.
+/// @file
+/// Ops that move elements. A mask moves with its values. Axes may be negative.
 namespace lacuna {
 
 /// The extents as an i64 list, which a Graph finds again on each run.

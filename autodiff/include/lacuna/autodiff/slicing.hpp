@@ -5,15 +5,21 @@
 #include "lacuna/autodiff/integers.hpp"
 #include "lacuna/autodiff/masked.hpp"
 
-// Slicing itself is `x(0, Slice{1, -1}, ellipsis, new_axis)`, on Var and on Masked.
+/// @file
+/// Slicing itself is `x(0, Slice{1, -1}, ellipsis, new_axis)`, on Var and on Masked.
 namespace lacuna {
 
 /// Bit i of each mask is about entry i of `begin`, `end` and `strides`, as in TensorFlow.
 struct StridedSliceOptions {
+  /// Ignore `begin`, and start from the end that the stride's sign calls for.
   std::int64_t begin_mask = 0;
+  /// Ignore `end`, and go as far as the axis does.
   std::int64_t end_mask = 0;
+  /// The entry is `ellipsis`. At most one bit may be set.
   std::int64_t ellipsis_mask = 0;
+  /// The entry is `new_axis`.
   std::int64_t new_axis_mask = 0;
+  /// Take the one position `begin`, and drop the axis.
   std::int64_t shrink_axis_mask = 0;
 };
 

@@ -6,13 +6,16 @@
 #include "lacuna/autodiff/masked.hpp"
 #include "lacuna/autodiff/transforms.hpp"
 
-// Iterative solvers, in f32 or f64. Failing to converge is an error that says how far it got.
+/// @file
+/// Iterative solvers, in f32 or f64. Failing to converge is an error that says how far it got.
 namespace lacuna {
 
+/// Options for `find_root`.
 struct RootOptions {
   /// The search ends with a Newton step that is this small beside each unknown, once the next would be as small as its
   /// square. If absent, it is the square root of the dtype's epsilon, which leaves a simple root right to rounding.
   std::optional<double> tolerance = std::nullopt;
+  /// The most Newton steps, after which it is an error.
   std::int64_t max_steps = 100;
 };
 
@@ -21,10 +24,12 @@ struct RootOptions {
 /// independent equations, use `vmap`.
 Var find_root(const VarFunction& f, const Var& guess, const RootOptions& options = {});
 
+/// Options for `odeint`.
 struct OdeOptions {
   /// Each step's error in an entry y is kept near `absolute_tolerance + relative_tolerance * |y|`. If absent, the
   /// relative one is 1e-8 in f64 and 1e-5 in f32, and the absolute one a hundredth of that.
   std::optional<double> relative_tolerance = std::nullopt;
+  /// See `relative_tolerance`.
   std::optional<double> absolute_tolerance = std::nullopt;
   /// From one of the times to the next, those that are rejected included.
   std::int64_t max_steps = 100'000;
@@ -36,23 +41,28 @@ struct OdeOptions {
 Var odeint(const std::function<Var(const Var& y, const Var& t)>& f, const Var& first, const Var& times,
            const OdeOptions& options = {});
 
+/// Options for `levenberg_marquardt`.
 struct LevenbergMarquardtOptions {
   /// It ends when a full step would change the residuals by less than this share of their length. If absent, that is
   /// the square root of the dtype's epsilon. It also ends where only rounding keeps it from that.
   std::optional<double> tolerance = std::nullopt;
+  /// The most steps, after which it is an error.
   std::int64_t max_steps = 1000;
   /// The residuals are in units of their known standard errors. Otherwise that unit is estimated from their size.
   bool known_errors = false;
 };
 
-/// All of these are constants.
+/// What `levenberg_marquardt` gives. All of these are constants.
 struct LeastSquaresFit {
+  /// The best that were found, in the shape of the guess.
   Var parameters;
   /// [n, n], for the flattened parameters. It is hidden for those that the data do not determine, and wholly hidden if
   /// no residual is to spare for estimating the errors.
   Masked covariance;
+  /// Of the valid residuals at those parameters.
   double sum_of_squares = 0;
   std::int64_t residuals = 0;  ///< How many were valid.
+  /// How many were taken.
   std::int64_t steps = 0;
 };
 

@@ -5,14 +5,16 @@
 #include "lacuna/autodiff/masked.hpp"
 #include "lacuna/ops/spatial.hpp"
 
-// Ops on signals (..., C, L), images (..., C, H, W) and volumes (..., C, D, H, W). Convolution and pooling take f32 or
-// f64, and leave hidden terms out.
+/// @file
+/// Ops on signals (..., C, L), images (..., C, H, W) and volumes (..., C, D, H, W). Convolution and pooling take f32 or
+/// f64, and leave hidden terms out.
 namespace lacuna {
 
 /// One number for every spatial axis, or one for each: `2` or `{2, 1}`.
 class PerAxis {
  public:
   PerAxis() = default;
+  /// From the numbers, implicitly.
   template <Integer... T> PerAxis(T... numbers) : numbers_{static_cast<std::int64_t>(numbers)...} {}
   PerAxis(Dims numbers) : numbers_(std::move(numbers)) {}
 
@@ -27,18 +29,21 @@ class PerAxis {
 /// ends. That is `{top, left, bottom, right}` for an image and `{before, after}` for a signal.
 class Padding {
  public:
+  /// How the cells are found. With `given`, they are the numbers that were passed.
   enum Rule : std::uint8_t {
     given,
     same,        ///< As few as give ceil(extent / stride) outputs, with an odd cell at the end, as in TensorFlow.
     same_lower,  ///< As `same`, with the odd cell at the start.
   };
 
+  /// From numbers of cells, or from a rule such as `Padding::same`, implicitly.
   template <Integer... T> Padding(T... cells) : cells_{static_cast<std::int64_t>(cells)...} {}
   Padding(Dims cells) : cells_(std::move(cells)) {}
   Padding(Rule rule) : rule_(rule) {}
 
   /// The numbers as they were given.
   const Dims& cells() const { return cells_; }
+  /// `given`, unless it was made from a rule.
   Rule rule() const { return rule_; }
 
  private:
@@ -59,12 +64,17 @@ enum class ValidWhere : std::uint8_t {
   fits,
 };
 
+/// Options for `conv1d`, `conv2d` and `conv3d`.
 struct ConvOptions {
+  /// The step between windows.
   PerAxis stride = 1;
+  /// Zeros added to the borders of the input.
   Padding padding = 0;
+  /// The step between a window's entries.
   PerAxis dilation = 1;
   /// Channels are cut into this many groups, and each group of outputs sees one group of inputs.
   std::int64_t groups = 1;
+  /// Which outputs of a Masked are valid.
   ValidWhere valid_where = ValidWhere::centre;
 };
 
@@ -82,10 +92,13 @@ Masked conv3d(const Masked& x, const Var& weight, const Var& bias = {}, const Co
 
 /// The settings of the convolution that is transposed.
 struct ConvTransposeOptions {
+  /// The step in the output between the windows of neighbouring inputs.
   PerAxis stride = 1;
   /// Cells cut from the output. With `same`, the output is `stride` times as large as the input.
   Padding padding = 0;
+  /// The step between a window's entries.
   PerAxis dilation = 1;
+  /// As in `ConvOptions`.
   std::int64_t groups = 1;
   /// Cells added to the end of each axis of the output. It does not go with `same`.
   PerAxis output_padding = 0;
@@ -108,15 +121,19 @@ Var conv_transpose3d(const Var& x, const Var& weight, const Var& bias = {}, cons
 Masked conv_transpose3d(const Masked& x, const Var& weight, const Var& bias = {},
                         const ConvTransposeOptions& options = {});
 
+/// Options for the max and average pools.
 struct PoolOptions {
   /// The window's size, if none is given.
   PerAxis stride = {};
+  /// Added to the borders of the input.
   Padding padding = 0;
+  /// The step between a window's entries.
   PerAxis dilation = 1;
   /// Keep a last window that overhangs the padded input, if it starts before the input ends.
   bool ceil_mode = false;
   /// Count padding as zeros in an average. An overhang never counts.
   bool count_padding = false;
+  /// Which outputs of a Masked are valid.
   ValidWhere valid_where = ValidWhere::centre;
 };
 
@@ -151,7 +168,9 @@ enum class Interpolation : std::uint8_t {
   cubic,   ///< From four, by Keys's kernel with PyTorch's constant. It may overshoot.
 };
 
+/// Options for `upsample1d` and `upsample2d`.
 struct UpsampleOptions {
+  /// How a value between cells is found.
   Interpolation interpolation = Interpolation::nearest;
 };
 

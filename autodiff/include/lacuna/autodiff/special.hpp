@@ -2,8 +2,9 @@
 
 #include "lacuna/autodiff/detail/map.hpp"
 
-// Special functions of floating-point values, with derivatives of any order. They are element-wise ops, and take
-// numbers and masks as those do. Outside its domain, each gives NaN.
+/// @file
+/// Special functions of floating-point values, with derivatives of any order. They are element-wise ops, and take
+/// numbers and masks as those do. Outside its domain, each gives NaN.
 namespace lacuna {
 namespace detail {
 /// n, if `polygamma` takes it.

@@ -3,12 +3,16 @@
 #include "lacuna/autodiff/elementwise.hpp"
 #include "lacuna/autodiff/reductions.hpp"
 
-// Statistics, norms and distances. Axes, options and hidden terms are treated as in reductions.hpp. Two operands
-// broadcast, and a term counts where both are valid. Norms, distances, `stddev` and `angle` have gradient 0 at 0.
+/// @file
+/// Statistics, norms and distances. Axes, options and hidden terms are treated as in reductions.hpp. Two operands
+/// broadcast, and a term counts where both are valid. Norms, distances, `stddev` and `angle` have gradient 0 at 0.
 namespace lacuna {
 
+/// Options for `variance`, `stddev` and `moments`.
 struct VarianceOptions {
+  /// Leave the reduced axes in place, with extent 1.
   bool keep_dims = false;
+  /// What becomes of the hidden terms of a Masked.
   Missing missing = Missing::skip;
   /// The divisor is the number of terms less this: 0 for a population, 1 for a sample.
   int correction = 0;
@@ -22,8 +26,11 @@ Masked variance(const Masked& x, const Axes& axes = all_axes, VarianceOptions op
 Var stddev(const Var& x, const Axes& axes = all_axes, VarianceOptions options = {});
 Masked stddev(const Masked& x, const Axes& axes = all_axes, VarianceOptions options = {});
 
+/// What `moments` gives. `X` is Var or Masked.
 template <class X> struct Moments {
+  /// As `mean` gives it.
   X mean;
+  /// As `variance` gives it, in the same shape.
   X variance;
 };
 

@@ -5,17 +5,22 @@
 
 #include "lacuna/autodiff/detail/nested_values.hpp"
 
-// Derivatives of functions. Each works on untracked values and inside NoGrad. A result is tracked if an op's would be,
-// that is, if the arguments or anything that the function captures is tracked; so they nest to any depth. A function
-// that computes a Masked returns its `zero_filled()`.
+/// @file
+/// Derivatives of functions. Each works on untracked values and inside NoGrad. A result is tracked if an op's would be,
+/// that is, if the arguments or anything that the function captures is tracked; so they nest to any depth. A function
+/// that computes a Masked returns its `zero_filled()`.
 namespace lacuna {
 
+/// A function of one Var, as the transforms take it.
 using VarFunction = std::function<Var(const Var&)>;
+/// A function of a list of Vars, as the transforms take it.
 using VarsFunction = std::function<Var(const std::vector<Var>&)>;
 
 /// A function's value and one of its derivatives.
 template <class Derivative> struct Differentiated {
+  /// The function's result.
   Var value;
+  /// A Var, or a list with one for each argument.
   Derivative derivative;
 };
 
@@ -55,6 +60,7 @@ Var hessian(const VarFunction& f, const Var& x);
 Var hvp(const VarFunction& f, const Var& x, const Var& direction);
 std::vector<Var> hvp(const VarsFunction& f, const std::vector<Var>& xs, const std::vector<Var>& directions);
 
+/// Options for `check_gradients`.
 struct GradientCheckOptions {
   /// Check derivatives up to this order.
   int order = 1;

@@ -27,12 +27,16 @@ class Var {
   /// A constant.
   Var(Tensor value) : tensor_(std::move(value)) {}
 
+  /// False for `Var()`, which stands for an absent argument such as a bias.
   bool has_value() const { return tensor_.has_value(); }
   /// Whether a gradient can flow through it.
   bool is_tracked() const { return static_cast<bool>(node_); }
 
+  /// The type of its elements.
   DType dtype() const { return tensor_.dtype(); }
+  /// Its extents. While recording, one may be `any_size`.
   const Shape& shape() const { return tensor_.shape(); }
+  /// The number of axes.
   int rank() const { return tensor_.rank(); }
   /// The number of elements.
   std::int64_t size() const { return tensor_.size(); }
@@ -46,6 +50,7 @@ class Var {
   template <std::convertible_to<Index>... Entries> Var operator()(const Entries&... entries) const {
     return slice(std::array<Index, sizeof...(Entries)>{entries...});
   }
+  /// As `operator()`, for an index that is built at run time.
   Var slice(std::span<const Index> index) const;
 
   // Only a named Var can be assigned, so `x(0) = y` does not compile.
@@ -72,6 +77,7 @@ Var detach(const Var& x);
 /// While one is alive, the results of this thread's ops are not tracked.
 class NoGrad {
  public:
+  /// Turns tracking off. The destructor puts it back as it was.
   NoGrad();
   NoGrad(const NoGrad&) = delete;
   NoGrad& operator=(const NoGrad&) = delete;

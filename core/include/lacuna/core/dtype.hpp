@@ -81,7 +81,9 @@ template <Element T> inline constexpr DType dtype_of = std::get<detail::DTypeRow
 /// The bytes in one element.
 constexpr int size_of(DType dtype) { return detail::traits_of(dtype).size; }
 
+/// Whether it is f32 or f64.
 constexpr bool is_floating(DType dtype) { return detail::traits_of(dtype).kind == detail::DTypeKind::floating; }
+/// Whether it is i32, i64 or u8.
 constexpr bool is_integer(DType dtype) { return detail::traits_of(dtype).kind == detail::DTypeKind::integer; }
 
 /// "f32", "f64", "i32", "i64", "u8" or "bool".
@@ -90,6 +92,7 @@ std::string_view to_string(DType dtype);
 /// A C++ number that has no dtype yet. An integer keeps all of its 64 bits.
 class Scalar {
  public:
+  /// From any C++ number, implicitly.
   template <std::floating_point T> Scalar(T value) : real_(static_cast<double>(value)), floating_(true) {}
   template <std::integral T>
   Scalar(T value) : real_(static_cast<double>(value)), integer_(static_cast<std::int64_t>(value)) {}

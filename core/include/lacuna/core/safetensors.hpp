@@ -13,7 +13,9 @@ using Metadata = std::map<std::string, std::string, std::less<>>;
 
 /// The contents of a safetensors file.
 struct Safetensors {
+  /// By name.
   NamedTensors tensors;
+  /// Empty if the file has none.
   Metadata metadata;
 };
 

@@ -22,10 +22,12 @@ inline constexpr int max_rank = 32;
 class Shape {
  public:
   Shape() = default;
+  /// From the extents, such as `{2, 3}`.
   template <Integer... Extents> Shape(Extents... extents) : Shape(Dims{static_cast<std::int64_t>(extents)...}) {}
   explicit Shape(std::span<const std::int64_t> extents) : Shape(Dims(extents)) {}
   Shape(Dims extents);
 
+  /// The number of axes.
   int rank() const { return dims_.size(); }
 
   /// False if an extent is `any_size`.
@@ -47,6 +49,7 @@ class Shape {
   /// All extents as they stand, `any_size` included.
   const Dims& dims() const { return dims_; }
 
+  /// Whether the extents are the same. `any_size` equals only itself.
   friend bool operator==(const Shape& a, const Shape& b) { return a.dims_ == b.dims_; }
 
  private:

@@ -41,7 +41,9 @@ class Tensor {
 
   /// Elements that are not initialised, to be written through `mutable_ref`.
   static Tensor empty(const Shape& shape, DType dtype = DType::f32);
+  /// Zeros in `shape`.
   static Tensor zeros(const Shape& shape, DType dtype = DType::f32);
+  /// `value` repeated to `shape`. Throws if the dtype is not floating and cannot hold it exactly.
   static Tensor full(const Shape& shape, Scalar value, DType dtype = DType::f32);
 
   /// A copy of row-major values, whose count must be the shape's.
@@ -60,14 +62,19 @@ class Tensor {
   /// The caller's elements, not copied and never written. They must stay as they are while any result refers to them.
   static Tensor borrow(const TensorView& view);
 
+  /// False for `Tensor()`.
   bool has_value() const { return static_cast<bool>(header_); }
+  /// The type of its elements.
   DType dtype() const { return view().dtype(); }
+  /// Its extents.
   const Shape& shape() const { return view().shape(); }
+  /// The number of axes.
   int rank() const { return view().rank(); }
   /// The number of elements.
   std::int64_t size() const { return view().size(); }
   /// The step along each axis, in elements.
   const Dims& strides() const { return view().strides(); }
+  /// Whether the elements lie in row-major order with no gaps.
   bool is_contiguous() const { return view().is_contiguous(); }
 
   /// The first element; the others lie at `strides()` from it. Throws unless `T` is the dtype's type.
@@ -95,6 +102,7 @@ class Tensor {
   template <std::convertible_to<Index>... Entries> Tensor operator()(const Entries&... entries) const {
     return slice(std::array<Index, sizeof...(Entries)>{entries...});
   }
+  /// As `operator()`, for an index that is built at run time.
   Tensor slice(std::span<const Index> index) const;
   /// The same elements in another shape, where one extent may be -1. A view if the strides allow, else a copy.
   Tensor reshape(const Dims& extents) const;
@@ -110,6 +118,7 @@ class Tensor {
     if (!header_) throw_no_value();
     return header_->ref;
   }
+  /// The same as `view`.
   operator const TensorView&() const { return view(); }
 
   /// A contiguous, writable view. It first copies the elements if they are shared, borrowed or strided. Finish

@@ -22,8 +22,11 @@ class TensorView {
   TensorView(const T* data, const Shape& shape, const Dims& strides)
       : TensorView(data, dtype_of<T>, detail::Layout(shape, strides, 0)) {}
 
+  /// The type of its elements.
   DType dtype() const { return dtype_; }
+  /// Its extents.
   const Shape& shape() const { return layout_.shape(); }
+  /// The number of axes.
   int rank() const { return shape().rank(); }
   /// The number of elements.
   std::int64_t size() const { return shape().size(); }
@@ -42,6 +45,7 @@ class TensorView {
 
   /// A part of the same memory, indexed as in NumPy.
   TensorView slice(std::span<const Index> index) const;
+  /// The same, with the index written out: `view(0, Slice{1, -1})`.
   template <std::convertible_to<Index>... Entries> TensorView operator()(const Entries&... entries) const {
     return slice(std::array<Index, sizeof...(Entries)>{entries...});
   }
@@ -74,10 +78,14 @@ class TensorRef : public TensorView {
   /// Over a caller's elements, with one stride for each axis, counted in elements.
   template <Element T> TensorRef(T* data, const Shape& shape, const Dims& strides) : TensorView(data, shape, strides) {}
 
+  /// The address of the first element, to write through.
   std::byte* bytes() const { return const_cast<std::byte*>(TensorView::bytes()); }
+  /// The first element, to write through. Throws unless `T` is the dtype's type.
   template <Element T> T* data() const { return const_cast<T*>(TensorView::data<T>()); }
 
+  /// A writable part of the same memory, indexed as in NumPy.
   TensorRef slice(std::span<const Index> index) const { return TensorRef(TensorView::slice(index)); }
+  /// The same, with the index written out: `ref(0, Slice{1, -1})`.
   template <std::convertible_to<Index>... Entries> TensorRef operator()(const Entries&... entries) const {
     return slice(std::array<Index, sizeof...(Entries)>{entries...});
   }

@@ -23,7 +23,9 @@ class Schema {
  public:
   /// A text column, and the labels that its codes count.
   struct Text {
+    /// The column's name.
     std::string name;
+    /// Code i stands for label i.
     std::vector<std::string> labels;
   };
 
@@ -32,6 +34,7 @@ class Schema {
 
   /// The names of the numeric columns.
   const std::vector<std::string>& columns() const;
+  /// The text columns, with their labels.
   const std::vector<Text>& text_columns() const;
   /// All but `text_columns`, `last_line`, `limits`, `on_warning` and `like`.
   const CsvOptions& options() const;
@@ -43,6 +46,7 @@ class Schema {
 
 /// Something about a table that was read all the same, and that its user should know.
 struct CsvWarning {
+  /// The name of the column that it is about.
   std::string column;
   /// How many of its cells are concerned.
   std::int64_t cells = 0;
@@ -52,6 +56,7 @@ struct CsvWarning {
 
 /// A column to read as times.
 struct TimeFormat {
+  /// Its name.
   std::string column;
   /// A second column, with the time of day. Its cell is joined to the first by a space.
   std::string clock = {};
@@ -85,6 +90,7 @@ struct CsvOptions {
   std::optional<std::int64_t> header_line = std::nullopt;
   /// The first and last lines of data, which leave out a row of units or of totals.
   std::optional<std::int64_t> first_line = std::nullopt;
+  /// See `first_line`.
   std::optional<std::int64_t> last_line = std::nullopt;
   /// Whether an empty row before the last of the data is a row of missing cells. Unset, it is skipped, except in a
   /// table of one column, where it is an error.
@@ -92,6 +98,7 @@ struct CsvOptions {
   /// Lets rows differ in length. The cells that a row lacks are missing.
   bool ragged_rows = false;
 
+  /// The most that is accepted from the file.
   Limits limits = {};
 
   /// Words such as "NA" that are labels in a text column. Among numbers they are still gaps.
@@ -114,7 +121,9 @@ struct CsvOptions {
   bool escaped_text = false;
 };
 
+/// A column of a Table that is not numbers or times.
 struct TextColumn {
+  /// The column's name.
   std::string name;
   /// With `categories`: the distinct texts, sorted by their bytes. With `like`, they are the schema's.
   std::vector<std::string> labels;
@@ -122,17 +131,21 @@ struct TextColumn {
   Masked codes;
 };
 
+/// A column of a Table that `CsvOptions::times` asked for.
 struct TimeColumn {
+  /// The column's name.
   std::string name;
   /// i64 [rows], since the start of 1970 in UTC, hidden where a time is missing. A time without an offset is in UTC.
   Masked microseconds;
 };
 
+/// What `load_csv` gives: columns of numbers, of text and of times, all with the same rows.
 struct Table {
   /// The numeric columns, [rows, columns], hidden where a cell is missing.
   Masked values;
   /// Their names. One that the file does not name is called such as "column 3".
   std::vector<std::string> columns;
+  /// The columns of text. They have codes only with `CsvOptions::categories`.
   std::vector<TextColumn> text_columns;
   /// In the order of `CsvOptions::times`.
   std::vector<TimeColumn> time_columns = {};

@@ -13,6 +13,7 @@ namespace lacuna::interop {
 
 /// A named run of a pose's points, such as a hand.
 struct PoseComponent {
+  /// As the file gives it.
   std::string name;
   /// A letter for each coordinate and one for the confidence, such as "XYZC".
   std::string format;
@@ -26,15 +27,20 @@ struct Pose {
   Masked points;
   /// f32 [frames, people, points]. It can exceed 1.
   Tensor confidence;
+  /// One for each point, over all components.
   std::vector<std::string> point_names;
   /// i64 [limbs, 2]: the two points that each limb joins, counted over all components.
   Tensor limbs;
+  /// The runs into which the points are divided, in order.
   std::vector<PoseComponent> components;
 
+  /// Frames in a second.
   float fps = 0;
   /// The size of the picture in which the points were found.
   int width = 0;
+  /// See `width`.
   int height = 0;
+  /// See `width`.
   int depth = 0;
   /// By a component's name, the integers [colours, 3] with which viewers draw it: red, green and blue from 0 to 255.
   NamedTensors colors = {};
@@ -51,8 +57,9 @@ void save_pose(const std::filesystem::path& path, const Pose& pose);
 /// The position of a component's point along the axis of points.
 std::int64_t find_point(const Pose& pose, std::string_view component, std::string_view name);
 
-// The functions of <lacuna/autodiff/keypoints.hpp>, for a whole pose. Confidences follow their points, and are 0 where
-// those are hidden. The picture's size stays as it is.
+/// @file
+/// Pose files, and the functions of `<lacuna/autodiff/keypoints.hpp>` for a whole pose. In those, confidences follow
+/// their points, and are 0 where the points are hidden. The picture's size stays as it is.
 
 /// By the averages over all frames and people. It is an error if the two points are never both valid and apart.
 Pose normalize_points(const Pose& pose, std::int64_t first, std::int64_t second, NormalizePointsOptions options = {});

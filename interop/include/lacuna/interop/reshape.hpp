@@ -5,12 +5,14 @@
 
 #include "lacuna/interop/csv.hpp"
 
-// Tables in other shapes. A text column that these name must have been read with `categories`.
+/// @file
+/// Tables in other shapes. A text column that these name must have been read with `categories`.
 namespace lacuna::interop {
 
 /// What `pivot` does with rows of the same keys and variable. All but `error` pass over hidden values.
 enum class Duplicates : std::uint8_t { error, first, last, mean, sum, min, max };
 
+/// Options for `pivot`.
 struct PivotOptions {
   /// The columns that together name a row of the result, such as an id and a time.
   std::vector<std::string> keys = {};
@@ -18,6 +20,7 @@ struct PivotOptions {
   std::string variable = "variable";
   /// The numeric column of the measurements.
   std::string value = "value";
+  /// What becomes of rows with the same keys and variable.
   Duplicates duplicates = Duplicates::error;
   /// Leaves out the rows whose key or variable is hidden, which are otherwise an error.
   bool skip_missing_keys = false;
@@ -30,6 +33,7 @@ struct PivotOptions {
 /// out.
 Table pivot(const Table& table, const PivotOptions& options);
 
+/// Options for `group_rows`.
 struct GroupOptions {
   /// The column whose values name the groups. Empty, all rows are one group.
   std::string by = {};
@@ -55,6 +59,7 @@ struct Groups {
   Masked rows;
 };
 
+/// A table's rows as a batch of sequences: one for each group, in the order of time.
 Groups group_rows(const Table& table, const GroupOptions& options = {});
 
 }  // namespace lacuna::interop

@@ -14,6 +14,7 @@ struct BatchRequest {
   std::int64_t index;  ///< The batch within that pass, from 0.
   /// The part of the batch to give. They are 0 and 1 unless the source is `sharded` and there are several ranks.
   int shard;
+  /// How many parts the batch has.
   int shards;
   /// For augmentation. It depends on the source's seed and on the numbers above alone, so a resumed run draws alike.
   Rng rng;
@@ -35,6 +36,7 @@ struct BatchSource {
   std::int64_t count;
   /// Gives a batch, with the same columns each time. If it depends on the request alone, training resumes exactly.
   std::function<Dataset(BatchRequest)> read;
+  /// Its seed, and how it is read.
   BatchSourceOptions options = {};
 };
 

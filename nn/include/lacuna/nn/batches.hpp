@@ -82,7 +82,9 @@ class Batches {
   /// For a range-based `for`.
   class Iterator {
    public:
+    /// The batch.
     Dataset operator*() const { return (*batches_)[index_]; }
+    /// Goes on to the next.
     Iterator& operator++() { return ++index_, *this; }
     bool operator==(const Iterator&) const = default;
 
@@ -106,6 +108,7 @@ class Batches {
 
   /// The batches in order.
   Iterator begin() const { return {this, 0}; }
+  /// Past the last batch.
   Iterator end() const { return {this, count_}; }
 
  private:

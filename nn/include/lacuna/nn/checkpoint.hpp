@@ -7,8 +7,9 @@
 #include "lacuna/nn/optimizers.hpp"
 #include "lacuna/nn/store.hpp"
 
-// A checkpoint is one safetensors file, whose format is in docs/reference/checkpoints.md. Those that `fit` writes also hold its
-// position in the data, and these functions read them too.
+/// @file
+/// A checkpoint is one safetensors file, whose format is in docs/reference/checkpoints.md. Those that `fit` writes also
+/// hold its position in the data, and these functions read them too.
 namespace lacuna::nn {
 
 /// Saves every cell of the store and of the optimizer: weights, running statistics, generators, moments, the learning

@@ -3,9 +3,10 @@
 #include "lacuna/nn/decoding.hpp"
 #include "lacuna/nn/losses.hpp"
 
-// Connectionist temporal classification (Graves et al., 2006). A path has one class for each frame, and spells the
-// labels that are left once its runs are merged and its blanks dropped. Logits may be log-probabilities already.
-// A frame is hidden if all of its logits are, and is passed over. Any other hidden logit is a class that cannot occur.
+/// @file
+/// Connectionist temporal classification (Graves et al., 2006). A path has one class for each frame, and spells the
+/// labels that are left once its runs are merged and its blanks dropped. Logits may be log-probabilities already.
+/// A frame is hidden if all of its logits are, and is passed over. Any other hidden logit is a class that cannot occur.
 namespace lacuna::nn {
 
 /// What `ctc_loss` does with a sample whose labels no path spells. Each label needs a frame, and so does a blank

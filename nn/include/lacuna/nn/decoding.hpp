@@ -7,8 +7,9 @@
 
 #include "lacuna/autodiff/random.hpp"
 
-// Writing a sequence with a model that predicts each token from those before it. A decoder feeds the model a prompt of
-// at least one token, and then each token that it chooses but the last. No gradient is tracked.
+/// @file
+/// Writing a sequence with a model that predicts each token from those before it. A decoder feeds the model a prompt of
+/// at least one token, and then each token that it chooses but the last. No gradient is tracked.
 namespace lacuna::nn {
 
 /// A model on one stream: it is fed a token, and gives the logits [vocabulary] of the next, with any leading axes of

@@ -10,7 +10,8 @@ namespace lacuna::nn {
 /// name, so adding a layer changes no other layer's weights.
 using Initializer = std::function<Var(Rng& rng, const Shape& shape, DType dtype)>;
 
-// A weight is [out, in, window...]. Its fan-in is in * window and its fan-out is out * window.
+/// @file
+/// A weight is [out, in, window...]. Its fan-in is in * window and its fan-out is out * window.
 namespace init {
 
 /// `value` everywhere.

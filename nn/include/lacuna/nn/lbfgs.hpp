@@ -14,9 +14,9 @@ struct LbfgsOptions {
   int max_iterations = 100;
   /// How many past steps shape the next. Each holds two f64 copies of the parameters.
   int history = 10;
-  /// It has converged when no element of the gradient is larger than this,
+  /// It has converged when no element of the gradient is larger than this.
   double gradient_tolerance = 1e-7;
-  /// or when a step lowers the loss by no more than this share of it.
+  /// It has also converged when a step lowers the loss by no more than this share of it.
   double loss_tolerance = 1e-10;
   /// Take steps of this length, as PyTorch does by default, and not one that meets the strong Wolfe conditions.
   std::optional<double> fixed_step = std::nullopt;

@@ -2,9 +2,10 @@
 
 #include "lacuna/nn/loss.hpp"
 
-// A loss has one term for each entry of its inputs or, where it says so, for each row along the last axis. A term is
-// valid where all its inputs are. Predictions and targets have the same shape: they do not broadcast, because [n, 1]
-// against [n] is nearly always a mistake.
+/// @file
+/// A loss has one term for each entry of its inputs or, where it says so, for each row along the last axis. A term is
+/// valid where all its inputs are. Predictions and targets have the same shape: they do not broadcast, because [n, 1]
+/// against [n] is nearly always a mistake.
 namespace lacuna::nn {
 
 /// A parameter that takes a plain value or a Masked.

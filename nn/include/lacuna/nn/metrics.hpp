@@ -5,15 +5,15 @@
 
 #include "lacuna/autodiff/masked.hpp"
 
-// Scores of a classifier, with scikit-learn's definitions. None is a mean over batches, so each takes the predictions
-// for all the data at once, and is an error inside an objective or a compiled function.
-//
-//   Task         Predictions                                        Labels
-//   Binary       [n] or [n, 1]                                      [n] or [n, 1], 0 or 1
-//   Multi-class  scores [..., classes], or integer classes [n]      [...], a class each
-//   Multi-label  [..., labels]                                      [..., labels], 0 or 1
-//
-// A pair counts if its prediction and its label are both valid. A valid NaN, or a label that is no class, is an error.
+/// @file
+/// Scores of a classifier, with scikit-learn's definitions. None is a mean over batches, so each takes the predictions
+/// for all the data at once, and is an error inside an objective or a compiled function.
+///
+/// - Binary: predictions [n] or [n, 1], and labels [n] or [n, 1] that are 0 or 1.
+/// - Multi-class: scores [..., classes] or integer classes [n], and labels [...] that are a class each.
+/// - Multi-label: predictions [..., labels], and labels [..., labels] that are 0 or 1.
+///
+/// A pair counts if its prediction and its label are both valid. A valid NaN, or a label that is no class, is an error.
 namespace lacuna::nn {
 
 /// How the scores of several classes become one. A class of which no valid pair speaks is left out.

@@ -22,7 +22,8 @@ struct PartUpdate {
 };
 }  // namespace lacuna::detail
 
-// First-order optimizers, with PyTorch's formulas and defaults.
+/// @file
+/// First-order optimizers, with PyTorch's formulas and defaults.
 namespace lacuna::nn {
 
 /// Parameters whose settings differ from the optimizer's.
@@ -171,6 +172,7 @@ struct AdamOptions {
   double learning_rate = 1e-3;  ///< Before the schedule's factor.
   /// How much of the averages of the gradient and of its square each step keeps.
   double beta1 = 0.9;
+  /// As `beta1`, for the average of the square.
   double beta2 = 0.999;
   /// Added to the root that divides the step.
   double epsilon = 1e-8;

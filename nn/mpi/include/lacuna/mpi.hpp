@@ -4,7 +4,8 @@
 
 #include "lacuna/nn/ranks.hpp"
 
-// Data-parallel training on MPI, which is the component lacuna::mpi. See docs/how-to/scaling.md.
+/// @file
+/// Data-parallel training on MPI, which is the component lacuna::mpi. See docs/how-to/scaling.md.
 namespace lacuna::mpi {
 
 /// The processes of a communicator that the host program owns, for `FitOptions::ranks`. It works on a duplicate, so

@@ -4,11 +4,13 @@
 
 namespace lacuna {
 
+/// Options for `insert_spatial` and `fill_spatial_border`.
 struct SpatialOptions {
   /// Leading coordinates that pick the one image to write to, or one channel of it. With none, all are written to.
   Dims image = {};
 };
 
+/// @file
 /// Writes to images (..., C, H, W) in place. A target may be any view whose elements are distinct, and may overlap the
 /// source. A block that does not lie wholly inside its image is an error, and then nothing is written.
 namespace ops {

@@ -6,9 +6,11 @@
 #include "lacuna/nn/layers/normalization.hpp"
 #include "lacuna/nn/layers/sequential.hpp"
 
-// Sequences are [batch, time, width]. Padding is said by a Masked: no query sees a position whose features are all
-// hidden, and a query that is hidden or sees no key has a hidden result. `visible`, if it has a value, is booleans that
-// broadcast to [batch, heads, queries, keys], true where a query may see a key: the opposite of PyTorch's `attn_mask`.
+/// @file
+/// Sequences are [batch, time, width]. Padding is said by a Masked: no query sees a position whose features are all
+/// hidden, and a query that is hidden or sees no key has a hidden result. `visible`, if it has a value, is booleans
+/// that broadcast to [batch, heads, queries, keys], true where a query may see a key: the opposite of PyTorch's
+/// `attn_mask`.
 namespace lacuna::nn {
 
 class KeyValueCache;
@@ -126,8 +128,14 @@ struct TransformerBlock {
   Masked operator()(const Masked& x, KeyValueCache& cache) const;
 
   MultiheadAttention self_attn;  ///< The first part.
-  Linear linear1, linear2;       ///< The feed-forward part.
-  LayerNorm norm1, norm2;        ///< One for each part.
+  /// @{
+  /// The feed-forward part.
+  Linear linear1, linear2;
+  /// @}
+  /// @{
+  /// One for each part.
+  LayerNorm norm1, norm2;
+  /// @}
 
  private:
   template <class X> X transform(const X& x, OptionalMode mode, const Var& visible, KeyValueCache* cache) const;

@@ -66,13 +66,15 @@ using Conv1d = Conv<1>;  ///< On (..., C, L).
 using Conv2d = Conv<2>;  ///< On (..., C, H, W).
 using Conv3d = Conv<3>;  ///< On (..., C, D, H, W).
 
-// The largest or the mean of each window's valid entries, made as `MaxPool2d(window, PoolOptions)`. Unlike PyTorch's, a
-// mean counts padding only if asked to.
-using MaxPool1d = detail::Pool<detail::Pooling::max, 1>;      ///< On (..., C, L).
-using MaxPool2d = detail::Pool<detail::Pooling::max, 2>;      ///< On (..., C, H, W).
-using MaxPool3d = detail::Pool<detail::Pooling::max, 3>;      ///< On (..., C, D, H, W).
-using AvgPool1d = detail::Pool<detail::Pooling::average, 1>;  ///< On (..., C, L).
-using AvgPool2d = detail::Pool<detail::Pooling::average, 2>;  ///< On (..., C, H, W).
-using AvgPool3d = detail::Pool<detail::Pooling::average, 3>;  ///< On (..., C, D, H, W).
+/// @{
+/// The largest or the mean of each window's valid entries in (..., C, L), (..., C, H, W) or (..., C, D, H, W), made as
+/// `MaxPool2d(window, PoolOptions)`. Unlike PyTorch's, a mean counts padding only if asked to.
+using MaxPool1d = detail::Pool<detail::Pooling::max, 1>;
+using MaxPool2d = detail::Pool<detail::Pooling::max, 2>;
+using MaxPool3d = detail::Pool<detail::Pooling::max, 3>;
+using AvgPool1d = detail::Pool<detail::Pooling::average, 1>;
+using AvgPool2d = detail::Pool<detail::Pooling::average, 2>;
+using AvgPool3d = detail::Pool<detail::Pooling::average, 3>;
+/// @}
 
 }  // namespace lacuna::nn

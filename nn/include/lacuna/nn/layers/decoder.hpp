@@ -25,8 +25,14 @@ struct DecoderBlock {
 
   MultiheadAttention self_attn;       ///< The first part.
   MultiheadAttention multihead_attn;  ///< The second, which reads the memory.
-  Linear linear1, linear2;            ///< The feed-forward part.
-  LayerNorm norm1, norm2, norm3;      ///< One for each part.
+  /// @{
+  /// The feed-forward part.
+  Linear linear1, linear2;
+  /// @}
+  /// @{
+  /// One for each part.
+  LayerNorm norm1, norm2, norm3;
+  /// @}
 
  private:
   template <class X> X decode(const X& x, const X& memory, OptionalMode mode, KeyValueCache* cache) const;

@@ -5,7 +5,8 @@
 #include "lacuna/nn/mode.hpp"
 #include "lacuna/nn/store.hpp"
 
-// Norms take their statistics over valid entries alone, and leave the mask unchanged.
+/// @file
+/// Norms take their statistics over valid entries alone, and leave the mask unchanged.
 namespace lacuna::nn {
 
 /// Options for `LayerNorm`.
@@ -14,6 +15,7 @@ struct LayerNormOptions {
   double epsilon = 1e-5;
   /// Whether there is a weight and, unless `bias` is false, a bias.
   bool affine = true;
+  /// Whether there is a bias, if `affine` is true.
   bool bias = true;
 };
 

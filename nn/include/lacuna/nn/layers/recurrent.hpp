@@ -6,12 +6,13 @@
 #include "lacuna/autodiff/neural.hpp"
 #include "lacuna/nn/layers/dropout.hpp"
 
-// Recurrent layers take x [batch, time, features] and give [batch, time, directions * width]. A step is hidden if all
-// of its features are. It carries the state through, so padding and gaps leave no trace, and its output is hidden.
-// States are [layers * directions, batch, width], with each layer's forward direction first.
-//
-// `step` runs one step of a layer that is not bidirectional, on x [batch, features]. It gives the next state and the
-// output [batch, width], as the body of a `scan` does.
+/// @file
+/// Recurrent layers take x [batch, time, features] and give [batch, time, directions * width]. A step is hidden if all
+/// of its features are. It carries the state through, so padding and gaps leave no trace, and its output is hidden.
+/// States are [layers * directions, batch, width], with each layer's forward direction first.
+///
+/// `step` runs one step of a layer that is not bidirectional, on x [batch, features]. It gives the next state and the
+/// output [batch, width], as the body of a `scan` does.
 namespace lacuna::nn {
 
 /// Options for `Gru` and `Lstm`.
