@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(lacuna VERSION 1.0.0 DESCRIPTION "Reverse-mode autodiff for data with gaps" LANGUAGES CXX)
+project(lacuna VERSION 1.1.0 DESCRIPTION "Reverse-mode autodiff for data with gaps" LANGUAGES CXX)
 
 include(cmake/options.cmake)
 include(GNUInstallDirs)

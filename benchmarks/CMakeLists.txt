@@ -1,5 +1,5 @@
-lacuna_add_program(lacuna_bench SOURCES lacuna_bench.cpp LIBRARIES lacuna::lacuna)
-lacuna_add_program(lacuna_science SOURCES lacuna_science.cpp LIBRARIES lacuna::lacuna)
+lacuna_add_program(lacuna_bench SOURCES lacuna_bench.cpp LIBRARIES lacuna::lacuna hwy::hwy)
+lacuna_add_program(lacuna_science SOURCES lacuna_science.cpp LIBRARIES lacuna::lacuna hwy::hwy)
 lacuna_add_program(plans_bench SOURCES plans.cpp LIBRARIES lacuna::lacuna)
 set_target_properties(lacuna_bench lacuna_science plans_bench PROPERTIES EXCLUDE_FROM_ALL ON)
 

@@ -23,6 +23,14 @@ from fixtures import WORKLOADS, Variant
 HERE = Path(__file__).resolve().parent
 LACUNA = str(HERE.parent / "build/release/bin/lacuna_bench")
 MODES = ("eager", "compiled")
+# What holds each library to AVX2. onnxruntime has no such setting.
+AVX2_ONLY = {
+    "LACUNA_BENCH_AVX2": "1",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
+}
 PEERS = ("libtorch", "jax", "torch", "torch.compile")
 
 Row = dict[str, Result]
@@ -165,6 +173,7 @@ def main() -> int:
     parser.add_argument("--scale", type=int, default=1, help="a factor on the size of the data, in `science`")
     parser.add_argument("--repeats", type=int, default=3, help="turns for each contestant, of which the best counts")
     parser.add_argument("--seed", type=int, default=0, help="the seed of the weights and batches")
+    parser.add_argument("--avx2", action="store_true", help="hold Lacuna, PyTorch and JAX to AVX2")
     parser.add_argument("--json", type=Path, help="also write every figure to this file")
     options = parser.parse_args()
     compare, workloads = comparisons[options.comparison]
@@ -177,6 +186,8 @@ def main() -> int:
     if options.repeats < 1:
         parser.error("--repeats must be at least 1")
 
+    if options.avx2:
+        os.environ.update(AVX2_ONLY)
     table = compare(options)
     if options.json:
         options.json.write_text(json.dumps(table, default=lambda result: None if result.failed else asdict(result)))

@@ -114,6 +114,7 @@ template <class Model> void differentiate(Mode mode, const Fixture& fixture) {
 
 int main(int argc, char** argv) try {
   using namespace lacuna::workloads;
+  lacuna::protocol::limit_instruction_set();
   if (argc != 4) throw Error("usage: lacuna_bench eager|compiled|fit|profile WORKLOAD FIXTURE");
   const auto mode = choose<Mode>(
       {{"eager", Mode::eager}, {"compiled", Mode::compiled}, {"fit", Mode::fit}, {"profile", Mode::profile}}, argv[1]);

@@ -275,6 +275,7 @@ void embedding(const Job& job) {
 }  // namespace
 
 int main(int argc, char** argv) try {
+  lacuna::protocol::limit_instruction_set();
   const bool profiles = argc == 4 && std::string_view(argv[3]) == "profile";
   if (argc != 3 && !profiles) throw Error("usage: lacuna_science WORKLOAD FIXTURE [profile]");
   const auto workload = choose<void (*)(const Job&)>({{"gmm", differentiate<with_gradient<gmm>>},

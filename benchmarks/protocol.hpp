@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <hwy/targets.h>
 
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <cstdlib>
 #include <lacuna/lacuna.hpp>
 #include <map>
 
@@ -16,6 +18,11 @@ using Clock = std::chrono::steady_clock;
 
 inline constexpr int batch_count = 4;
 inline constexpr int checked_steps = 10;
+
+/// Follows `scripts/benchmark --avx2`. Call it before any kernel runs.
+inline void limit_instruction_set() {
+  if (std::getenv("LACUNA_BENCH_AVX2") != nullptr) hwy::DisableTargets(HWY_AVX3);
+}
 
 struct Fixture {
   NamedTensors parameters;

@@ -9,6 +9,7 @@
 #include <optional>
 #include <sstream>
 #include <string>
+#include <thread>
 
 namespace lacuna::detail {
 namespace {
@@ -75,10 +76,18 @@ CpuQuota cpu_quota(const std::filesystem::path& root) {
   return quota;
 }
 
-int usable_cores() {
-  std::array<cpu_set_t, 8> allowed{};  // Linux has at most 8,192 cores, and one set holds 1,024.
-  sched_getaffinity(0, sizeof allowed, allowed.data());
-  return std::clamp(CPU_COUNT_S(sizeof allowed, allowed.data()), 1, cpu_quota().cores);
+CoreSet allowed_cores() {
+  CoreSet cores;
+#ifdef __linux__
+  std::array<cpu_set_t, CoreSet().size() / CPU_SETSIZE> sets{};
+  sched_getaffinity(0, sizeof sets, sets.data());
+  for (std::size_t core = 0; core < cores.size(); ++core) cores[core] = CPU_ISSET_S(core, sizeof sets, sets.data());
+#else
+  cores = ~(~cores << std::thread::hardware_concurrency());
+#endif
+  return cores;
 }
+
+int usable_cores() { return std::clamp(static_cast<int>(allowed_cores().count()), 1, cpu_quota().cores); }
 
 }  // namespace lacuna::detail

@@ -73,11 +73,13 @@ struct CacheCloser {
 void system_free(void* block) { ::operator delete (block, std::align_val_t{storage_alignment}); }
 
 // A pass over megabytes of small pages spends much of its time in translating addresses.
-void* in_huge_pages(void* block, std::size_t bytes) {
+void* in_huge_pages(void* block, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
   constexpr std::size_t huge_page = std::size_t{2} << 20;
   void* first = block;
   if (std::align(huge_page, huge_page, first, bytes) != nullptr)
     madvise(first, bytes - bytes % huge_page, MADV_HUGEPAGE);
+#endif
   return block;
 }
 

@@ -35,6 +35,24 @@ void pause_core() {
 #endif
 }
 
+// A thread's rounding and flushing. Where the C library has C23's calls, they skip the slow rest of the environment.
+class FloatMode {
+ public:
+#ifdef FE_DFL_MODE
+  void read() { fegetmode(&mode_); }
+  void apply() const { fesetmode(&mode_); }
+
+ private:
+  femode_t mode_{};
+#else
+  void read() { std::fegetenv(&mode_); }
+  void apply() const { std::fesetenv(&mode_); }
+
+ private:
+  std::fenv_t mode_{};
+#endif
+};
+
 // One thread rings, and one other waits. It is not rung again before that ring has been claimed.
 class Bell {
  public:
@@ -124,7 +142,7 @@ struct Worker {
     role = {.team = nullptr, .is_worker = true, .works_alone = true};
     blocks.store(&own_block_cache(), std::memory_order_release);
     for (assigned.await(selfish_spin_time); share.function != nullptr; assigned.await(selfish_spin_time)) {
-      fesetmode(&mode);
+      mode.apply();
       failure = share.run();
       finished.ring();
     }
@@ -150,7 +168,7 @@ struct Worker {
   // Each direction has a cache line to itself, which brings the news along with the bell.
   alignas(cache_line) Bell assigned;
   Share share;
-  femode_t mode{};  // The caller's rounding and flushing, or bits would depend on who computed them.
+  FloatMode mode;  // The caller's, or bits would depend on who computed them.
   alignas(cache_line) Bell finished;
   std::exception_ptr failure;
   std::atomic<BlockCache*> blocks = nullptr;
@@ -181,8 +199,8 @@ class Team {
     const auto share_of = [&](std::int64_t thread) {
       return Share{function, body, count * thread / threads, count * (thread + 1) / threads};
     };
-    femode_t mode{};
-    fegetmode(&mode);
+    FloatMode mode;
+    mode.read();
     for (std::int64_t thread = 1; thread < threads; ++thread) {
       Worker& worker = *workers_[thread - 1];
       worker.share = share_of(thread);

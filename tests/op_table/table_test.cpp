@@ -19,7 +19,7 @@ TEST_CASE("a view gives what its copy does") { check_each(all_rows(), check_view
 TEST_CASE("an empty batch goes forward and backward") { check_each(all_rows(), check_empty_batch); }
 TEST_CASE("hidden entries change no bit") { check_each(all_rows(), check_hidden_entries); }
 TEST_CASE("a fused op agrees with its composed form") { check_each(all_rows(), check_fused_ops); }
-TEST_CASE("an op that may run in bands gives the same bits row by row") { check_each(all_rows(), check_row_by_row); }
+TEST_CASE("an op that may run in blocks gives the same bits row by row") { check_each(all_rows(), check_row_by_row); }
 TEST_CASE("finite results raise no alarm") { check_each(all_rows(), check_no_false_alarm); }
 TEST_CASE("a compiled row gives the eager results") { check_each(all_rows(), check_compiled); }
 TEST_CASE("a saved Graph gives the eager results at any batch size") { check_each(all_rows(), check_saved_graph); }

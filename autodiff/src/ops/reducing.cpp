@@ -385,10 +385,10 @@ Masked cumsum(const Masked& x, const Axes& axis, CumsumOptions options) {
   return detail::run_over_valid("cumsum", x, axis, 0,
                                 [&](const Var& terms, const Integers& along) { return cumsum(terms, along, options); });
 }
-Var cumprod(const Var& x, const Axes& axis, CumprodOptions options) {
+Var cumprod(const Var& x, const Axes& axis, CumsumOptions options) {
   return over_axes<detail::Cumulation>(detail::cumprod_op, detail::terms_of(x, options.dtype), axis, options.reverse);
 }
-Masked cumprod(const Masked& x, const Axes& axis, CumprodOptions options) {
+Masked cumprod(const Masked& x, const Axes& axis, CumsumOptions options) {
   return detail::run_over_valid(
       "cumprod", x, axis, 1, [&](const Var& terms, const Integers& along) { return cumprod(terms, along, options); });
 }

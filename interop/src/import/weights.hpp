@@ -2,8 +2,8 @@
 
 #include "interop/src/import/converter.hpp"
 
-// Neither format says which constants were trained, so that is read from how each is used. docs/how-to/models.md states the
-// rules for users.
+// Neither format says which constants were trained, so that is read from how each is used. docs/how-to/fine-tuning.md
+// states the rules for users.
 namespace lacuna::interop::importing {
 
 enum class Keeping : std::uint8_t { constant, state, parameter };

@@ -191,15 +191,15 @@ Var onnx_resize(const Node& node) {
 
 Var onnx_grid_sample(const Node& node) {
   const std::string_view padding = node.text("padding_mode", "zeros");
-  const Outside outside = padding == "zeros"    ? Outside::zeros
-                          : padding == "border" ? Outside::border
-                                                : Outside::reflection;
+  const GridPadding outside = padding == "zeros"    ? GridPadding::zeros
+                              : padding == "border" ? GridPadding::border
+                                                    : GridPadding::reflection;
   const GridSampleOptions options{interpolation_of(node, "linear"), outside, node.flag("align_corners")};
   const Var& x = node.floating(0);
   const Var grid = cast(node.floating(1), x.dtype());
   // ONNX rounds a point before it mirrors it, and PyTorch after, which gives a tie to another cell.
   const bool rounds_first =
-      options.interpolation == Interpolation::nearest && outside == Outside::reflection && !options.align_corners;
+      options.interpolation == Interpolation::nearest && outside == GridPadding::reflection && !options.align_corners;
   return grid_sample(x, rounds_first && x.rank() > 2 ? at_centres(grid, x) : grid, options);
 }
 

@@ -1,5 +1,3 @@
-#include <sched.h>
-
 #include <algorithm>
 #include <vector>
 
@@ -12,15 +10,14 @@ namespace lacuna::mpi {
 namespace {
 
 struct Allowance {
-  cpu_set_t cores;
+  detail::CoreSet cores;
   detail::CpuQuota quota;
 };
 
 // mpirun lets the ranks on one socket all use all of it, and those in one container all of its quota. With a thread for
 // each core in each, they would mostly wait.
 void share_cores() {
-  Allowance own{{}, detail::cpu_quota()};
-  sched_getaffinity(0, sizeof own.cores, &own.cores);
+  Allowance own{detail::allowed_cores(), detail::cpu_quota()};
   MPI_Comm host = MPI_COMM_NULL;
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
   int count = 0;
@@ -32,12 +29,11 @@ void share_cores() {
   if (detail::thread_count_is_chosen()) return;
   int on_cores = 0;
   int on_quota = 0;
-  for (Allowance& other : neighbours) {
-    CPU_AND(&other.cores, &other.cores, &own.cores);
-    on_cores += CPU_COUNT(&other.cores) > 0 ? 1 : 0;
+  for (const Allowance& other : neighbours) {
+    on_cores += (other.cores & own.cores).any() ? 1 : 0;
     on_quota += other.quota.group == own.quota.group ? 1 : 0;
   }
-  const int share = std::min(CPU_COUNT(&own.cores) / std::max(on_cores, 1), own.quota.cores / on_quota);
+  const int share = std::min(static_cast<int>(own.cores.count()) / std::max(on_cores, 1), own.quota.cores / on_quota);
   set_num_threads(std::clamp(share, 1, num_threads()));
 }
 

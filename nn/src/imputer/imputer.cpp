@@ -106,7 +106,7 @@ Imputer Imputer::fit(const ImputerRows& rows, const ImputerOptions& options) {
   return Imputer(with_context("Imputer::fit", [&] { return detail::fit_imputer(Given(rows), options); }));
 }
 
-Imputation Imputer::operator()(const ImputerRows& rows, ImputeOptions options) const {
+Imputation Imputer::operator()(const ImputerRows& rows, ImputationOptions options) const {
   return with_context("Imputer", [&]() -> Imputation {
     if (!(options.coverage >= 0.01 && options.coverage <= 0.99)) {
       detail::fail("the coverage must be from 0.01 to 0.99, not {}", options.coverage);

@@ -14,9 +14,9 @@
 HWY_BEFORE_NAMESPACE();
 namespace lacuna::kernels::HWY_NAMESPACE {
 
-// A tile's accumulators, one row of B and one broadcast of A must fit the registers: 6 x 4 + 4 + 1 of AVX-512's 32,
-// and 6 x 2 + 2 + 1 of AVX2's 16. A narrower tile takes more rows, to keep enough multiply-adds in flight.
-inline constexpr int widest_tile = HWY_TARGET == HWY_AVX3 ? 4 : 2;
+// A tile's accumulators, one row of B and one broadcast of A must fit the registers: 6 x 4 + 4 + 1 of the 32 of AVX-512
+// and NEON, and 6 x 2 + 2 + 1 of AVX2's 16. A narrower tile takes more rows, to keep enough multiply-adds in flight.
+inline constexpr int widest_tile = vector_registers / 8;
 constexpr int tile_rows(int vectors) { return vectors == widest_tile ? 6 : 8; }
 
 // From this many terms on, a tile takes long enough to fetch its part of C from a far cache meanwhile.

@@ -50,7 +50,7 @@ template <class T, Fold Kind> struct FloatingFold {
   static void fold_strip(const T* source, std::int64_t length, std::int64_t stride, std::int64_t width, Strip& out) {
     if (length > longest_run) {
       const std::int64_t half = length / 2;
-      Strip rest;
+      Strip rest{identity(), identity(), identity(), identity()};
       fold_strip(source, half, stride, width, out);
       fold_strip(source + half * stride, length - half, stride, width, rest);
       for (int way = 0; way < ways; ++way) out[way] = combine(out[way], rest[way]);

@@ -26,6 +26,7 @@ template <class V> using Lane = hn::TFromD<hn::DFromV<V>>;
 template <class T> inline constexpr std::int64_t lanes = hn::MaxLanes(Tag<T>());
 
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
+inline constexpr int vector_registers = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 32 : 16;
 inline constexpr bool has_masked_memory = HWY_TARGET == HWY_AVX3;
 
 template <class V> HWY_INLINE V splat(double value) { return hn::Set(hn::DFromV<V>(), static_cast<Lane<V>>(value)); }

@@ -15,9 +15,9 @@ HWY_BEFORE_NAMESPACE();
 namespace lacuna::kernels::HWY_NAMESPACE {
 namespace {
 
-// 8 x 3 + 3 + 1 of AVX-512's 32 registers, and 4 x 3 + 3 + 1 of AVX2's 16. Rows are channels, which tend to come in
+// 8 x 3 + 3 + 1 of 32 registers, and 4 x 3 + 3 + 1 of 16. Rows are channels, which tend to come in
 // eights, and a tall tile makes the most of each vector load, which here is seldom aligned.
-constexpr int tallest_tile = HWY_TARGET == HWY_AVX3 ? 8 : 4;
+constexpr int tallest_tile = vector_registers / 4;
 constexpr int widest_tile = 3;
 
 // The rows from `first` on, of a panel whose n columns reach into the last of `Vectors` vectors.

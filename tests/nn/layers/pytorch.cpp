@@ -326,10 +326,10 @@ TEST_CASE("losses give PyTorch's values and gradients in every reduction") {
 
 Model resized_every_way(S /*scope*/) {
   return [](const auto& x) {
-    std::vector results{resize(x[0], {5, 3}, {.coordinates = Coordinates::asymmetric}), resize(x[0], {5, 3})};
+    std::vector results{resize(x[0], {5, 3}, {.coordinates = ResizeCoordinates::asymmetric}), resize(x[0], {5, 3})};
     for (const Interpolation interpolation : {Interpolation::linear, Interpolation::cubic}) {
       results.push_back(resize(x[0], {5, 3}, {interpolation}));
-      results.push_back(resize(x[0], {5, 3}, {interpolation, Coordinates::align_corners}));
+      results.push_back(resize(x[0], {5, 3}, {interpolation, ResizeCoordinates::align_corners}));
       results.push_back(resize(x[0], {5, 3}, {.interpolation = interpolation, .antialias = true}));
     }
     return results;
@@ -340,7 +340,7 @@ Case grid_case(const std::string& name, const std::vector<Interpolation>& interp
   const Model model = [=]<class X>(const std::vector<X>& x) {
     std::vector<X> results;
     for (const Interpolation interpolation : interpolations) {
-      for (const Outside outside : {Outside::zeros, Outside::border, Outside::reflection}) {
+      for (const GridPadding outside : {GridPadding::zeros, GridPadding::border, GridPadding::reflection}) {
         results.push_back(grid_sample(x[0], x[1], {interpolation, outside, align_corners}));
       }
     }

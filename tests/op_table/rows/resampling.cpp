@@ -27,16 +27,16 @@ Row blocks_row(const std::string& name, DepthOptions options) {
 }
 
 const Rows resampling_rows({
-    resize_row("nearest", {.coordinates = Coordinates::asymmetric}),
-    resize_row("linear", {Interpolation::linear, Coordinates::align_corners}),
+    resize_row("nearest", {.coordinates = ResizeCoordinates::asymmetric}),
+    resize_row("linear", {Interpolation::linear, ResizeCoordinates::align_corners}),
     resize_row("cubic", {Interpolation::cubic}),
     resize_row("linear, antialiased", {.interpolation = Interpolation::linear, .antialias = true}),
     resize_row("cubic, antialiased", {.interpolation = Interpolation::cubic, .antialias = true}),
 
-    grid_row("nearest", {Interpolation::nearest, Outside::reflection}),
+    grid_row("nearest", {Interpolation::nearest, GridPadding::reflection}),
     grid_row("linear", {}),
-    grid_row("linear, reflected", {Interpolation::linear, Outside::reflection, true}),
-    grid_row("cubic", {Interpolation::cubic, Outside::border}),
+    grid_row("linear, reflected", {Interpolation::linear, GridPadding::reflection, true}),
+    grid_row("cubic", {Interpolation::cubic, GridPadding::border}),
 
     blocks_row("cells first", {}),
     blocks_row("channels first", {DepthOrder::channels_first}),

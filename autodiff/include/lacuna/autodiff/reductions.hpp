@@ -25,16 +25,13 @@ struct ArgOptions {
   bool keep_dims = false;
 };
 
-/// Options for `cumsum`, `cummax` and `cummin`.
+/// Options for `cumsum`, `cumprod`, `cummax` and `cummin`.
 struct CumsumOptions {
-  /// Sum from the end of the axis.
+  /// Start from the end of the axis.
   bool reverse = false;
   /// As in `ReduceOptions`.
   std::optional<DType> dtype = std::nullopt;
 };
-
-/// The same, for products.
-using CumprodOptions = CumsumOptions;
 
 namespace detail {
 
@@ -84,8 +81,8 @@ Var cumsum(const Var& x, const Axes& axis, CumsumOptions options = {});
 Masked cumsum(const Masked& x, const Axes& axis, CumsumOptions options = {});
 
 /// Running products along an axis. Hidden entries count as 1 and stay hidden.
-Var cumprod(const Var& x, const Axes& axis, CumprodOptions options = {});
-Masked cumprod(const Masked& x, const Axes& axis, CumprodOptions options = {});
+Var cumprod(const Var& x, const Axes& axis, CumsumOptions options = {});
+Masked cumprod(const Masked& x, const Axes& axis, CumsumOptions options = {});
 
 /// The largest so far along an axis. A NaN wins, and of ties the latest takes the gradient. Hidden entries are passed
 /// over and stay hidden.

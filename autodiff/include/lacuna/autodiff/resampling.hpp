@@ -9,7 +9,7 @@
 namespace lacuna {
 
 /// Where output i lies in the input, when an axis of n cells becomes one of m.
-enum class Coordinates : std::uint8_t {
+enum class ResizeCoordinates : std::uint8_t {
   /// At (i + 0.5) n / m - 0.5, so that the outer edges line up. With `nearest`, it is PyTorch's "nearest-exact".
   half_pixel,
   /// At i (n - 1) / (m - 1), so that the first cells and the last line up.
@@ -23,7 +23,7 @@ struct ResizeOptions {
   /// How a value between cells is found.
   Interpolation interpolation = Interpolation::nearest;
   /// Where each output lies in the input.
-  Coordinates coordinates = Coordinates::half_pixel;
+  ResizeCoordinates coordinates = ResizeCoordinates::half_pixel;
   /// Widen a linear or cubic filter along an axis that shrinks, so that every input counts. As in PyTorch and Pillow,
   /// the filter then stops at the edges, and the cubic one's constant is -0.5 in place of -0.75.
   bool antialias = false;
@@ -35,7 +35,7 @@ Var resize(const Var& x, const Integers& size, ResizeOptions options = {});
 Masked resize(const Masked& x, const Integers& size, ResizeOptions options = {});
 
 /// What lies around the input of `grid_sample`.
-enum class Outside : std::uint8_t {
+enum class GridPadding : std::uint8_t {
   zeros,       ///< Valid zeros.
   border,      ///< The outermost cells, repeated.
   reflection,  ///< The input, mirrored at the coordinates -1 and 1.
@@ -46,7 +46,7 @@ struct GridSampleOptions {
   /// How a value between cells is found.
   Interpolation interpolation = Interpolation::linear;
   /// What a point beyond the input reads.
-  Outside outside = Outside::zeros;
+  GridPadding outside = GridPadding::zeros;
   /// Whether -1 and 1 are the centres of the outermost cells, and not their outer edges.
   bool align_corners = false;
 };

@@ -13,12 +13,13 @@ namespace {
 
 // From `before` cells to `after`. Each position is one quotient of whole numbers, so a tie is found as one.
 AxisSamples evenly_spaced(int axis, const Var& before, const Var& after, ResizeOptions options) {
-  const int ends = options.coordinates == Coordinates::align_corners ? 1 : 0;
+  const int ends = options.coordinates == ResizeCoordinates::align_corners ? 1 : 0;
   const Var span = cast(before - ends, DType::f64);
   const Var steps = cast(maximum(after - ends, 1), DType::f64);
   const Var places = cast(arange(after), DType::f64);
-  const Var positions = options.coordinates == Coordinates::half_pixel ? ((2 * places + 1) * span - steps) / (2 * steps)
-                                                                       : places * span / steps;
+  const Var positions = options.coordinates == ResizeCoordinates::half_pixel
+                            ? ((2 * places + 1) * span - steps) / (2 * steps)
+                            : places * span / steps;
   return {axis, positions, options.antialias ? maximum(span / steps, 1) : Var()};
 }
 
@@ -48,9 +49,10 @@ Masked resized(std::string_view op, const Masked& x, const Integers& size, Resiz
   return composite(op, x, [&] {
     if (options.interpolation != Interpolation::nearest) require_floating(x.dtype());
     const std::vector<AxisSamples> axes = samples_for(raw_values(x), size, options);
-    const Filter filter{.rounding = options.coordinates == Coordinates::asymmetric ? Rounding::down : Rounding::half_up,
-                        .cubic_slope = options.antialias ? -0.5 : -0.75,
-                        .stops_at_edges = options.antialias};
+    const Filter filter{
+        .rounding = options.coordinates == ResizeCoordinates::asymmetric ? Rounding::down : Rounding::half_up,
+        .cubic_slope = options.antialias ? -0.5 : -0.75,
+        .stops_at_edges = options.antialias};
     return sample_valid(x, size.size(), options.interpolation, [&](const Var& cells, Interpolation interpolation) {
       return resample(cells, axes, filter.with(interpolation));
     });

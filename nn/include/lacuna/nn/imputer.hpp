@@ -67,7 +67,7 @@ struct ImputerReport {
 };
 
 /// Options for calling an Imputer.
-struct ImputeOptions {
+struct ImputationOptions {
   /// The share of the true values that the intervals should hold, from 0.01 to 0.99.
   double coverage = 0.9;
 };
@@ -92,7 +92,7 @@ class Imputer {
   static Imputer load(const std::filesystem::path& path);
 
   /// Fills rows that have the columns of those that it was fitted on, and times and groups if those had them.
-  Imputation operator()(const ImputerRows& rows, ImputeOptions options = {}) const;
+  Imputation operator()(const ImputerRows& rows, ImputationOptions options = {}) const;
 
   /// As it was found by `fit`.
   ImputerReport report() const;

@@ -23,7 +23,7 @@ TEST_CASE("interpolation keeps a constant, however the gaps lie") {
     const Var points = 1.5 * Var(random_tensor({1, 5, 5, 2}, DType::f64, seed));
     for (const Interpolation interpolation : {Interpolation::linear, Interpolation::cubic}) {
       for (const Masked& y : {resize(x, {13, 4}, {.interpolation = interpolation, .antialias = seed % 2 == 0}),
-                              grid_sample(x, points, {interpolation, Outside::reflection})}) {
+                              grid_sample(x, points, {interpolation, GridPadding::reflection})}) {
         CHECK(max(abs(y - 3)).item() < 1e-12);
       }
     }
@@ -38,7 +38,8 @@ TEST_CASE("cubic interpolation stays near its data where only cells of negative 
 }
 
 TEST_CASE("an infinity reaches only the outputs that give it weight") {
-  const List found = listed(resize(reals({1, INFINITY, 3}), 5, {Interpolation::linear, Coordinates::align_corners}));
+  const List found =
+      listed(resize(reals({1, INFINITY, 3}), 5, {Interpolation::linear, ResizeCoordinates::align_corners}));
   CHECK(found == List{1, INFINITY, INFINITY, INFINITY, 3});
 }
 
@@ -53,8 +54,8 @@ TEST_CASE("a point that is not finite is read safely") {
   for (const Interpolation interpolation : {Interpolation::nearest, Interpolation::linear, Interpolation::cubic}) {
     const Var points = reals({-INFINITY, 1e300, NAN}, {1, 3, 1});
     CHECK(listed(mask_nan(grid_sample(x, points, {interpolation}))) == List{0, 0, gap});
-    CHECK(listed(mask_nan(grid_sample(x, points, {interpolation, Outside::border}))) == List{4, 8, gap});
-    CHECK(std::isnan(listed(grid_sample(x, points, {interpolation, Outside::reflection}))[2]));
+    CHECK(listed(mask_nan(grid_sample(x, points, {interpolation, GridPadding::border}))) == List{4, 8, gap});
+    CHECK(std::isnan(listed(grid_sample(x, points, {interpolation, GridPadding::reflection}))[2]));
   }
 }
 
