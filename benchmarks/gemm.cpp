@@ -102,6 +102,15 @@ void compare(Size size, bool transpose_a, bool transpose_b) {
              rates[1], rates[2], 100 * rates[0] / std::max(rates[1], rates[2]));
 }
 
+// The memory limit for data of a small model's size, which is beyond the second-level cache.
+void print_streaming_rate() {
+  constexpr int count = 1 << 19;
+  const std::vector<float> x(count, 1);
+  std::vector<float> y(count, 0);
+  const Contestant add = [&] { cblas_saxpy(count, 1, x.data(), 1, y.data(), 1); };
+  fmt::print("Its y += x on 4 MiB reads and writes {:.0f} GB/s.\n", best_rates({add}, 3.0 * sizeof(float) * count)[0]);
+}
+
 void run(std::span<char*> arguments) {
   lacuna::set_num_threads(1);
   if (!arguments.empty() && arguments[0] == std::string_view("avx2")) {
@@ -115,6 +124,7 @@ void run(std::span<char*> arguments) {
     chosen.sizes.push_back({extent(0), extent(1), extent(2)});
   }
   fmt::print("OpenBLAS runs its {} kernels.\n", openblas_get_corename());
+  print_streaming_rate();
   for (const Group& group : chosen.sizes.empty() ? standard_groups() : std::vector{chosen}) {
     fmt::print("\n{}\n     m     n     k        Lacuna  OpenBLAS    oneDNN   of best\n", group.title);
     for (const Size size : group.sizes) {

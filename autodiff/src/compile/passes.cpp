@@ -1,6 +1,7 @@
 #include "autodiff/src/compile/passes.hpp"
 
 #include <cstdlib>
+#include <map>
 #include <unordered_set>
 
 #include "autodiff/src/engine/recording.hpp"
@@ -13,6 +14,8 @@
 #include "autodiff/src/ops/reducing.hpp"
 #include "autodiff/src/ops/spatial/pooling.hpp"
 #include "autodiff/src/ops/updates/table_rows.hpp"
+#include "autodiff/src/ops/views.hpp"
+#include "core/src/shape_rules.hpp"
 #include "lacuna/autodiff/creation.hpp"
 #include "lacuna/autodiff/shapes.hpp"
 #include "lacuna/autodiff/statistics.hpp"
@@ -70,10 +73,28 @@ struct SameWork {
   }
 };
 
+// Gives one tensor for all short constants that are equal, such as a direction that two derivatives each took from a
+// matrix, so that the work on them can merge too. A recording does so for scalars.
+class ShortConstants {
+ public:
+  void unify(Var& x) {
+    if (is_symbolic(x) || x.rank() == 0 || x.size() > longest) return;
+    const Tensor packed = x.value().contiguous();
+    std::string bytes(reinterpret_cast<const char*>(packed.view().bytes()), packed.size() * size_of(x.dtype()));
+    x = known_.try_emplace({type_text(packed), std::move(bytes)}, x).first->second;
+  }
+
+ private:
+  static constexpr std::int64_t longest = 64;
+  std::map<std::pair<std::string, std::string>, Var> known_;
+};
+
 GraphData merge_repeats(const GraphData& graph) {
+  ShortConstants constants;
   std::unordered_set<int, SameWork, SameWork> seen;
   return rewritten(graph, [&](Step& step) -> VarList {
     if (step.instruction.dynamic.empty() && changes_nothing(graph, step.instruction)) return {step.inputs[0]};
+    for (Var& input : step.inputs) constants.unify(input);
     const bool may_merge =
         !has(step.op().traits, Traits::has_effect) && !step.attributes.has_dynamic() && !step.op().reissue;
     VarList results = reissue_step(step);
@@ -127,6 +148,31 @@ VarList multiply_out(Step& step) {
   return power.item() == 3 ? VarList{x * square(x)} : apply_step(step);
 }
 
+Var before_broadcast(const Var& x) {
+  const std::optional<Instruction> broadcast = maker(x, broadcast_op);
+  return broadcast ? Var(Recording::current().symbol_for(broadcast->inputs[0])) : x;
+}
+
+// A choice between small values and a small addend, as the gradients of two sums give: add first, and choose once.
+VarList add_before_choosing(const GraphData& graph, const std::vector<int>& uses, Step& step) {
+  const Spec& sum = graph.values[step.instruction.first_result].spec;
+  const auto stays_small = [&](const Var& a, const Var& b) {
+    return a.shape().is_fixed() && b.shape().is_fixed() &&
+           4 * broadcast_shapes(a.shape(), b.shape()).size() < sum.shape.size();
+  };
+  for (int side = 0; side < 2 && sum.shape.is_fixed(); ++side) {
+    const std::optional<Instruction> choice = maker(step.inputs[side], elementwise_op(Function::where));
+    if (!choice || uses[step.instruction.inputs[side]] != 1) continue;
+    const auto operand = [&](int i) -> Var { return Recording::current().symbol_for(choice->inputs[i]); };
+    const Var addend = before_broadcast(step.inputs[1 - side]);
+    const Var if_true = before_broadcast(operand(1));
+    const Var if_false = before_broadcast(operand(2));
+    if (operand(0).shape() == sum.shape && stays_small(if_true, addend) && stays_small(if_false, addend))
+      return {where(operand(0), if_true + addend, if_false + addend)};
+  }
+  return apply_step(step);
+}
+
 // A few rows that are added to a cell are added to copies of those rows. Putting these back cannot fail, so it needs no
 // copy of the rest.
 VarList add_rows_apart(const GraphData& graph, Step& step) {
@@ -149,6 +195,7 @@ GraphData simplify(const GraphData& graph) {
   return rewritten(graph, [&](Step& step) {
     if (step.op().function == Function::relu_gradient && uses[step.instruction.inputs[0]] == 1)
       return gate_before_unpooling(step);
+    if (step.op().function == Function::add) return add_before_choosing(graph, uses, step);
     if (step.op().function == Function::pow) return multiply_out(step);
     if (&step.op() == &scatter_add_op) return add_rows_apart(graph, step);
     return &step.op() == &sum_op ? factor_outer_norm(step) : apply_step(step);

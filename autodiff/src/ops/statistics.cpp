@@ -125,7 +125,7 @@ template <class X> X shifted_logsumexp(const X& x, const Axes& axes, ReduceOptio
 
   // A total near 1 has rounded the lesser terms away, so they are then summed apart from the peak. The factor is 1, and
   // gives the peak its slope. In a larger total that slope would be a small difference, and lose its digits.
-  const X lesser = sum(where(logical_or(is_infinite, equal(x, peak)), 0, shares), axes, in_place);
+  const X lesser = where(is_infinite, 0, sum(where(equal(x, peak), 0, shares), axes, in_place));
   const X beside_peak = peak + log1p(lesser * exp(shift - where(is_infinite, 0, peak)));
   const X result = where(less(total, 1.5), beside_peak, shift + log(total));
 

@@ -65,18 +65,6 @@ Shape flattened_shape(const Call& call) {
 constexpr Op reshape_op = reshaping<requested_shape>("reshape", defaults<ResultShape>);
 constexpr Op flatten_op = reshaping<flattened_shape>("flatten", defaults<AxisRange>);
 
-constexpr Op broadcast_op{
-    .name = "broadcast_to",
-    .attributes = defaults<ResultShape>,
-    .view = [](const Call& call) -> View { return broadcast(call[0].layout(), given_shape(call)); },
-    .batched =
-        [](BatchedCall& call) {
-          const Integers& shape = call.attributes.as<ResultShape>().shape;
-          return VarList{broadcast_to(call.lined_up(0, shape.size()), led_by(call.rows, shape))};
-        },
-    .gradient = pass_on,
-};
-
 Integers inverse_order(const Integers& order) {
   const int rank = order.size();
   if (IntegersAccess::dynamic(order).has_value())
@@ -173,6 +161,18 @@ constexpr Op windows_op{
 };
 
 }  // namespace
+
+constexpr Op broadcast_op{
+    .name = "broadcast_to",
+    .attributes = defaults<ResultShape>,
+    .view = [](const Call& call) -> View { return broadcast(call[0].layout(), given_shape(call)); },
+    .batched =
+        [](BatchedCall& call) {
+          const Integers& shape = call.attributes.as<ResultShape>().shape;
+          return VarList{broadcast_to(call.lined_up(0, shape.size()), led_by(call.rows, shape))};
+        },
+    .gradient = pass_on,
+};
 
 OpList view_ops() {
   return {&identity_op, &detach_op,  &read_as_op,   &reshape_op, &flatten_op, &broadcast_op,

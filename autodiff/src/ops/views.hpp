@@ -18,6 +18,8 @@ struct AxisRange {
   Fields fields() { return {{"first", &first}, {"last", &last}}; }
 };
 
+extern const Op broadcast_op;
+
 /// The axes of x that have extent 1, for `squeeze(x, all_axes)`.
 Dims unit_axes(const Shape& shape);
 

@@ -22,6 +22,7 @@ template <class T> struct Formulas {
 
   static HWY_INLINE V constant(double value) { return splat<V>(value); }
 
+  static HWY_INLINE V same(V x) { return x; }
   static HWY_INLINE V abs(V x) { return hn::Abs(x); }
   static HWY_INLINE V neg(V x) { return hn::Neg(x); }
   static HWY_INLINE V square(V x) { return x * x; }
@@ -32,7 +33,7 @@ template <class T> struct Formulas {
   static HWY_INLINE V asin(V x) { return hn::Asin(d, x); }
   static HWY_INLINE V acos(V x) { return hn::Acos(d, x); }
   static HWY_INLINE V atan(V x) { return hn::Atan(d, x); }
-  static HWY_INLINE V softplus(V x) { return math::relu(x) + math::log1p(math::exp(hn::Neg(hn::Abs(x)))); }
+  static HWY_INLINE V softplus(V x) { return math::relu(x) + math::log1p_of_fraction(math::exp(hn::Neg(hn::Abs(x)))); }
   static HWY_INLINE V silu(V x) { return math::chain(x, math::sigmoid(x)); }
   static HWY_INLINE V gelu(V x) { return math::chain(x, math::normal_cdf(x)); }
   static HWY_INLINE V gelu_gate(V x) {
@@ -86,6 +87,7 @@ template <class T, auto Formula, class Signature = decltype(Formula)> struct Vec
 template <class T, auto Formula, class Result, class... Parameters>
 struct VectorLoop<T, Formula, Result (*)(Parameters...)> {
   using Operands = std::array<const std::byte*, sizeof...(Parameters)>;
+  static constexpr std::index_sequence_for<Parameters...> each{};
 
   template <class Parameter>
   static HWY_INLINE Parameter read(const std::byte* operand, std::int64_t at, std::int64_t count) {
@@ -97,9 +99,13 @@ struct VectorLoop<T, Formula, Result (*)(Parameters...)> {
   }
 
   template <std::size_t... I>
-  static HWY_INLINE void step(const Operands& operands, std::byte* out, std::int64_t at, std::int64_t count,
-                              std::index_sequence<I...>) {
-    const Result result = Formula(read<Parameters>(operands[I], at, count)...);
+  static HWY_INLINE Result compute(const Operands& operands, std::int64_t at, std::int64_t count,
+                                   std::index_sequence<I...>) {
+    return Formula(read<Parameters>(operands[I], at, count)...);
+  }
+
+  static HWY_INLINE void step(const Operands& operands, std::byte* out, std::int64_t at, std::int64_t count) {
+    const Result result = compute(operands, at, count, each);
     if constexpr (std::is_same_v<Result, Mask<T>>) {
       store_mask<T>(result, reinterpret_cast<bool*>(out) + at, count);
     } else {
@@ -111,11 +117,30 @@ struct VectorLoop<T, Formula, Result (*)(Parameters...)> {
     // A local copy, which the stores below cannot be taken to change.
     Operands operands;
     for (std::size_t i = 0; i < operands.size(); ++i) operands[i] = addresses[i];
-    constexpr std::index_sequence_for<Parameters...> each;
     std::int64_t at = 0;
 #pragma GCC unroll 2
-    for (; at + lanes<T> <= count; at += lanes<T>) step(operands, out, at, lanes<T>, each);
-    if (at < count) step(operands, out, at, count - at, each);
+    for (; at + lanes<T> <= count; at += lanes<T>) step(operands, out, at, lanes<T>);
+    if (at < count) step(operands, out, at, count - at);
+  }
+
+  // Gives the one sum of the results. The formula makes zero of zeros, which is what a short load reads past the end.
+  static void sum(const std::byte* const* addresses, std::byte* out, std::int64_t count) {
+    // Four accumulators cover the latency of an addition. Each takes 32 terms at most, which bounds its rounding error.
+    constexpr std::int64_t strip = 4 * lanes<T>;
+    Operands operands;
+    for (std::size_t i = 0; i < operands.size(); ++i) operands[i] = addresses[i];
+    Vec<T> total = hn::Zero(Tag<T>());
+    std::int64_t at = 0;
+    while (at + strip <= count) {
+      Vec<T> parts[4] = {hn::Zero(Tag<T>()), hn::Zero(Tag<T>()), hn::Zero(Tag<T>()), hn::Zero(Tag<T>())};
+      for (const std::int64_t end = std::min(count, at + 32 * strip); at + strip <= end; at += strip) {
+#pragma GCC unroll 4
+        for (int i = 0; i < 4; ++i) parts[i] = parts[i] + compute(operands, at + i * lanes<T>, lanes<T>, each);
+      }
+      total = total + ((parts[0] + parts[1]) + (parts[2] + parts[3]));
+    }
+    for (; at < count; at += lanes<T>) total = total + compute(operands, at, count - at, each);
+    *reinterpret_cast<T*>(out) = sum_of_lanes(total);
   }
 };
 
@@ -140,6 +165,7 @@ template <class T> T floored_div(T a, T b) {
 
 template <class T, auto Formula> constexpr Kernel cheap{VectorLoop<T, Formula>::run, 1};
 template <class T, auto Formula> constexpr Kernel costly{VectorLoop<T, Formula>::run, 4};
+template <class T, auto Formula> constexpr Loop summing = VectorLoop<T, Formula>::sum;
 template <class T, T (*Formula)(T, T)> constexpr Kernel from_library{library_loop<T, Formula>, 100};
 
 template <class T> constexpr KernelTable make_table() {
@@ -219,6 +245,15 @@ Loop product_sum_loop(Function product, DType dtype) {
   });
 }
 
+Loop summing_loop(std::optional<Function> product, DType dtype) {
+  return detail::dispatch<is_floating>(dtype, [&]<class T>() -> Loop {
+    using F = Formulas<T>;
+    if (!product) return summing<T, F::same>;
+    if (product == Function::mul) return summing<T, F::mul>;
+    return product == Function::chain ? summing<T, math::chain<Vec<T>>> : nullptr;
+  });
+}
+
 }  // namespace
 }  // namespace lacuna::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -228,6 +263,11 @@ namespace lacuna::kernels {
 
 HWY_EXPORT(floating_kernel);
 HWY_EXPORT(product_sum_loop);
+HWY_EXPORT(summing_loop);
+
+Loop find_summing_loop(std::optional<Function> product, DType dtype) {
+  return HWY_DYNAMIC_DISPATCH(summing_loop)(product, dtype);
+}
 
 Loop find_product_sum_loop(Function product, DType dtype) {
   if (!is_floating(dtype) || (product != Function::mul && product != Function::chain)) return nullptr;

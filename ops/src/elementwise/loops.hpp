@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "core/src/dispatch.hpp"
 #include "lacuna/ops/detail/function.hpp"
@@ -38,6 +39,9 @@ Kernel find_floating_kernel(Function function, DType dtype);
 /// A loop that adds its third operand to the product of the first two, with the bits of a `mul` or a `chain` and then
 /// an `add`. It is null for any other function, and for integers.
 Loop find_product_sum_loop(Function product, DType dtype);
+/// A loop that gives one number: the sum of its first operand, or of the `mul` or `chain` of the first two. It is null
+/// for any other function. The dtype is floating-point.
+Loop find_summing_loop(std::optional<Function> product, DType dtype);
 Kernel find_special_kernel(Function function, DType dtype);
 
 /// The constants of GELU's tanh form, x * sigmoid(x * (linear + cubic * x^2)).

@@ -41,21 +41,31 @@ void Program::store(Slot slot) { values_[slot].output = output_count_++; }
 
 void Program::sum(Slot slot, double divisor) {
   ++values_[slot].uses;
-  sums_.push_back({slot, divisor, output_count_++});
   ++cost_;
+  const DType dtype = values_[slot].dtype;
+  instructions_.push_back(
+      {std::nullopt, find_summing_loop(std::nullopt, dtype), {slot, slot, slot}, static_cast<Slot>(values_.size())});
+  values_.push_back({.dtype = dtype, .output = output_count_});
+  sums_.push_back({divisor, output_count_++});
 }
 
 // Cheap functions wait for their loads and stores, of which this saves a third.
 void Program::join_products_to_sums() {
   std::vector<Instruction> joined;
   for (const Instruction& next : instructions_) {
-    if (next.function == Function::add && !joined.empty()) {
+    if (!joined.empty() && joined.back().function) {
       Instruction& last = joined.back();
       const Value& product = values_[last.result];
-      const Loop loop = find_product_sum_loop(last.function, product.dtype);
       const bool is_left = next.operands[0] == last.result;
-      if (loop != nullptr && product.uses == 1 && product.output < 0 && (is_left || next.operands[1] == last.result)) {
-        last = {Function::add, loop, {last.operands[0], last.operands[1], next.operands[is_left ? 1 : 0]}, next.result};
+      const bool is_read_here_alone =
+          product.uses == 1 && product.output < 0 && (is_left || next.operands[1] == last.result);
+      const Loop loop = !is_read_here_alone              ? nullptr
+                        : !next.function                 ? find_summing_loop(last.function, product.dtype)
+                        : next.function == Function::add ? find_product_sum_loop(*last.function, product.dtype)
+                                                         : nullptr;
+      if (loop != nullptr) {
+        const Slot addend = next.function ? next.operands[is_left ? 1 : 0] : last.operands[1];
+        last = {next.function, loop, {last.operands[0], last.operands[1], addend}, next.result};
         continue;
       }
     }
@@ -68,7 +78,6 @@ void Program::allocate_registers() {
   for (int position = 0; position < std::ssize(instructions_); ++position) {
     for (const int operand : instructions_[position].operands) values_[operand].last_use = position;
   }
-  for (const Sum& total : sums_) values_[total.operand].last_use = std::numeric_limits<int>::max();
   const auto first_output = static_cast<int>(inputs_.size());
   const int first_register = first_output + output_count_;
   std::vector<int> free_locations;
@@ -87,7 +96,6 @@ void Program::allocate_registers() {
       value.last_use = -1;
     }
   }
-  for (Sum& total : sums_) total.operand = values_[total.operand].location;
 }
 
 void Program::finish() {
@@ -127,15 +135,14 @@ void Program::run_tiles(Inputs inputs, Outputs outputs, std::int64_t total, std:
       const bool is_sum = outputs[i]->size() != total;
       output_locations[i] = is_sum ? nullptr : outputs[i]->bytes() + begin * size_of(outputs[i]->dtype());
     }
+    for (std::size_t i = 0; i < sums_.size(); ++i) {
+      const int output = sums_[i].output;
+      output_locations[output] = partial_sums + i * tiles * sizeof(double) + tile * size_of(outputs[output]->dtype());
+    }
     for (const Instruction& instruction : instructions_) {
       const auto& [a, b, c] = instruction.operands;
       const std::array<const std::byte*, max_operands> operands{locations[a], locations[b], locations[c]};
       instruction.loop(operands.data(), locations[instruction.result], count);
-    }
-    for (std::size_t i = 0; i < sums_.size(); ++i) {
-      const DType dtype = outputs[sums_[i].output]->dtype();
-      std::byte* partial = partial_sums + i * tiles * sizeof(double) + tile * size_of(dtype);
-      kernels::run({Fold::sum, dtype, locations[sums_[i].operand], partial, 1, count, 1});
     }
   }
 }

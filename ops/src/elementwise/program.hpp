@@ -46,13 +46,12 @@ class Program {
     std::int64_t buffer = 0;
   };
   struct Instruction {
-    Function function;
+    std::optional<Function> function;  // None for a sum, whose result is one number for each tile.
     Loop loop;
     std::array<int, max_operands> operands;  // Slots, until `finish` makes them locations.
     int result;
   };
   struct Sum {
-    int operand;
     double divisor;
     int output;
   };

@@ -94,6 +94,13 @@ template <class V> struct Exponential {
 template <class V> inline constexpr double exp_overflow = is_f32<V> ? 89 : 710;
 
 template <class V> HWY_INLINE V exp(V x) {
+  // Most arguments need no bounds and one step, which saves f64 a quarter. The bits are the same either way, so no lane
+  // depends on its neighbours.
+  if (!is_f32<V> && hn::AllTrue(hn::DFromV<V>(), hn::Abs(x) < splat<V>(600))) {
+    const Exponential<V> e(x);
+    const V scale = e.two_to(e.power);
+    return hn::MulAdd(e.fraction, scale, scale);
+  }
   const Exponential<V> e(at_most(at_least(x, is_f32<V> ? -104 : -746), exp_overflow<V>));
   // In two steps, since 2^power alone may be out of range where the result is not.
   const auto half = hn::ShiftRight<1>(e.power);
@@ -121,6 +128,22 @@ template <class V> HWY_INLINE V log1p(V x) {
   const V sum = x + splat<V>(1);
   const V lost_to_rounding = (x - (sum - splat<V>(1))) / sum;
   return log(sum) + hn::IfThenElseZero(hn::IsFinite(lost_to_rounding), lost_to_rounding);
+}
+
+/// For x from 0 to 1, as twice the inverse hyperbolic tangent of a small ratio. Above sqrt(2) - 1, it is that of half.
+template <class V> HWY_INLINE V log1p_of_fraction(V x) {
+  // 2/3, 2/5, ..., until the first left out is under half an ulp for a ratio of 0.172.
+  constexpr auto series = [] {
+    std::array<double, is_f32<V> ? 4 : 9> terms{};
+    for (int i = 0; i < std::ssize(terms); ++i) terms[i] = 2.0 / (2 * i + 3);
+    return terms;
+  }();
+  const V halved = hn::IfThenElseZero(x > splat<V>(std::numbers::sqrt2 - 1), splat<V>(1));
+  const V twice_ratio = (x - halved) / hn::MulAdd(x + halved, splat<V>(0.5), splat<V>(1));
+  const V ratio = splat<V>(0.5) * twice_ratio;
+  const V square = ratio * ratio;
+  return hn::MulAdd(halved, splat<V>(std::numbers::ln2),
+                    hn::MulAdd(ratio * square, polynomial(square, series), twice_ratio));
 }
 
 template <class V> HWY_INLINE V tanh(V x) {

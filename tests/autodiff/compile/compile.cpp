@@ -2,11 +2,13 @@
 
 #include "core/src/pool.hpp"
 #include "lacuna/autodiff/checks.hpp"
+#include "lacuna/autodiff/creation.hpp"
 #include "lacuna/autodiff/products.hpp"
 #include "lacuna/autodiff/shapes.hpp"
 #include "lacuna/autodiff/slicing.hpp"
 #include "tests/autodiff/values.hpp"
 #include "tests/support/heap.hpp"
+#include "tests/support/instruction_sets.hpp"
 #include "tests/support/thread_count.hpp"
 
 namespace lacuna::test {
@@ -214,6 +216,46 @@ TEST_CASE("a product and the sum after it keep their bits, and sums for small op
   CHECK(same_bits(std::get<0>(compiled(t, c)).value(), std::get<0>(fit_slopes(t, c)).value()));
   CHECK(max(abs(std::get<1>(compiled(t, c)) / std::get<1>(fit_slopes(t, c)) - 1)).item() < 1e-12);
   CHECK(compiled.profile(t, c).steps.size() == 2);
+}
+
+TEST_CASE("a fused sum of products takes every term once, and no hidden NaN") {
+  const auto sums = [](const Var& a, const Var& b) {
+    const Var gapped = where(equal(a, 0), std::nan(""), b);
+    return std::vector<Var>{sum(a * b), sum(chain(a, gapped)), sum(a + b), sum(mask_nan(gapped) * b).zero_filled()};
+  };
+  auto compiled = compile(sums);
+  for (const DType dtype : {DType::f32, DType::f64}) {
+    for (const std::int64_t size : {65, 127, 1024, 1025, 2047, 9001}) {
+      // Small whole numbers, whose sums are exact in any order.
+      const Var a = cast(mod(arange(size), 7) - 3, dtype);
+      const Var b = cast(mod(arange(size), 11) + 1, dtype);
+      on_each_instruction_set([&] { CHECK(same_bits(stack(compile(sums)(a, b)).value(), stack(sums(a, b)).value())); });
+      CHECK(compiled.profile(a, b).steps.size() < 5);
+    }
+  }
+}
+
+TEST_CASE("work on equal short constants is done once") {
+  const auto constant = [](float last) { return Tensor::from<float>({1, last}, {2}); };
+  const auto products = [&](float last) {
+    return [&, last](const Var& x) { return std::tuple{matmul(x, constant(0)), matmul(x, constant(last))}; };
+  };
+  const Var x = random_tensor({100, 2}, DType::f32, 1);
+  CHECK(compile(products(0)).profile(x).steps.size() == 1);
+  CHECK(compile(products(-0.0F)).profile(x).steps.size() == 2);
+  CHECK(same_bits(std::get<1>(compile(products(2))(x)).value(), matmul(x, constant(2)).value()));
+}
+
+TEST_CASE("a small addend goes ahead of a choice between small values, with the same bits") {
+  const auto shifted = [](const Var& x, const Var& column, const Var& row) {
+    return broadcast_to(row, x.shape()) + where(greater(x, 0), column, -0.0);
+  };
+  const Var x = random_tensor({30, 20}, DType::f32, 1);
+  const Var column = random_tensor({30, 1}, DType::f32, 2);
+  auto compiled = compile(shifted);
+  for (const Tensor& row : {random_tensor({20}, DType::f32, 3), Tensor::full({}, 0.0), Tensor::full({}, -0.0)})
+    CHECK(same_bits(compiled(x, column, Var(row)).value(), shifted(x, column, row).value()));
+  CHECK(compiled.profile(x, column, scalar(1)).steps.back().op == "greater+where");
 }
 
 TEST_CASE("a long dot product compiles to one pass") {
