@@ -10,7 +10,8 @@ install_packages() {
   local package job missing=()
   while read -r package job; do
     [[ -n $job && " $* " == *" $job "* ]] || continue
-    [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+    # A package that is there for two architectures has two statuses.
+    [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
   done <"$root/scripts/packages.txt"
   ((${#missing[@]} > 0)) || return 0
 
@@ -18,8 +19,10 @@ install_packages() {
     echo "This system has no apt. Make sure that it has the equivalents of: ${missing[*]}" >&2
     return 0
   fi
-  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
-  ((EUID == 0)) || apt=(sudo "${apt[@]}")
+  local as_root=(env DEBIAN_FRONTEND=noninteractive)
+  ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+  local apt=("${as_root[@]}" apt-get -qq)
+  [[ ${missing[*]} != *:arm64* ]] || "${as_root[@]}" dpkg --add-architecture arm64
   echo "Installing ${missing[*]}" >&2
   # A broken source that has nothing to do with these packages fails the update, so the install has the last word.
   "${apt[@]}" update >&2 || true

@@ -34,8 +34,8 @@ function(lacuna_add_tests)
   add_test(NAME ${folder} COMMAND ${folder}_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
 
-# Each example runs briefly, and must end on a result that shows that it learnt. It has one thread, as two would wait
-# for each other whenever other tests hold the cores.
+# Each example runs briefly, and must end on a result that shows that it learnt. It has one thread, as other tests
+# hold the other cores.
 function(lacuna_test_example name last_line)
   if(TARGET ${name})
     add_test(NAME example_${name} COMMAND ${name} ${ARGN})

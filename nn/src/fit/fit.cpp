@@ -87,12 +87,9 @@ class Trainer final : public nn::Training {
     write_checkpoints();
     take_steps();
     train_.report_unscored();
-    show_notices();
-    // An epoch that was cut short has no entry of its own.
-    if (!position_.history.empty()) {
-      std::ranges::move(epoch_notices_, std::back_inserter(position_.history.back().notices));
-    }
+    file_last_notices();
     notify(&nn::Listener::on_end);
+    file_last_notices();
     const std::string saved = saves_.empty() ? "" : "; it can resume from " + saves_.begin()->string();
     write_checkpoints();
     ranks_agree_to_end();  // A signal during the last step or validation must not be lost.
@@ -114,6 +111,8 @@ class Trainer final : public nn::Training {
   NamedTensors& notes() override { return position_.notes; }
   void stop() override { wants_stop_ = true; }
   void save_checkpoint(const std::filesystem::path& path) override { saves_.insert(path); }
+
+  Notices& notices() { return notices_; }
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -202,6 +201,13 @@ class Trainer final : public nn::Training {
     }
   }
 
+  // An epoch that was cut short has no entry of its own.
+  void file_last_notices() {
+    show_notices();
+    if (position_.history.empty()) return;
+    std::ranges::move(std::exchange(epoch_notices_, {}), std::back_inserter(position_.history.back().notices));
+  }
+
   void notify(nn::Listener::Hook nn::Listener::*hook) {
     for (const nn::Listener& listener : options_.listeners) {
       if (listener.*hook) (listener.*hook)(*this);
@@ -249,6 +255,8 @@ class Trainer final : public nn::Training {
   std::optional<InterruptCatcher> interrupts_;
   std::optional<ProgressBar> bar_;
 };
+
+Notices& notices_of(nn::Training& training) { return static_cast<Trainer&>(training).notices(); }
 
 }  // namespace lacuna::detail
 

@@ -5,6 +5,7 @@
 
 #include "core/src/files.hpp"
 #include "nn/src/checkpoint.hpp"
+#include "nn/src/fit/notices.hpp"
 #include "nn/src/fit/reports.hpp"
 #include "nn/src/option_ranges.hpp"
 
@@ -50,9 +51,23 @@ class Watch {
     return found == training.notes().end() ? 0 : found->second.item<std::int64_t>();
   }
 
+  /// Whether the best epoch has a higher loss than every other, as when a score is taken for an error.
+  bool is_best_at_worst_loss(Training& training) const {
+    const History& history = training.history();
+    const std::int64_t best = std::ssize(history) - 1 - epochs_waited(training);
+    if (history.size() < 2 || best < 0) return false;
+    const auto loss = [](const Epoch& epoch) { return metrics_of(epoch).at("loss"); };
+    const auto is_lower = [&](const Epoch& epoch) { return loss(epoch) < loss(history[best]); };
+    return std::ranges::count_if(history, is_lower) == std::ssize(history) - 1;
+  }
+
  private:
+  static const Metrics& metrics_of(const Epoch& epoch) {
+    return epoch.validation.empty() ? epoch.training : epoch.validation;
+  }
+
   double value_in(const Epoch& epoch) const {
-    const Metrics& metrics = epoch.validation.empty() ? epoch.training : epoch.validation;
+    const Metrics& metrics = metrics_of(epoch);
     if (metrics.contains(metric_)) return metrics.at(metric_);
     std::string names;
     for (const auto& [name, value] : metrics) names += fmt::format(" {:?}", name);
@@ -155,8 +170,11 @@ Listener early_stopping(EarlyStoppingOptions options) {
             stop_if_waited(training);
           },
       .on_end =
-          [options = std::move(options)](Training& training) {
-            if (options.restore_best && !training.is_interrupted()) restore_best_weights(training);
+          [watch, options = std::move(options)](Training& training) {
+            if (!options.restore_best || training.is_interrupted()) return;
+            restore_best_weights(training);
+            if (options.metric != "loss" && !options.higher_is_better && watch.is_best_at_worst_loss(training))
+              detail::notices_of(training).of_worst_epoch_kept(options.metric);
           },
   };
 }

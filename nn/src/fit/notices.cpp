@@ -24,6 +24,13 @@ void Notices::of_inexact(const std::string& name, std::string_view flaw) {
   add("inexact " + name, flaw_notice(name == "loss" ? "the loss" : fmt::format("the metric {:?}", name), flaw));
 }
 
+void Notices::of_worst_epoch_kept(const std::string& metric) {
+  add("worst epoch",
+      fmt::format("early stopping went back to the epoch with the lowest {:?}, which has the highest loss; "
+                  "if that metric should rise, set higher_is_better",
+                  metric));
+}
+
 void Notices::of_unscored(std::int64_t count, std::int64_t valid_targets) {
   add("unscored", fmt::format("{} of {} valid targets were not scored, because the prediction is hidden there; to "
                               "predict them, give the model x.zero_filled() in place of x, and to leave them out, hide "

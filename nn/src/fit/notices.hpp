@@ -6,6 +6,10 @@
 
 #include "lacuna/autodiff/state.hpp"
 
+namespace lacuna::nn {
+class Training;
+}
+
 namespace lacuna::detail {
 
 /// What a call of `fit` or `evaluate` has to tell its user, each thing once.
@@ -17,6 +21,7 @@ class Notices {
   void of_unreached(const std::vector<Parameter>& parameters);
   void of_moving_statistics(const std::vector<std::string>& layers);
   void of_fresh_validation_draws();
+  void of_worst_epoch_kept(const std::string& metric);
 
   /// Those that have come since the last call.
   std::vector<std::string> take_new() { return std::exchange(new_, {}); }
@@ -27,6 +32,9 @@ class Notices {
   std::set<std::string> topics_;
   std::vector<std::string> new_;
 };
+
+/// Those of the call of `fit` that a listener hears from.
+Notices& notices_of(nn::Training& training);
 
 /// A notice as a line of the progress stream.
 inline std::string notice_line(const std::string& notice) { return "notice: " + notice + "\n"; }

@@ -30,6 +30,9 @@ template <class T, Fold Kind> struct FloatingFold {
     return splat<V>(Kind == Fold::sum ? 0 : Kind == Fold::prod ? 1 : Kind == Fold::max ? -infinity : infinity);
   }
 
+  // A Strip is always given values: its default constructor lies outside the target's code, which GCC refuses on ARM.
+  static HWY_INLINE Strip identities() { return {identity(), identity(), identity(), identity()}; }
+
   static HWY_INLINE V combine(V a, V b) {
     if constexpr (Kind == Fold::sum) return a + b;
     if constexpr (Kind == Fold::prod) return a * b;
@@ -50,13 +53,13 @@ template <class T, Fold Kind> struct FloatingFold {
   static void fold_strip(const T* source, std::int64_t length, std::int64_t stride, std::int64_t width, Strip& out) {
     if (length > longest_run) {
       const std::int64_t half = length / 2;
-      Strip rest{identity(), identity(), identity(), identity()};
+      Strip rest = identities();
       fold_strip(source, half, stride, width, out);
       fold_strip(source + half * stride, length - half, stride, width, rest);
       for (int way = 0; way < ways; ++way) out[way] = combine(out[way], rest[way]);
       return;
     }
-    Strip folded{identity(), identity(), identity(), identity()};
+    Strip folded = identities();
     for (std::int64_t row = 0; row < length; ++row, source += stride) {
 #pragma GCC unroll 4
       for (int way = 0; way < ways; ++way) {
@@ -71,7 +74,7 @@ template <class T, Fold Kind> struct FloatingFold {
     V folded = identity();
     std::int64_t at = 0;
     if (length >= 2 * strip_width) {
-      Strip strip;
+      Strip strip = identities();
       fold_strip(source, length / strip_width, strip_width, strip_width, strip);
       folded = combine(combine(strip[0], strip[1]), combine(strip[2], strip[3]));
       at = length / strip_width * strip_width;
@@ -97,7 +100,7 @@ template <class T, Fold Kind> struct FloatingFold {
     for (std::int64_t block = 0; block < job.outer; ++block, source += job.length * job.width, target += job.width) {
       for (std::int64_t column = 0; column < job.width; column += strip_width) {
         const std::int64_t width = std::min(strip_width, job.width - column);
-        Strip strip;
+        Strip strip = identities();
         fold_strip(source + column, job.length, job.width, width, strip);
         for (std::int64_t at = 0; at < width; at += lanes<T>)
           store(strip[at / lanes<T>], target + column + at, width - at);

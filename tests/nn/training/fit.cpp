@@ -218,6 +218,17 @@ TEST_CASE("early stopping waits, stops and goes back to the best epoch") {
               Slider().drift({.listeners = {nn::early_stopping({.metric = "los"})}}));
 }
 
+TEST_CASE("early stopping says when it takes a score for an error and keeps the worst epoch") {
+  const auto notices = [](const nn::EarlyStoppingOptions& options) {
+    return Slider().drift({.epochs = 8, .listeners = {nn::early_stopping(options)}}).back().notices;
+  };
+  const std::vector<std::string> told = notices({.metric = "closeness", .patience = 2});
+  REQUIRE(told.size() == 1);
+  CHECK(told[0].find("set higher_is_better") != std::string::npos);
+  CHECK(notices({.metric = "closeness", .higher_is_better = true, .patience = 2}).empty());
+  CHECK(notices({.patience = 1, .min_improvement = 5}).empty());
+}
+
 TEST_CASE("early stopping also restores parameters that are in no store, across a resumption too") {
   const ScratchFolder folder;
   nn::FitOptions options{.epochs = 4,
