@@ -1,4 +1,5 @@
-// Fills the gaps in a table with nn::Imputer, and writes it back with every other byte as it was. See docs/how-to/imputing.md.
+// Fills the gaps in a table with nn::Imputer, and writes it back with every other byte as it was. See
+// docs/how-to/imputing.md.
 
 #include <fmt/ranges.h>
 
@@ -29,7 +30,7 @@ struct Settings {
   bool has_dtype = false;
   interop::CsvOptions csv;
   nn::ImputerOptions fit;
-  nn::ImputeOptions fill;
+  nn::ImputationOptions fill;
 };
 
 // Hourly weather, from sensors that fail for single readings and for hours at a time.

@@ -3,7 +3,8 @@ include(code_blocks.cmake)
 
 add_library(lacuna_test_main OBJECT support/main.cpp)
 target_link_libraries(lacuna_test_main PUBLIC doctest::doctest hwy::hwy)
-target_compile_definitions(lacuna_test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+# With Clang 22 and later, doctest would name cases by their lines, which collide where files compile as one unit.
+target_compile_definitions(lacuna_test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS DOCTEST_COUNTER=__COUNTER__)
 
 # Replaces operator new, in the suites that count or limit their use of the heap.
 add_library(lacuna_test_heap OBJECT support/heap.cpp)

@@ -8,7 +8,7 @@ namespace {
 // A smaller value stays in the second-level cache anyway.
 constexpr std::int64_t least_bytes = 256 << 10;
 // The most that one value has in a block, so that several fit that cache.
-constexpr std::int64_t block_bytes = 64 << 10;
+constexpr std::int64_t most_block_bytes = 64 << 10;
 
 // A stage that can go by rows waits until something needs it, and then runs in one blocked loop with the waiting stages
 // that it needs itself.
@@ -112,8 +112,8 @@ class BlockedLoopFinder {
       schedule_.stages.push_back(std::move(stages_[member]));
     }
     if (members.size() == 1) return;
-    schedule_.blocked_loops.push_back(
-        {begin, static_cast<int>(schedule_.stages.size()), rows, std::max<std::int64_t>(block_bytes / row_bytes, 1)});
+    schedule_.blocked_loops.push_back({begin, static_cast<int>(schedule_.stages.size()), rows,
+                                       std::max<std::int64_t>(most_block_bytes / row_bytes, 1)});
   }
 
   // The latest first, since it takes the most others along.

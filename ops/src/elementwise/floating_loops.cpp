@@ -42,7 +42,7 @@ template <class T> struct Formulas {
   static HWY_INLINE V gelu_tanh(V x) { return math::chain(x, gelu_gate(x)); }
   static HWY_INLINE V elu(V x) { return hn::IfThenElse(x > constant(0), x, math::expm1(x)); }
   // Highway's portable rounding goes through integers, and is off next to a half and for large values.
-  static constexpr bool rounds_natively = HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128;
+  static constexpr bool rounds_natively = HWY_TARGET != HWY_SCALAR;
   static HWY_INLINE V floor(V x) { return rounds_natively ? hn::Floor(x) : math::each_lane(x, std::floor); }
   static HWY_INLINE V ceil(V x) { return rounds_natively ? hn::Ceil(x) : math::each_lane(x, std::ceil); }
   static HWY_INLINE V round(V x) { return rounds_natively ? hn::Round(x) : math::each_lane(x, std::nearbyint); }

@@ -30,7 +30,9 @@ template <class X> X diagonal_matrices(const X& x, int offset) {
   return composite("diag", x, [&] {
     require_vectors(x.shape());
     const auto [row, column] = start_of_diagonal(offset);
-    const X by_column = offset == 0 ? x : pad(x, {{column, row}}, x.dtype() == DType::boolean ? Operand(false) : 0);
+    const Operand zero = x.dtype() == DType::boolean ? Operand(false) : Operand(0);
+    X by_column = x;
+    if (offset != 0) by_column = pad(x, {{column, row}}, zero);
     const Var order = extent(by_column, -1);
     return where(on_diagonal(order, order, offset), unsqueeze(by_column, -2), Var(Tensor::zeros({}, x.dtype())));
   });
