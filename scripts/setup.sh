@@ -22,7 +22,10 @@ install_packages() {
   local as_root=(env DEBIAN_FRONTEND=noninteractive)
   ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
   local apt=("${as_root[@]}" apt-get -qq)
-  [[ ${missing[*]} != *:arm64* ]] || "${as_root[@]}" dpkg --add-architecture arm64
+  if [[ ${missing[*]} == *:arm64* ]] && ! "${as_root[@]}" dpkg --add-architecture arm64; then
+    echo "As root, run: dpkg --add-architecture arm64 && apt-get update && apt-get install ${missing[*]}" >&2
+    return 1
+  fi
   echo "Installing ${missing[*]}" >&2
   # A broken source that has nothing to do with these packages fails the update, so the install has the last word.
   "${apt[@]}" update >&2 || true

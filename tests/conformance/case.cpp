@@ -114,24 +114,24 @@ class Case {
   }
 
   NamedVars compute(NamedVars values) const {
-    NamedVars nested;
+    NamedVars leaves;
     for (auto& [name, value] : values) {
-      if (expected_.contains("gradients_" + name)) nested[name] = value = track(value);
+      if (expected_.contains("gradients_" + name)) leaves[name] = value = track(value);
     }
 
     const Item output = run_steps(values);
     const Masked* masked = std::get_if<Masked>(&output);
     NamedVars results{{"output", masked != nullptr ? masked->zero_filled() : std::get<Var>(output)}};
     if (masked != nullptr) results["output_valid"] = masked->valid();
-    if (nested.empty()) return results;
+    if (leaves.empty()) return results;
 
     Var squares = Tensor::zeros({}, precision_);
-    for (const auto& [name, gradient] : test::gradients_of(dot(results["output"], values["cotangent"]), nested)) {
+    for (const auto& [name, gradient] : test::gradients_of(dot(results["output"], values["cotangent"]), leaves)) {
       results["gradients_" + name] = gradient;
       squares += squared_norm(gradient);
     }
     if (!text_.contains("second_gradients")) return results;
-    for (const auto& [name, second] : test::gradients_of(squares / 2, nested)) {
+    for (const auto& [name, second] : test::gradients_of(squares / 2, leaves)) {
       results["second_gradients_" + name] = second;
     }
     return results;

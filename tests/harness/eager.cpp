@@ -9,10 +9,10 @@ NamedTensors run_eagerly(const Computation& computation, const NamedTensors& fee
   return results;
 }
 
-NamedVars gradients_of(const Var& loss, const NamedVars& nested) {
+NamedVars gradients_of(const Var& loss, const NamedVars& leaves) {
   const Gradients all = loss.is_tracked() ? backward(loss, {.differentiable = true}) : Gradients();
   NamedVars gradients;
-  for (const auto& [name, leaf] : nested) gradients[name] = all[leaf];
+  for (const auto& [name, leaf] : leaves) gradients[name] = all[leaf];
   return gradients;
 }
 

@@ -26,6 +26,6 @@ NamedTensors run_graph(const Graph& graph, const NamedTensors& feeds);
 Runner saved(const Graph& graph);
 
 /// For each of `leaves`, the differentiable gradient of `loss`, which need not depend on any.
-NamedVars gradients_of(const Var& loss, const NamedVars& nested);
+NamedVars gradients_of(const Var& loss, const NamedVars& leaves);
 
 }  // namespace lacuna::test

@@ -46,13 +46,13 @@ class RowByRowChecker : public detail::Observer {
     const unsigned by_rows = op.row_inputs({views, attributes});
     const NoGrad no_grad;
     for (std::int64_t row = 0; by_rows != 0 && row < results[0].shape()[0]; ++row) {
-      const Slice band{row, row + 1};
+      const Slice block{row, row + 1};
       std::vector<Var> arguments(inputs.size());
-      for (int i = 0; i < inputs.size(); ++i) arguments[i] = (by_rows >> i & 1) != 0 ? inputs[i](band) : inputs[i];
+      for (int i = 0; i < inputs.size(); ++i) arguments[i] = (by_rows >> i & 1) != 0 ? inputs[i](block) : inputs[i];
       const detail::VarList alone = detail::apply_all(op, detail::Inputs(arguments), attributes);
       for (int output = 0; output < alone.size(); ++output) {
         const std::string name = fmt::format("row {} of result {} of {}", row, output, op.name);
-        test::require_same_bits({{name, alone[output].value()}}, {{name, results[output](band).value()}});
+        test::require_same_bits({{name, alone[output].value()}}, {{name, results[output](block).value()}});
       }
     }
   }

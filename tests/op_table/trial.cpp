@@ -142,17 +142,17 @@ test::Computation Trial::computation(int order) const {
   return [this, order](NamedVars values) {
     if (order == 0) return results_of(values);
 
-    NamedVars nested;
-    for (const std::string& name : variables) nested[name] = values[name] = track(values[name]);
+    NamedVars leaves;
+    for (const std::string& name : variables) leaves[name] = values[name] = track(values[name]);
     for (const std::string& name : weighted_results) {
-      nested[name] = values[name + "_cotangent"] = track(values[name + "_cotangent"]);
+      leaves[name] = values[name + "_cotangent"] = track(values[name + "_cotangent"]);
     }
     NamedVars results = results_of(values);
-    const NamedVars first = test::gradients_of(weighted_sum(weighted_results, results, values, "_cotangent"), nested);
+    const NamedVars first = test::gradients_of(weighted_sum(weighted_results, results, values, "_cotangent"), leaves);
     for (const std::string& name : variables) results[name + "_gradient"] = first.at(name);
     if (order == 1) return results;
 
-    const NamedVars second = test::gradients_of(weighted_sum(variables, first, values, "_direction"), nested);
+    const NamedVars second = test::gradients_of(weighted_sum(variables, first, values, "_direction"), leaves);
     for (const std::string& name : variables) results[name + "_second"] = second.at(name);
     for (const std::string& name : weighted_results) results[name + "_tangent"] = second.at(name);
     return results;

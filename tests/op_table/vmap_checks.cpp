@@ -78,16 +78,16 @@ void require_like_loop(const NamedVars& found, NamedTensors expected, bool draws
 
 void check_gradient_of_vmap(const Trial& trial, const TwoRows& rows, const NamedTensors& looped, bool draws) {
   NamedVars values = rows.stacked();
-  NamedVars nested;
-  for (const std::string& name : trial.variables) nested[name + "_gradient"] = values[name] = track(values[name]);
+  NamedVars leaves;
+  for (const std::string& name : trial.variables) leaves[name + "_gradient"] = values[name] = track(values[name]);
   const NamedVars results = rows.by_vmap(0, values);
   Var loss = zeros({}, DType::f64);
   for (const std::string& name : trial.weighted_results) {
     loss += cast(sum(results.at(name) * values.at(name + "_cotangent")), DType::f64);
   }
   NamedTensors expected;
-  for (const auto& leaf : nested) expected[leaf.first] = looped.at(leaf.first);
-  require_like_loop(test::gradients_of(loss, nested), expected, draws);
+  for (const auto& leaf : leaves) expected[leaf.first] = looped.at(leaf.first);
+  require_like_loop(test::gradients_of(loss, leaves), expected, draws);
 }
 
 }  // namespace

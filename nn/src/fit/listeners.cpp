@@ -51,14 +51,16 @@ class Watch {
     return found == training.notes().end() ? 0 : found->second.item<std::int64_t>();
   }
 
-  /// Whether the best epoch has a higher loss than every other, as when a score is taken for an error.
+  /// Whether the best epoch has the lowest value and yet the highest loss, as when a score is taken for an error.
   bool is_best_at_worst_loss(Training& training) const {
     const History& history = training.history();
     const std::int64_t best = std::ssize(history) - 1 - epochs_waited(training);
     if (history.size() < 2 || best < 0) return false;
     const auto loss = [](const Epoch& epoch) { return metrics_of(epoch).at("loss"); };
-    const auto is_lower = [&](const Epoch& epoch) { return loss(epoch) < loss(history[best]); };
-    return std::ranges::count_if(history, is_lower) == std::ssize(history) - 1;
+    const auto disagrees = [&](const Epoch& epoch) {
+      return loss(epoch) < loss(history[best]) && value_in(epoch) >= value_in(history[best]);
+    };
+    return std::ranges::count_if(history, disagrees) == std::ssize(history) - 1;
   }
 
  private:

@@ -46,19 +46,19 @@ void Barrier::run_together(const std::function<void()>& body) const {
   meet({Purpose::finish});
 }
 
-void Barrier::leave() const { take({Purpose::leave}); }
+void Barrier::leave() const { convene({Purpose::leave}); }
 
 void Barrier::report(std::string_view message) const {
-  if (!ranks_.failure_is_known_) take({Purpose::fail}, message);
+  if (!ranks_.failure_is_known_) convene({Purpose::fail}, message);
 }
 
 std::vector<Barrier::Answer> Barrier::meet(Answer own) const {
-  Meeting meeting = take(own);
+  Meeting meeting = convene(own);
   if (!meeting.failure.empty()) fail("{}", meeting.failure);
   return std::move(meeting.answers);
 }
 
-Barrier::Meeting Barrier::take(Answer own, std::string_view message) const {
+Barrier::Meeting Barrier::convene(Answer own, std::string_view message) const {
   if (ranks_.ended_rank_ >= 0) return {{}, has_ended(ranks_.ended_rank_)};
 
   // Each rank fills its own row, so the sum gathers them.

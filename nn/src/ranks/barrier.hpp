@@ -50,7 +50,7 @@ class Barrier {
     std::string failure;          // Why they cannot go on, if they cannot.
   };
 
-  Meeting take(Answer own, std::string_view message = {}) const;
+  Meeting convene(Answer own, std::string_view message = {}) const;
   std::vector<Answer> meet(Answer own) const;
   std::string hear(std::string_view own) const;
   void report(std::string_view message) const;

@@ -13,10 +13,10 @@ namespace {
 // The gradients of a random sum of the finite outputs, by the name of the input.
 NamedTensors input_gradients(const Graph& graph, const NamedTensors& feeds) {
   NamedVars inputs;
-  NamedVars nested;
+  NamedVars leaves;
   for (const ValueInfo& input : graph.placeholders()) {
     const Var feed = feeds.at(input.name);
-    inputs[input.name] = is_floating(input.dtype) ? nested[input.name] = track(feed) : feed;
+    inputs[input.name] = is_floating(input.dtype) ? leaves[input.name] = track(feed) : feed;
   }
   std::vector<std::string> names;
   for (const ValueInfo& output : graph.outputs()) names.push_back(output.name);
@@ -26,7 +26,7 @@ NamedTensors input_gradients(const Graph& graph, const NamedTensors& feeds) {
       loss += sum(cast(where(is_finite(y), y, 0), DType::f64) * random_tensor(y.shape(), DType::f64, 5));
   }
   NamedTensors gradients;
-  for (const auto& [name, gradient] : gradients_of(loss, nested)) gradients[name] = gradient.value();
+  for (const auto& [name, gradient] : gradients_of(loss, leaves)) gradients[name] = gradient.value();
   return gradients;
 }
 

@@ -226,7 +226,14 @@ TEST_CASE("early stopping says when it takes a score for an error and keeps the 
   REQUIRE(told.size() == 1);
   CHECK(told[0].find("set higher_is_better") != std::string::npos);
   CHECK(notices({.metric = "closeness", .higher_is_better = true, .patience = 2}).empty());
-  CHECK(notices({.patience = 1, .min_improvement = 5}).empty());
+
+  // An error that falls with the loss, but too slowly to count.
+  Slider model;
+  const auto falling = [&](const Var& y) {
+    return nn::Outcome{nn::reduce_loss(-model.x * y), {{"error", nn::reduce_loss(-model.x * y)}}};
+  };
+  const nn::Listener slow = nn::early_stopping({.metric = "error", .min_improvement = 5});
+  CHECK(model.fit({1}, falling, {.epochs = 8, .listeners = {slow}}).back().notices.empty());
 }
 
 TEST_CASE("early stopping also restores parameters that are in no store, across a resumption too") {

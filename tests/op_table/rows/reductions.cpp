@@ -13,9 +13,9 @@ Input block(double low = -2, double high = 2) { return real({3, 2, 4}, low, high
 /// One reduction over each kind of axes, with each option. `reduce` takes the arguments, the axes and the options.
 template <class X, class Reduce> Results over_axes(const Arguments<X>& x, const Reduce& reduce) {
   // In a Graph, this axis is not known until it runs.
-  const Var late_axis = minimum(extent(x[0], 0), 0) + 2;
+  const Var dynamic_axis = minimum(extent(x[0], 0), 0) + 2;
   return {reduce(x, all_axes, {}), reduce(x, -1, {.missing = Missing::propagate}),
-          reduce(x, {0, 2}, {.keep_dims = true}), reduce(x, late_axis, {})};
+          reduce(x, {0, 2}, {.keep_dims = true}), reduce(x, dynamic_axis, {})};
 }
 
 template <class X> using Reduction = X (*)(const X&, const Axes&, ReduceOptions);

@@ -19,7 +19,7 @@ void require_numbers(std::string_view name, const Dims& numbers, int count, std:
   }
 }
 
-// Sweeps whose extent and count are not yet set.
+// Sliding axes whose extent and count are not yet set.
 kernels::Windows unplaced(const Dims& window, const WindowGeometry& geometry) {
   require_numbers("window", window, 2, 1, true);
   require_numbers("stride", numbers_in(geometry.stride), 2, 1, false);

@@ -20,9 +20,9 @@ struct Layer {
 std::vector<Var> run(const Layer& layer, const Var& x, const Var& weight, const Var& bias, const Var& cotangent) {
   auto options = options_for<ConvOptions>(layer.down, layer.across);
   options.groups = layer.groups;
-  const std::vector nested{track(x), track(weight), track(bias)};
-  const Var y = conv2d(nested[0], nested[1], nested[2], options);
-  std::vector<Var> results = grad(sum(y * cotangent), nested);
+  const std::vector leaves{track(x), track(weight), track(bias)};
+  const Var y = conv2d(leaves[0], leaves[1], leaves[2], options);
+  std::vector<Var> results = grad(sum(y * cotangent), leaves);
   results.insert(results.begin(), y);
   return results;
 }
