@@ -194,7 +194,7 @@ def masked_text(masked: gdb.Value) -> str:
 
 
 class CellLayout:
-    """The offsets of the members of detail::Cell (autodiff/src/ir/cell.hpp).
+    """The offsets of the members of detail::Cell, from cell.hpp.
 
     No public header defines that type, so a user's program does not describe it. tests/gdb fails if these go stale.
     """
