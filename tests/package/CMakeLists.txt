@@ -51,9 +51,7 @@ if(TARGET lacuna::mpi)
                              ${PROJECT_SOURCE_DIR}/scripts/mpirun-local -n 2)
 endif()
 
-lacuna_extract_blocks(${PROJECT_SOURCE_DIR}/README.md cpp readme/main.cpp)
-lacuna_extract_blocks(${PROJECT_SOURCE_DIR}/README.md cmake readme/CMakeLists.txt)
-lacuna_add_user_project(${CMAKE_CURRENT_BINARY_DIR}/readme app app)
+lacuna_add_user_project(${here}/readme app ${its_tests})
 
 lacuna_extract_blocks(${PROJECT_SOURCE_DIR}/docs/how-to/install.md cmake install_snippets.txt)
 add_test(NAME package_manual COMMAND ${here}/manual.sh install_snippets.txt)

@@ -1,4 +1,4 @@
-# A user's project that builds Lacuna from a git URL, and the acceptance programs with it.
+# A user's project that builds Lacuna from a git URL, and with it the acceptance programs and the README's.
 cmake_minimum_required(VERSION 3.24)
 project(lacuna_fetching_user CXX)
 
@@ -8,3 +8,4 @@ FetchContent_MakeAvailable(lacuna)
 
 enable_testing()
 add_subdirectory(../acceptance acceptance)
+add_subdirectory(../readme readme)
