@@ -27,7 +27,8 @@ int main(int argc, char** argv) try {
   if (argc > 4) fmt::print(stderr, "{}\n", step.profile(inputs));
 
   double best = HUGE_VAL;
-  for (double spent = 0, calls = 0; spent < 1 || calls < 3; ++calls) {
+  double spent = 0;
+  for (int calls = 0; spent < 1 || calls < 3; ++calls) {
     const std::clock_t start = std::clock();
     step(inputs);
     const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;

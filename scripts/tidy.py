@@ -20,6 +20,8 @@ CACHE = Path(os.environ["LACUNA_CACHE"])
 PASSED = CACHE / "tidy"
 LIBTORCH = CACHE / "peers/torch/include"
 LIBTORCH_PEER = Path("benchmarks/peer_libtorch.cpp")
+# From 22 on, the checks pass over system headers, which were most of their time.
+TIDY = "clang-tidy-22"
 # Highway would otherwise repeat each kernel's source for every instruction set.
 ONE_TARGET = "-DHWY_COMPILE_ONLY_STATIC"
 
@@ -59,7 +61,7 @@ def fingerprint(source: Path, flags: list[str]) -> str:
     # Rewriting includes, unlike preprocessing in full, keeps the comments and macros that checks also read.
     command = ["clang++", *flags, "-E", "-frewrite-includes", str(source)]
     text = subprocess.run(command, capture_output=True, check=False).stdout
-    settings = output_of("clang-tidy", "--version") + output_of("clang-tidy", "--dump-config", source, "--")
+    settings = output_of(TIDY, "--version") + output_of(TIDY, "--dump-config", source, "--")
     everything = (settings + shlex.join(command)).encode() + text
     return hashlib.sha256(everything.replace(bytes(ROOT), b"")).hexdigest()
 
@@ -68,7 +70,7 @@ def passes(source: Path, flags: list[str]) -> bool:
     record = PASSED / fingerprint(source, flags)
     if record.exists():
         return True
-    command = ["clang-tidy", "--quiet", str(source), "--", *flags]
+    command = [TIDY, "--quiet", str(source), "--", *flags]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         print(done.stdout or done.stderr, end="", flush=True)

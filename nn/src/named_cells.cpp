@@ -78,7 +78,10 @@ void assign_by_name(std::span<const NamedCell> cells, const NamedTensors& tensor
   if (!faults.empty()) fail("the tensors do not match the model, so nothing was loaded:{}", faults);
 
   Transaction transaction;
-  for (const auto& entry : assignments) State(entry.second.target->cell).assign(entry.second.value);
+  for (const NamedCell& target : cells) {
+    const auto entry = assignments.find(CellAccess::cell(target.cell).get());
+    if (entry != assignments.end() && entry->second.target == &target) State(target.cell).assign(entry->second.value);
+  }
   transaction.commit();
 }
 

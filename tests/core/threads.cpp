@@ -180,7 +180,7 @@ TEST_CASE("threads of the host split work at once, and take turns at a mutex") {
       host = std::jthread([&] {
         for (int round = 0; round < 200; ++round) {
           parallel_for(2, parallel_threshold, [&](std::int64_t, std::int64_t) {
-            const std::lock_guard lock(mutex);
+            const std::scoped_lock lock(mutex);
             const int before = ranges;
             std::this_thread::yield();
             ranges = before + 1;

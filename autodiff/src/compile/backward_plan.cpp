@@ -173,7 +173,7 @@ void BackwardPlan::run_plan(Backward& rule, std::span<const Var> cotangents) con
   Seeded seeded;
   for (const Var& cotangent : cotangents) seeded.push_back(cotangent.has_value());
 
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   auto variant = std::ranges::find(variants_, seeded, &Variant::seeded);
   if (variant == variants_.end()) {
     if (variants_.size() == most_variants) variants_.pop_back();

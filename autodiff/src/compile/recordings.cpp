@@ -53,7 +53,7 @@ std::shared_ptr<const Recorded> Recordings::recorded_for(Invoker invoker, const 
     std::construct_at(&constants_);
     std::construct_at(&known_);
   }
-  const std::lock_guard lock(mutex_, std::adopt_lock);
+  const std::scoped_lock lock(std::adopt_lock, mutex_);
   std::erase_if(known_, [](const auto& known) { return known.expired(); });
   for (const auto& known : known_) {
     if (auto held = known.lock(); held && held->signature.fits(invoker, arguments)) return held;

@@ -77,7 +77,7 @@ Var Gradients::Entry::whole() const {
   };
   // What is made in a recording must not outlast it.
   if (detail::thread_context.recording) return make();
-  const std::lock_guard lock(kept->mutex);
+  const std::scoped_lock lock(kept->mutex);
   if (!kept->value.has_value()) kept->value = make();
   return kept->value;
 }

@@ -29,7 +29,7 @@ Cell::Cell(std::string cell_name, const Tensor& initial, CellKind cell_kind)
 }
 
 Tensor Cell::load() const {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   return value_;
 }
 

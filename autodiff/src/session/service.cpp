@@ -25,7 +25,7 @@ std::shared_ptr<Snapshot> snapshot_of(std::span<const std::shared_ptr<Cell>> cel
 bool Snapshot::is_current() const { return std::ranges::equal(versions, cells, {}, {}, &Cell::version); }
 
 Workspace& Service::lend() {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   if (idle_.empty()) {
     // Room for all, so that taking one back cannot fail.
     if (idle_.capacity() <= workspaces_.size()) idle_.reserve(2 * workspaces_.size() + 1);
@@ -37,12 +37,12 @@ Workspace& Service::lend() {
 }
 
 void Service::take_back(Workspace& workspace) noexcept {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   idle_.push_back(&workspace);
 }
 
 std::vector<int> Service::enrol(const GraphData& graph, std::span<const int> cells_by_columns) {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   std::vector<StateCell>& state = state_cells_ ? *state_cells_ : state_cells_.emplace();
   std::vector<int> slots;
   for (const CellRecord& record : graph.cells) {
@@ -65,12 +65,12 @@ std::vector<int> Service::enrol(const GraphData& graph, std::span<const int> cel
 }
 
 std::optional<std::vector<Service::StateCell>> Service::state_cells() {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   return state_cells_;
 }
 
 void Service::refresh(Workspace& workspace) {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   if (!latest_ || latest_->cells.size() < std::ssize(cells_) || !latest_->is_current()) {
     std::shared_ptr<Snapshot> snapshot = snapshot_of(cells_);
     snapshot->by_columns.resize(snapshot->values.size());

@@ -91,7 +91,7 @@ class alignas(storage_alignment) Stream::Parts {
 
   NestedValues call(Invoker invoker, const NestedValues& arguments, Profile* profile) {
     if (workspace_ == nullptr) workspace_ = &service->lend();
-    const std::lock_guard lock(workspace_->in_use);
+    const std::scoped_lock lock(workspace_->in_use);
     PlanSet& plans = workspace_->plans;
     PlanSet::Entry& entry = plans.entry_for(service->recordings(), invoker, arguments);
     const GraphData& graph = *entry.recorded->graph;
@@ -149,7 +149,7 @@ Stream::Stream(std::shared_ptr<void> function, SessionOptions options)
                                      StreamProgress{seed_from(options)})) {}
 
 Stream::Stream(const Stream& other) {
-  const std::lock_guard lock(other.parts().mutex);
+  const std::scoped_lock lock(other.parts().mutex);
   parts_ = std::make_unique<Parts>(other.parts_->service, other.parts_->progress);
 }
 
@@ -173,7 +173,7 @@ NestedValues Stream::call(Invoker invoker, NestedValues arguments, Profile* prof
     if (carries_gradient(argument))
       fail("Session: the argument {} is tracked, but no gradient flows through it; pass detach(x)", describe(argument));
   }
-  const std::lock_guard lock(parts().mutex);
+  const std::scoped_lock lock(parts().mutex);
   return parts_->call(invoker, arguments, profile);
 }
 
@@ -182,12 +182,12 @@ Stream Stream::fresh(SessionOptions options) const {
 }
 
 void Stream::reset() {
-  const std::lock_guard lock(parts().mutex);
+  const std::scoped_lock lock(parts().mutex);
   parts_->progress = {parts_->progress.seed};
 }
 
 NamedTensors Stream::state() const {
-  const std::lock_guard lock(parts().mutex);
+  const std::scoped_lock lock(parts().mutex);
   return parts_->progress.by_name(parts_->state_cells());
 }
 
@@ -200,7 +200,7 @@ void Stream::save(const std::filesystem::path& path) const {
 
 void Stream::load(const std::filesystem::path& path) {
   Safetensors file = load_safetensors(path);
-  const std::lock_guard lock(parts().mutex);
+  const std::scoped_lock lock(parts().mutex);
   with_context([&] { return "loading " + path.string(); },
                [&] {
                  session_file.require(file.metadata);

@@ -71,6 +71,7 @@ TEST_CASE("the others hear why a rank failed, even as another ends") {
     auto failing = std::async(std::launch::async, work, 2);
     std::string heard = work(0);
     CHECK(failing.get() == cause);
+    ending.wait();
     return heard;
   };
   CHECK(heard_by_first("no caf\xC3\xA9").ends_with("rank 2 failed: no caf\xC3\xA9"));

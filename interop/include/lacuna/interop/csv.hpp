@@ -158,8 +158,7 @@ struct Table {
   template <std::size_t I, class Self>
   requires std::derived_from<std::remove_cvref_t<Self>, Table>
   friend auto&& get(Self&& table) {
-    return std::get<I>(std::forward_as_tuple(std::forward<Self>(table).values, std::forward<Self>(table).columns,
-                                             std::forward<Self>(table).text_columns));
+    return std::forward<Self>(table).*std::get<I>(std::tuple(&Table::values, &Table::columns, &Table::text_columns));
   }
   /// @endcond
 };
