@@ -3,6 +3,7 @@
 
 #include "autodiff/src/engine/batched_call.hpp"
 #include "autodiff/src/engine/rule.hpp"
+#include "autodiff/src/ops/cumulating.hpp"
 #include "autodiff/src/ops/integer_lists.hpp"
 #include "autodiff/src/ops/masks.hpp"
 #include "autodiff/src/ops/table.hpp"
@@ -29,10 +30,6 @@ Shape shape_after(const Shape& shape, const Integers& reduced, bool keep_dims) {
   if (has_unknown(axes) && axes.size() <= shape.rank())
     return Dims(shape.rank() - (keep_dims ? 0 : axes.size()), any_size);
   return kernels::reduced_shape(shape, resolve_axes(axes, shape.rank()), keep_dims);
-}
-
-void require_numbers(DType dtype) {
-  if (dtype == DType::boolean) fail("not defined for bool; use count_nonzero or cast");
 }
 
 void allow_any(DType) {}
@@ -78,54 +75,6 @@ void mean_gradient(Backward& rule) {
   const Integers& axes = rule.attributes().as<Reduction>().axes;
   const Var terms = cast(count_valid({}, rule.sizes(), axes, true), rule.spec().dtype);
   rule.give(0, broadcast_to(lined_up(rule, rule.upstream()) / terms, rule.sizes()));
-}
-
-// It is `any_size` if a Graph finds the axis at run time.
-std::int64_t given_axis(const Integers& axis) {
-  const Dims& axes = numbers_in(axis);
-  if (axes.size() != 1) fail("works along one axis, not the axes {}; give one, or flatten first", list_text(axes));
-  return axes[0];
-}
-
-int only_axis(const Integers& axis, const TensorView& x) { return resolve_axis(given_axis(axis), x.rank()); }
-
-void require_axis(const Integers& axis, const TensorView& x) {
-  if (given_axis(axis) != any_size) only_axis(axis, x);
-}
-
-Var recurrence(const Var& a, const Var& b, const Integers& axis, bool reverse, int start);
-
-// y[0] = start and y[t + 1] = chain(a[t], y[t]) + b[t]. Its gradient is the same recurrence in the other direction.
-constexpr Op recurrence_op{
-    .name = "recurrence",
-    .inputs = {2},
-    .attributes = defaults<LinearRecurrence>,
-    .traits = Traits::numbers_axes,
-    .saves = Saves::inputs | Saves::outputs,
-    .infer =
-        [](const Call& call, Specs& results) {
-          require_floating(call[0].dtype());
-          require_same_dtype(call[0].dtype(), call[1].dtype());
-          if (!shapes_agree(call[0].shape(), call[1].shape())) fail("the two shapes must be the same");
-          require_axis(call.attributes.as<LinearRecurrence>().axis, call[0]);
-          results.push_back({call[0].dtype(), call[0].shape()});
-        },
-    .kernel =
-        [](const Call& call, Outputs out) {
-          const auto& [axis, reverse, start] = call.attributes.as<LinearRecurrence>();
-          kernels::recur(call[0], call[1], only_axis(axis, call[0]), reverse, start, *out[0]);
-        },
-    .gradient =
-        [](Backward& rule) {
-          const auto& forward = rule.attributes().as<LinearRecurrence>();
-          const Var carried = recurrence(rule.input(0), rule.upstream(), forward.axis, !forward.reverse, 0);
-          if (rule.needs(0)) rule.give(0, chain(carried, rule.output()));
-          rule.give(1, carried);
-        },
-};
-
-Var recurrence(const Var& a, const Var& b, const Integers& axis, bool reverse, int start) {
-  return apply(recurrence_op, {a, b}, LinearRecurrence{axis, reverse, start != 0});
 }
 
 // The product of the terms before each one and of those after it, an axis at a time. Dividing the whole product by a
@@ -211,73 +160,6 @@ template <Fold Kind> constexpr Op finding(std::string_view name) {
 constexpr Op argmax_op = finding<Fold::max>("argmax");
 constexpr Op argmin_op = finding<Fold::min>("argmin");
 
-template <auto Kernel> constexpr Op cumulating(std::string_view name) {
-  return {.name = name,
-          .attributes = defaults<Cumulation>,
-          .traits = Traits::numbers_axes,
-          .infer =
-              [](const Call& call, Specs& results) {
-                require_numbers(call[0].dtype());
-                require_axis(call.attributes.as<Cumulation>().axis, call[0]);
-                results.push_back({call[0].dtype(), call[0].shape()});
-              },
-          .kernel =
-              [](const Call& call, Outputs out) {
-                const auto& [axis, reverse] = call.attributes.as<Cumulation>();
-                Kernel(call[0], only_axis(axis, call[0]), reverse, *out[0]);
-              }};
-}
-
-constexpr Op cumsum_op = [] {
-  Op op = cumulating<kernels::cumulative_sum>("cumsum");
-  op.traits = op.traits | Traits::linear;
-  op.gradient = [](Backward& rule) {
-    const auto& [axis, reverse] = rule.attributes().as<Cumulation>();
-    rule.give(0, cumsum(rule.upstream(), axis, {.reverse = !reverse}));
-  };
-  return op;
-}();
-
-constexpr Op cumprod_op = [] {
-  Op op = cumulating<kernels::cumulative_product>("cumprod");
-  op.saves = Saves::inputs;
-  // The product before a term, times what the results from it on pass back. It divides by nothing, so a term may be 0.
-  op.gradient = [](Backward& rule) {
-    const auto& [axis, reverse] = rule.attributes().as<Cumulation>();
-    const Var& x = rule.input();
-    const Var later = recurrence(x, chain(rule.upstream(), x), axis, !reverse, 0);
-    rule.give(0, chain(rule.upstream() + later, recurrence(x, zeros_like(x), axis, reverse, 1)));
-  };
-  op.composed = [](std::span<const Var> x, const Attributes& attributes) -> VarList {
-    const auto& [axis, reverse] = attributes.as<Cumulation>();
-    return {x[0] * recurrence(x[0], zeros_like(x[0]), axis, reverse, 1)};
-  };
-  return op;
-}();
-
-template <Fold Kind> constexpr Op finding_so_far(std::string_view name) {
-  return {.name = name,
-          .attributes = defaults<Cumulation>,
-          .traits = Traits::numbers_axes,
-          .infer =
-              [](const Call& call, Specs& results) {
-                require_axis(call.attributes.as<Cumulation>().axis, call[0]);
-                results.push_back({DType::i64, call[0].shape()});
-              },
-          .kernel =
-              [](const Call& call, Outputs out) {
-                const auto& [axis, reverse] = call.attributes.as<Cumulation>();
-                kernels::find_running_extreme(Kind, call[0], only_axis(axis, call[0]), reverse, *out[0]);
-              }};
-}
-
-constexpr Op running_argmax_op = finding_so_far<Fold::max>("running_argmax");
-constexpr Op running_argmin_op = finding_so_far<Fold::min>("running_argmin");
-
-template <class Struct = Reduction> Var over_axes(const Op& op, const Var& x, const Axes& axes, bool flag) {
-  return apply(op, {x}, Struct{with_context(op.name, [&] { return IntegersAccess::resolve(axes, x.rank()); }), flag});
-}
-
 }  // namespace
 
 constexpr Op sum_op = folding<Fold::sum, require_numbers>("sum", Saves::nothing, sum_gradient);
@@ -326,9 +208,20 @@ constexpr Op sum_to_op{
 };
 
 OpList reduction_ops() {
-  return {&sum_op,    &mean_op,   &prod_op,   &max_op,     &min_op,        &sum_to_op,         &count_valid_op,
-          &argmax_op, &argmin_op, &cumsum_op, &cumprod_op, &recurrence_op, &running_argmax_op, &running_argmin_op};
+  return {&sum_op, &mean_op, &prod_op, &max_op, &min_op, &sum_to_op, &count_valid_op, &argmax_op, &argmin_op};
 }
+
+void require_numbers(DType dtype) {
+  if (dtype == DType::boolean) fail("not defined for bool; use count_nonzero or cast");
+}
+
+std::int64_t given_axis(const Integers& axis) {
+  const Dims& axes = numbers_in(axis);
+  if (axes.size() != 1) fail("works along one axis, not the axes {}; give one, or flatten first", list_text(axes));
+  return axes[0];
+}
+
+int only_axis(const Integers& axis, const TensorView& x) { return resolve_axis(given_axis(axis), x.rank()); }
 
 Var terms_of(const Var& x, std::optional<DType> dtype) { return dtype ? cast(x, *dtype) : x; }
 
@@ -337,13 +230,6 @@ Var sum_to(const Var& x, const Integers& shape) { return apply(sum_to_op, {x}, R
 Var count_valid(const Var& mask, const Integers& shape, const Integers& axes, bool keep_dims) {
   return apply(count_valid_op, {mask.has_value() ? mask : Var(Tensor::full({}, true, DType::boolean))},
                ValidCount{{axes, keep_dims}, shape});
-}
-
-Var running_argmax(const Var& x, int axis, bool reverse) {
-  return apply(running_argmax_op, {x}, Cumulation{axis, reverse});
-}
-Var running_argmin(const Var& x, int axis, bool reverse) {
-  return apply(running_argmin_op, {x}, Cumulation{axis, reverse});
 }
 
 Var max_among(const Var& x, const Var& valid, const Integers& axes, bool keep_dims) {
@@ -377,20 +263,6 @@ Var argmax(const Var& x, const Axes& axis, ArgOptions options) {
 }
 Var argmin(const Var& x, const Axes& axis, ArgOptions options) {
   return over_axes<detail::ArgReduction>(detail::argmin_op, x, axis, options.keep_dims);
-}
-Var cumsum(const Var& x, const Axes& axis, CumsumOptions options) {
-  return over_axes<detail::Cumulation>(detail::cumsum_op, detail::terms_of(x, options.dtype), axis, options.reverse);
-}
-Masked cumsum(const Masked& x, const Axes& axis, CumsumOptions options) {
-  return detail::run_over_valid("cumsum", x, axis, 0,
-                                [&](const Var& terms, const Integers& along) { return cumsum(terms, along, options); });
-}
-Var cumprod(const Var& x, const Axes& axis, CumsumOptions options) {
-  return over_axes<detail::Cumulation>(detail::cumprod_op, detail::terms_of(x, options.dtype), axis, options.reverse);
-}
-Masked cumprod(const Masked& x, const Axes& axis, CumsumOptions options) {
-  return detail::run_over_valid(
-      "cumprod", x, axis, 1, [&](const Var& terms, const Integers& along) { return cumprod(terms, along, options); });
 }
 Var count(const Var& x, const Axes& axes, ArgOptions options) { return count(Masked(x), axes, options); }
 

@@ -18,6 +18,7 @@ OpList check_ops();
 OpList control_ops();
 OpList convolution_ops();
 OpList creation_ops();
+OpList cumulation_ops();
 OpList custom_ops();
 OpList decomposition_ops();
 OpList einsum_ops();

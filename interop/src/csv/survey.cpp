@@ -1,74 +1,14 @@
 #include "interop/src/csv/survey.hpp"
 
 #include <algorithm>
-#include <array>
-#include <deque>
-#include <map>
-#include <numeric>
 #include <set>
 
-#include "interop/src/csv/cells.hpp"
+#include "interop/src/csv/columns.hpp"
 #include "interop/src/csv/footer.hpp"
 #include "interop/src/csv/times.hpp"
 
 namespace lacuna::interop::csv {
 namespace {
-
-// The forms that the cells of a column take.
-class Tally {
- public:
-  void add(Form form, std::string_view cell, std::int64_t line) {
-    if (counts_[index(form)]++ == 0) first_lines_[index(form)] = line;
-    if (form == Form::word) add_word(cell);
-  }
-
-  std::int64_t count(Form form) const { return counts_[index(form)]; }
-  std::int64_t first_line(Form form) const { return first_lines_[index(form)]; }
-  std::int64_t numbers() const { return std::reduce(counts_.begin(), counts_.begin() + index(Form::decorated)); }
-  bool has_data() const { return numbers() + count(Form::decorated) + count(Form::word) > 0; }
-
-  const FlagWords& flag_words() const { return flag_words_; }
-  bool holds_flags() const { return flag_words_.are_flags() && numbers() + count(Form::decorated) == 0; }
-
-  // Text may have the odd number in it, as film titles do. One word repeated among numbers marks gaps, however common.
-  bool is_text() const {
-    const std::int64_t words = count(Form::word);
-    return words > count(Form::decorated) && (numbers() == 0 || (words_vary_ && numbers() * 10 <= words));
-  }
-
-  // Identifiers, some of which happen to be all digits. A measurement has fractions, or few words that it repeats.
-  bool mixes_codes() const {
-    return numbers() == count(Form::whole) && distinct_codes_.size() == fewest_codes &&
-           codes_ * 2 > std::min(count(Form::word), words_examined);
-  }
-
- private:
-  static constexpr std::size_t fewest_codes = 3;
-  // Enough to judge by, and it keeps a long column of text cheap.
-  static constexpr std::int64_t words_examined = 1000;
-
-  void add_word(std::string_view cell) {
-    flag_words_.add(cell);
-    if (count(Form::word) <= words_examined && is_code(cell)) {
-      ++codes_;
-      if (distinct_codes_.size() < fewest_codes) distinct_codes_.emplace(cell);
-    }
-    if (words_vary_) return;
-    const std::size_t hash = std::hash<std::string_view>()(cell);
-    words_vary_ = count(Form::word) > 1 && hash != word_hash_;
-    word_hash_ = hash;
-  }
-
-  static int index(Form form) { return static_cast<int>(form); }
-
-  std::array<std::int64_t, form_count> counts_{};
-  std::array<std::int64_t, form_count> first_lines_{};
-  std::size_t word_hash_ = 0;
-  bool words_vary_ = false;
-  std::int64_t codes_ = 0;
-  std::set<std::string> distinct_codes_;
-  FlagWords flag_words_;
-};
 
 class Surveyor {
  public:
@@ -82,9 +22,10 @@ class Surveyor {
     tally_rows();
     if (survey_.rows == 0) fail("the table has a header, but no rows");
     refuse_footer(footer_.totals(), "a row of totals");
-    place_times();
-    options_.like ? match_columns(*options_.like) : sort_columns();
-    find_flags();
+    assign_columns(tallies_, options_, first_row_line_, survey_);
+    for (std::size_t i = 0; i < survey_.flags.size(); ++i) {
+      if (!survey_.flags[i]) number_columns_.push_back(survey_.numeric_columns[i]);
+    }
     if (!is_single_column()) refuse_footer(footer_.notes(), "a note below the table");
     refuse_words();
     warn_of_names_like_data();
@@ -100,7 +41,7 @@ class Surveyor {
   // ARFF has a grammar, in which every line is a row, a comment or nothing.
   bool is_arff() const { return header().dialect.is_arff; }
   std::size_t column_count() const {
-    return survey_.numeric_columns.size() + survey_.text_columns.size() + time_parts_.size();
+    return survey_.numeric_columns.size() + survey_.text_columns.size() + survey_.time_parts.size();
   }
 
   // Of the file, of which a schema may take only a part.
@@ -165,127 +106,12 @@ class Surveyor {
          kind, start->line - 1, header().dialect.last_line);
   }
 
-  std::size_t place_of_time(const std::string& name) {
-    if (name.empty()) fail("the option times has a clock or a format, but no column for it");
-    std::vector<std::size_t> places;
-    for (std::size_t column = 0; column < tallies_.size(); ++column) {
-      if (header().name(column) == name) places.push_back(column);
-    }
-    if (places.size() != 1)
-      fail("the option times lists {}, but the table has {} columns of that name", quote(name), places.size());
-    if (std::ranges::count(options_.text_columns, name) > 0)
-      fail("the option times lists {}, and so does text_columns", quote(name));
-    time_parts_.insert(places[0]);
-    return places[0];
-  }
-
-  void place_times() {
-    for (const TimeFormat& time : options_.times) {
-      if (std::ranges::count(options_.times, time.column, &TimeFormat::column) > 1)
-        fail("the option times lists {} twice", quote(time.column));
-      survey_.time_columns.push_back({place_of_time(time.column), std::nullopt, time.format});
-      if (!time.clock.empty()) survey_.time_columns.back().clock = place_of_time(time.clock);
-    }
-  }
-
-  bool holds_flags(std::size_t column) const { return options_.flags && tallies_[column].holds_flags(); }
-
-  void find_flags() {
-    for (const std::size_t column : survey_.numeric_columns) {
-      survey_.flags.push_back(holds_flags(column) ? std::optional(tallies_[column].flag_words()) : std::nullopt);
-      if (!holds_flags(column)) number_columns_.push_back(column);
-    }
-  }
-
   // Seconds have the file's decimal mark, and may be all that shows it.
   void add_counted_times() {
     for (const TimePlace& time : survey_.time_columns) {
       if (!time.clock && (time.format.empty() || counts_units(time.format)) &&
           tallies_[time.column].count(Form::word) == 0)
         number_columns_.push_back(time.column);
-    }
-  }
-
-  bool holds_text(std::size_t column) {
-    if (holds_flags(column)) return false;
-    if (column < header().declared_text.size()) return header().declared_text[column];
-    const Tally& tally = tallies_[column];
-    if (tally.is_text()) return true;
-    if (!tally.mixes_codes()) return false;
-    survey_.warnings.push_back(
-        {header().name(column), tally.numbers(),
-         fmt::format("{}: codes are mixed with {} numbers, so the column is text; list it in the option "
-                     "text_columns to confirm that, or the codes in missing",
-                     header().place(tally.first_line(Form::word), column), tally.numbers())});
-    return true;
-  }
-
-  void sort_columns() {
-    const std::set<std::string> listed(options_.text_columns.begin(), options_.text_columns.end());
-    std::set<std::string> unmatched = listed;
-    for (std::size_t column = 0; column < tallies_.size(); ++column) {
-      if (time_parts_.contains(column) || (!header().is_named(column) && !tallies_[column].has_data())) continue;
-      const std::string name = header().name(column);
-      unmatched.erase(name);
-      (listed.contains(name) || holds_text(column) ? survey_.text_columns : survey_.numeric_columns).push_back(column);
-    }
-    if (!unmatched.empty())
-      fail("the option text_columns lists {}, but no column has that name", quote(*unmatched.begin()));
-    if (survey_.numeric_columns.empty() && time_parts_.empty() && !options_.categories) {
-      fail(
-          "line {}: no column holds numbers when cells are separated by {}; set the option separator, or categories to "
-          "read text",
-          first_row_line_, quote({&header().dialect.separator, 1}));
-    }
-  }
-
-  // Columns that share a name are matched in their order.
-  void match_columns(const Schema& schema) {
-    std::map<std::string, std::deque<std::size_t>> places;
-    for (std::size_t column = 0; column < tallies_.size(); ++column) places[header().name(column)].push_back(column);
-    const auto take = [&](const std::string& name) {
-      std::deque<std::size_t>& left = places[name];
-      if (left.empty()) fail("the schema has a column {}, and the table has none to match it", quote(name));
-      const std::size_t column = left.front();
-      if (time_parts_.contains(column))
-        fail("the option times lists {}, but the schema has it as numbers or text", quote(name));
-      left.pop_front();
-      return column;
-    };
-    const std::set<std::string> numeric(schema.columns().begin(), schema.columns().end());
-    for (const std::string& name : schema.columns()) survey_.numeric_columns.push_back(take(name));
-    for (const Schema::Text& column : schema.text_columns()) {
-      if (numeric.contains(column.name))
-        fail("the schema has both numbers and text named {}; rename one of them", quote(column.name));
-      survey_.text_columns.push_back(take(column.name));
-    }
-    for (const std::string& name : options_.text_columns) {
-      if (numeric.contains(name))
-        fail("the option text_columns lists {}, but the schema has it as numbers", quote(name));
-      const auto has_name = [&](std::size_t column) { return header().name(column) == name; };
-      if (std::ranges::any_of(survey_.text_columns, has_name)) continue;
-      if (places[name].empty()) fail("the option text_columns lists {}, but no column has that name", quote(name));
-      survey_.text_columns.push_back(take(name));
-    }
-    refuse_doubtful_matches();
-  }
-
-  // A column that the schema leaves out could be the one that was meant, if it has the same name or none has any.
-  void refuse_doubtful_matches() const {
-    std::set<std::size_t> taken(survey_.numeric_columns.begin(), survey_.numeric_columns.end());
-    taken.insert(survey_.text_columns.begin(), survey_.text_columns.end());
-    taken.insert(time_parts_.begin(), time_parts_.end());
-    std::set<std::string> names;
-    for (const std::size_t column : taken) names.insert(header().name(column));
-    for (std::size_t column = 0; column < tallies_.size(); ++column) {
-      if (taken.contains(column)) continue;
-      const std::string name = header().name(column);
-      if (names.contains(name))
-        fail("the table has {} columns named {}, which is more than the schema has",
-             std::ranges::count(header().names, name), quote(name));
-      if (header().names.empty() && tallies_[column].has_data())
-        fail("{} is not in the schema, and a table without names can be matched only if its columns are the same",
-             name);
     }
   }
 
@@ -408,7 +234,6 @@ class Surveyor {
   const CsvOptions& options_;
   Survey survey_;
   std::vector<Tally> tallies_;
-  std::set<std::size_t> time_parts_;         // The columns of dates and of clocks.
   std::vector<std::size_t> number_columns_;  // Those whose cells are written as numbers, which flags are not.
   std::int64_t stored_cells_ = 0;
   std::int64_t first_row_line_ = 0;

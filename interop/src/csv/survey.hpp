@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "interop/src/csv/flags.hpp"
 #include "interop/src/csv/header.hpp"
 
@@ -23,6 +25,8 @@ struct Survey {
   std::vector<std::size_t> numeric_columns;
   std::vector<std::size_t> text_columns;
   std::vector<TimePlace> time_columns;
+  /// The columns of their dates and clocks.
+  std::set<std::size_t> time_parts;
   /// For each numeric column, its words if it holds flags.
   std::vector<std::optional<FlagWords>> flags;
   bool keeps_empty_rows = false;

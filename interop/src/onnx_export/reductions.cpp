@@ -1,4 +1,5 @@
 // Reductions and products.
+#include "autodiff/src/ops/cumulating.hpp"
 #include "autodiff/src/ops/reducing.hpp"
 #include "interop/src/onnx_export/converter.hpp"
 #include "lacuna/autodiff/products.hpp"

@@ -1,7 +1,7 @@
 // Running extremes and products. ONNX has only a running sum, so these are loops.
 #include "autodiff/src/ops/control/control.hpp"
+#include "autodiff/src/ops/cumulating.hpp"
 #include "autodiff/src/ops/integer_lists.hpp"
-#include "autodiff/src/ops/reducing.hpp"
 #include "interop/src/onnx_export/converter.hpp"
 
 namespace lacuna::interop::onnx_export {

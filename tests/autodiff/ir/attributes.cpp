@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "autodiff/src/ops/cumulating.hpp"
 #include "autodiff/src/ops/reducing.hpp"
 #include "lacuna/autodiff/graph.hpp"
 #include "tests/autodiff/values.hpp"

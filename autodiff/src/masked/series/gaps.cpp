@@ -1,7 +1,7 @@
 // Filling gaps from their neighbours, and making gaps on purpose.
 #include "autodiff/src/masked/series/along.hpp"
 #include "autodiff/src/ops/checks.hpp"
-#include "autodiff/src/ops/reducing.hpp"
+#include "autodiff/src/ops/cumulating.hpp"
 #include "autodiff/src/ops/views.hpp"
 #include "core/src/dispatch.hpp"
 #include "lacuna/autodiff/creation.hpp"
@@ -31,7 +31,7 @@ Var nearest_valid(const Masked& x, int axis, Side side) {
 // They broadcast to x, and are whole along the axis. Integers widen, so that a difference neither wraps nor rounds.
 Masked times_of(const std::optional<MaybeMasked>& given, const Masked& x, int axis) {
   if (!given) return Masked(step_numbers(x, axis));
-  const Masked& times = given->value;
+  const Masked& times = given->masked();
   const bool is_whole = times.rank() == x.rank();
   if (times.dtype() == DType::boolean || (!is_whole && times.rank() != 1 && times.rank() != axis + 1) ||
       !extents_agree(times.shape().dims()[is_whole ? axis : times.rank() - 1], x.shape().dims()[axis])) {
@@ -122,7 +122,7 @@ Masked interpolate(const Masked& x, const Axes& axis, const InterpolateOptions& 
 Masked time_since_valid(const Masked& x, const Axes& axis, const TimeSinceOptions& options) {
   return composite("time_since_valid", x, [&] {
     using namespace detail;
-    require_room_for_times(x.dtype(), options.times ? options.times->value.dtype() : DType::i32);
+    require_room_for_times(x.dtype(), options.times ? options.times->masked().dtype() : DType::i32);
     const int along = one_fixed_axis(axis, x);
     const Masked times = times_of(options.times, x, along);
     const Masked readings = where_timed(x, times);

@@ -11,11 +11,12 @@ const OpList& all_ops() {
   return lasting([] {
     OpList list;
     for (const auto family :
-         {attention_ops,     block_ops,       check_ops,    control_ops, convolution_ops, creation_ops,   custom_ops,
-          einsum_ops,        elementwise_ops, gather_ops,   joining_ops, label_ops,       linalg_ops,     norm_ops,
-          ordering_ops,      padding_ops,     pooling_ops,  product_ops, random_ops,      recurrence_ops, reduction_ops,
-          root_ops,          selection_ops,   slicing_ops,  softmax_ops, update_ops,      validity_ops,   view_ops,
-          decomposition_ops, cache_ops,       table_row_ops}) {
+         {attention_ops, block_ops,      check_ops,       control_ops, convolution_ops,   creation_ops,
+          custom_ops,    einsum_ops,     elementwise_ops, gather_ops,  joining_ops,       label_ops,
+          linalg_ops,    norm_ops,       ordering_ops,    padding_ops, pooling_ops,       product_ops,
+          random_ops,    recurrence_ops, reduction_ops,   root_ops,    selection_ops,     slicing_ops,
+          softmax_ops,   update_ops,     validity_ops,    view_ops,    decomposition_ops, cache_ops,
+          table_row_ops, cumulation_ops}) {
       for (const Op* op : family()) list.push_back(op);
     }
     std::ranges::sort(list, {}, &Op::name);

@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include "autodiff/src/engine/transaction.hpp"
+#include "autodiff/src/ops/cumulating.hpp"
 #include "autodiff/src/ops/neural/fused.hpp"
-#include "autodiff/src/ops/reducing.hpp"
 #include "autodiff/src/ops/table.hpp"
 #include "core/src/pool.hpp"
 #include "core/src/walk.hpp"
