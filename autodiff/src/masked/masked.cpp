@@ -73,7 +73,7 @@ std::vector<std::string> Masked::axis_names() const { return names_ ? *names_ : 
 
 std::vector<Masked> detail::as_masked(std::initializer_list<MaybeMasked> values) {
   std::vector<Masked> list;
-  for (const MaybeMasked& x : values) list.push_back(x.value);
+  for (const MaybeMasked& x : values) list.push_back(x.masked());
   return list;
 }
 

@@ -125,7 +125,7 @@ Hypothesis ctc_greedy_decode(const MaybeMasked& logits, const CtcDecodeOptions& 
   return detail::with_context("ctc_greedy_decode", [&] {
     Hypothesis path{.tokens = {}, .ended = true};
     std::int64_t previous = options.blank;
-    for_each_frame(logits.value, options.blank, [&](Frame frame) {
+    for_each_frame(logits.masked(), options.blank, [&](Frame frame) {
       const std::int64_t label = std::ranges::max_element(frame) - frame.begin();
       if (label != options.blank && label != previous) path.tokens.push_back(label);
       path.log_probability += frame[label];
@@ -140,7 +140,7 @@ std::vector<Hypothesis> ctc_beam_decode(const MaybeMasked& logits, const CtcBeam
   return detail::with_context("ctc_beam_decode", [&] {
     detail::require_positive("width", static_cast<double>(options.width));
     PrefixSearch search(options);
-    for_each_frame(logits.value, options.blank, [&](Frame frame) { search.advance(frame); });
+    for_each_frame(logits.masked(), options.blank, [&](Frame frame) { search.advance(frame); });
     return search.hypotheses();
   });
 }

@@ -32,7 +32,7 @@ class Feeder {
 
   /// The log-probability of each token that could follow this one.
   std::vector<double> feed(NextLogits& model, std::int64_t token) {
-    const Masked logits = model(token).value;
+    const Masked logits = model(token).masked();
     if (logits.rank() == 0 || logits.size() == 0 || logits.size() != logits.shape().dims().back()) {
       fail("the model gave logits {}, not [vocabulary] for the next token alone", logits.shape());
     }

@@ -229,35 +229,36 @@ std::vector<ClassScore> f1_scores_of(const Decisions& decisions, bool pooled) {
 
 double auroc(const MaybeMasked& scores, const MaybeMasked& labels, ClassScoreOptions options) {
   return detail::with_context("auroc", [&] {
-    const Pairs pairs(scores.value, labels.value);
+    const Pairs pairs(scores.masked(), labels.masked());
     const std::vector<ClassScore> areas = areas_of(pairs, options.average == ClassAverage::micro);
     return options.average ? mean_of_classes(areas, *options.average) : score_of_class_one(areas, pairs.form());
   });
 }
 
 Masked auroc_by_class(const MaybeMasked& scores, const MaybeMasked& labels) {
-  return detail::with_context("auroc_by_class",
-                              [&] { return as_masked_scores(areas_of(Pairs(scores.value, labels.value), false)); });
+  return detail::with_context(
+      "auroc_by_class", [&] { return as_masked_scores(areas_of(Pairs(scores.masked(), labels.masked()), false)); });
 }
 
 double f1_score(const MaybeMasked& predictions, const MaybeMasked& labels, ClassScoreOptions options) {
   return detail::with_context("f1_score", [&] {
-    const Decisions decisions(predictions.value, labels.value);
+    const Decisions decisions(predictions.masked(), labels.masked());
     const std::vector<ClassScore> scores = f1_scores_of(decisions, options.average == ClassAverage::micro);
     return options.average ? mean_of_classes(scores, *options.average) : score_of_class_one(scores, decisions.form);
   });
 }
 
 Masked f1_by_class(const MaybeMasked& predictions, const MaybeMasked& labels) {
-  return detail::with_context(
-      "f1_by_class", [&] { return as_masked_scores(f1_scores_of(Decisions(predictions.value, labels.value), false)); });
+  return detail::with_context("f1_by_class", [&] {
+    return as_masked_scores(f1_scores_of(Decisions(predictions.masked(), labels.masked()), false));
+  });
 }
 
 Tensor confusion_matrix(const MaybeMasked& predictions, const MaybeMasked& labels, ConfusionOptions options) {
   return detail::with_context("confusion_matrix", [&] {
     constexpr std::int64_t most_classes = 1 << 14;  // Their counts take 2 GiB.
     if (options.classes.value_or(1) < 1) fail("classes must be at least 1, not {}", *options.classes);
-    const Decisions decisions(predictions.value, labels.value, options.classes);
+    const Decisions decisions(predictions.masked(), labels.masked(), options.classes);
     const std::int64_t classes = decisions.classes;
     if (classes > most_classes) fail("there are {} classes, over the limit of {}", classes, most_classes);
     Tensor counts = Tensor::zeros({decisions.questions, classes, classes}, DType::i64);

@@ -30,10 +30,10 @@ Masked finite(const Masked& x) { return mask(x, is_finite(x).zero_filled()); }
 
 Given::Given(const nn::ImputerRows& rows) : has_times(rows.times.has_value()), has_groups(rows.groups.has_value()) {
   if (!rows.numbers && !rows.categories) fail("there are neither numbers nor categories");
-  const Shape& shape = (rows.numbers ? rows.numbers->value : rows.categories->value).shape();
+  const Shape& shape = (rows.numbers ? rows.numbers->masked() : rows.categories->masked()).shape();
   const std::int64_t count = shape.rank() > 0 ? shape[0] : 1;
   const auto part = [&](std::string_view name, const std::optional<MaybeMasked>& x, const Var& absent, Holds holds) {
-    return x ? checked_part(name, x->value, count, absent.rank(), holds) : Masked(absent);
+    return x ? checked_part(name, x->masked(), count, absent.rank(), holds) : Masked(absent);
   };
   numbers = part("numbers", rows.numbers, zeros({count, 0}), Holds::reals);
   categories = cast(part("categories", rows.categories, zeros({count, 0}, DType::i64), Holds::integers), DType::i64);

@@ -23,7 +23,7 @@ nn::NextLogits remembering_model() {
 /// The log-probability of every sequence that ends on the token 2 or at the length limit.
 void enumerate(nn::NextLogits model, const Tokens& written, double so_far, int left,
                std::vector<std::pair<double, Tokens>>& all) {
-  const Var scores = log_softmax(model(written.empty() ? 0 : written.back()).value.zero_filled());
+  const Var scores = log_softmax(model(written.empty() ? 0 : written.back()).masked().zero_filled());
   all.emplace_back(so_far + scores(2).item(), written);
   for (const std::int64_t token : {0, 1}) {
     Tokens longer = written;

@@ -77,13 +77,17 @@ class Masked {
 };
 
 /// A parameter that takes a Masked or a plain value, which is valid everywhere.
-struct MaybeMasked {
+class MaybeMasked {
+ public:
   /// From either, implicitly.
-  MaybeMasked(Masked x) : value(std::move(x)) {}
-  template <Plain T> MaybeMasked(const T& x) : value(static_cast<Var>(x)) {}
+  MaybeMasked(Masked x) : entries_(std::move(x)) {}
+  template <Plain T> MaybeMasked(const T& x) : entries_(static_cast<Var>(x)) {}
 
-  /// What was passed, as a Masked.
-  Masked value;
+  /// The entries, which for a plain value are all valid.
+  const Masked& masked() const { return entries_; }
+
+ private:
+  Masked entries_;
 };
 
 /// Hides the entries that are NaN.

@@ -116,7 +116,8 @@ Masked rotated_points(const Masked& x, const Operand& radians, const RotatePoint
   const Var angles = angles_for(x, radians);
   const Var cosine = cast(cos(angles), x.dtype());
   const Var sine = cast(sin(angles), x.dtype());
-  const Masked centre = options.about ? centre_for(x, options.about->value) : Masked(zeros(x.shape()[-1], x.dtype()));
+  const Masked centre =
+      options.about ? centre_for(x, options.about->masked()) : Masked(zeros(x.shape()[-1], x.dtype()));
   const auto part = [](const Masked& points, std::int64_t at) { return points(ellipsis, Slice{at, at + 1}); };
   const Masked u = part(x, from) - part(centre, from);
   const Masked v = part(x, to) - part(centre, to);

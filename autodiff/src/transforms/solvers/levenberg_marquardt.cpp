@@ -43,7 +43,7 @@ class Fitter {
         options_(options),
         epsilon_(epsilon_of(guess.dtype())),
         tolerance_(checked_tolerance(options.tolerance, std::sqrt(epsilon_))),
-        valid_(residuals(guess).value.valid()),
+        valid_(residuals(guess).masked().valid()),
         fit_{.parameters = detach(guess), .covariance = {}, .residuals = count_nonzero(valid_).item<std::int64_t>()} {
     require_steps(options.max_steps);
     if (guess.size() == 0 || fit_.residuals == 0)
@@ -82,7 +82,7 @@ class Fitter {
   void move_to(Var parameters) {
     fit_.parameters = std::move(parameters);
     const auto [value, slopes] =
-        value_and_jacobian([&](const Var& x) { return function_(x).value.zero_filled(); }, fit_.parameters);
+        value_and_jacobian([&](const Var& x) { return function_(x).masked().zero_filled(); }, fit_.parameters);
     residuals_ = wide(value);
     jacobian_ = reshape(cast(slopes, DType::f64), {value.size(), -1});
     fit_.sum_of_squares = squared_norm(residuals_).item();
@@ -96,7 +96,7 @@ class Fitter {
     for (double growth = 2; damping_ < 1e30; damping_ *= growth, growth *= 2) {
       const Var x = fit_.parameters;
       const Var trial = cast(reshape(wide(x) + model.step(damping_) / scales, x.shape()), x.dtype());
-      const Masked found = function_(trial).value;
+      const Masked found = function_(trial).masked();
       // A step could otherwise win by hiding what it fits badly.
       if (found.shape() != valid_.shape() || any(found.valid() != valid_).item<bool>()) continue;
       const Var after = wide(found.zero_filled());

@@ -8,19 +8,15 @@
 /// against [n] is nearly always a mistake.
 namespace lacuna::nn {
 
-/// A parameter that takes a plain value or a Masked.
-class LossInput {
+/// A `MaybeMasked` that knows which it was given, so that a loss can count the masked targets that it left unscored.
+class LossInput : public MaybeMasked {
  public:
   /// Implicit, so a loss of your own can take these too.
-  template <Value X> LossInput(const X& x) : entries_(detail::as<Masked>(x)), is_masked_(std::same_as<X, Masked>) {}
-
-  /// The entries, which for a plain value are all valid.
-  const Masked& masked() const { return entries_; }
+  template <Value X> LossInput(const X& x) : MaybeMasked(x), is_masked_(std::same_as<X, Masked>) {}
 
  private:
   friend struct detail::LossAccess;
 
-  Masked entries_;
   bool is_masked_;
 };
 

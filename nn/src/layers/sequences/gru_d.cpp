@@ -31,10 +31,10 @@ constexpr double highest_first_rate = 0.2;
 
 Tensor first_mean(const Scope& scope, std::int64_t features, const std::optional<MaybeMasked>& given) {
   if (!given) return Tensor::zeros({features}, scope.dtype());
-  if (given->value.shape() != Shape{features}) {
-    fail("layer {:?}: the mean is {}, not [features] = [{}]", scope.name(), given->value.shape(), features);
+  if (given->masked().shape() != Shape{features}) {
+    fail("layer {:?}: the mean is {}, not [features] = [{}]", scope.name(), given->masked().shape(), features);
   }
-  return cast(given->value.zero_filled(), scope.dtype()).value();
+  return cast(given->masked().zero_filled(), scope.dtype()).value();
 }
 
 std::int64_t features_of(const GruD& layer) { return layer.mean.shape()[0]; }
@@ -129,7 +129,7 @@ GruDResult GruD::run(const Masked& x, const Times& times, const Var& memory) con
       return advance_gru_d(*this, skips_empty_steps_, parts, row[0], times ? &row[1] : nullptr);
     };
     std::vector<Masked> rows{x};
-    if (times) rows.push_back(time_of_each_row(times->value, x));
+    if (times) rows.push_back(time_of_each_row(times->masked(), x));
     const MemoryParts first = unpack_memory(*this, memory.has_value() ? memory : initial_memory(extent(x, 0)), x);
     const auto [last, outputs] = scan(advance, first, rows, {.axis = 1});
     return {outputs, std::get<0>(last), pack_memory(last)};
@@ -143,7 +143,7 @@ Var GruD::initial_memory(const Integers& batch) const {
 std::tuple<Var, Masked> GruD::step(const Var& memory, const Masked& x, const Times& time) const {
   return detail::with_context("GruD", [&]() -> std::tuple<Var, Masked> {
     require_readings(*this, x, 2, "batch");
-    const Masked now = time ? time_of_each_row(time->value, x) : Masked();
+    const Masked now = time ? time_of_each_row(time->masked(), x) : Masked();
     const MemoryParts parts = unpack_memory(*this, memory.has_value() ? memory : initial_memory(extent(x, 0)), x);
     const auto [next, output] = advance_gru_d(*this, skips_empty_steps_, parts, x, time ? &now : nullptr);
     return {pack_memory(next), output};
