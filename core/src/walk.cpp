@@ -72,10 +72,6 @@ template <class Word> void fill_rows(Source from, Target to, std::int64_t rows, 
   for (; rows > 0; --rows, from.data += from.row_stride, to.data += to.row_stride) {
     Word word;
     std::memcpy(&word, from.data, size);
-    if (word == 0 && columns > 16 * burst) {
-      std::memset(to.data, 0, columns * size);
-      continue;
-    }
     for (std::int64_t column = 0; column < columns; ++column) std::memcpy(to.data + column * size, &word, size);
   }
 }

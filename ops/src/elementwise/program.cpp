@@ -16,6 +16,12 @@ constexpr std::int64_t cache_budget = 32 << 10;
 constexpr std::int64_t shortest_tile = 256;
 constexpr std::int64_t longest_tile = 2048;
 
+// The one loop for `first` and then `second`, or null. A `second` that is no function is the sum of the tile.
+Loop joint_loop(Function first, std::optional<Function> second, DType dtype) {
+  if (!second) return find_summing_loop(first, dtype);
+  return second == Function::add ? find_product_sum_loop(first, dtype) : nullptr;
+}
+
 }  // namespace
 
 Program::Slot Program::load(const TensorView& input) {
@@ -59,11 +65,7 @@ void Program::join_products_to_sums() {
       const bool is_left = next.operands[0] == last.result;
       const bool is_read_here_alone =
           product.uses == 1 && product.output < 0 && (is_left || next.operands[1] == last.result);
-      const Loop loop = !is_read_here_alone              ? nullptr
-                        : !next.function                 ? find_summing_loop(last.function, product.dtype)
-                        : next.function == Function::add ? find_product_sum_loop(*last.function, product.dtype)
-                                                         : nullptr;
-      if (loop != nullptr) {
+      if (const Loop loop = is_read_here_alone ? joint_loop(*last.function, next.function, product.dtype) : nullptr) {
         const Slot addend = next.function ? next.operands[is_left ? 1 : 0] : last.operands[1];
         last = {next.function, loop, {last.operands[0], last.operands[1], addend}, next.result};
         continue;
@@ -132,8 +134,7 @@ void Program::run_tiles(Inputs inputs, Outputs outputs, std::int64_t total, std:
     const std::int64_t count = std::min(tile_, total - begin);
     for (int i = 0; i < sources.size(); ++i) locations[i] = const_cast<std::byte*>(sources[i].fetch(begin, count));
     for (int i = 0; i < output_count_; ++i) {
-      const bool is_sum = outputs[i]->size() != total;
-      output_locations[i] = is_sum ? nullptr : outputs[i]->bytes() + begin * size_of(outputs[i]->dtype());
+      if (outputs[i]->size() == total) output_locations[i] = outputs[i]->bytes() + begin * size_of(outputs[i]->dtype());
     }
     for (std::size_t i = 0; i < sums_.size(); ++i) {
       const int output = sums_[i].output;
