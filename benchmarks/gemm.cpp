@@ -1,8 +1,7 @@
 // Single-thread float32 GFLOP/s of Lacuna's GEMM kernel beside OpenBLAS and oneDNN, in each transposition.
-// Usage: gemm_bench [avx2] [M N K]... Run it through `scripts/benchmark gemm`, which sets the peers' environment.
+// Usage: gemm_bench [M N K]... Run it through `scripts/benchmark gemm`, which sets the peers' environment.
 #include <cblas.h>
 #include <dnnl.h>
-#include <hwy/targets.h>
 
 #include <algorithm>
 #include <chrono>
@@ -13,6 +12,7 @@
 #include <lacuna/core/threads.hpp>
 #include <random>
 
+#include "benchmarks/protocol.hpp"
 #include "ops/src/gemm/gemm.hpp"
 
 namespace {
@@ -113,14 +113,13 @@ void print_streaming_rate() {
 
 void run(std::span<char*> arguments) {
   lacuna::set_num_threads(1);
-  if (!arguments.empty() && arguments[0] == std::string_view("avx2")) {
-    hwy::DisableTargets(HWY_AVX3 | HWY_AVX3_DL);
-    arguments = arguments.subspan(1);
-  }
+  lacuna::protocol::limit_instruction_set();
   Group chosen{"Chosen sizes", {}};
   for (; !arguments.empty(); arguments = arguments.subspan(3)) {
-    const auto extent = [&](std::size_t i) { return i < arguments.size() ? std::atoi(arguments[i]) : 0; };
-    if (std::min({extent(0), extent(1), extent(2)}) < 1) throw lacuna::Error("usage: gemm_bench [avx2] [M N K]...");
+    const auto extent = [&](std::size_t i) {
+      return i < arguments.size() ? static_cast<int>(std::strtol(arguments[i], nullptr, 10)) : 0;
+    };
+    if (std::min({extent(0), extent(1), extent(2)}) < 1) throw lacuna::Error("usage: gemm_bench [M N K]...");
     chosen.sizes.push_back({extent(0), extent(1), extent(2)});
   }
   fmt::print("OpenBLAS runs its {} kernels.\n", openblas_get_corename());

@@ -5,13 +5,19 @@ set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 export LACUNA_CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/lacuna
 
+# A name with no architecture means this machine's, and not any that is there for cross-compiling.
+is_installed() {
+  local architecture
+  [[ $1 == *:* ]] && architecture=${1#*:} || architecture=$(dpkg --print-architecture 2>/dev/null)
+  [[ $(dpkg-query -Wf '${db:Status-Status} ${Architecture};' "$1" 2>/dev/null) =~ (^|\;)installed\ ($architecture|all) ]]
+}
+
 # Installs the missing packages of the named jobs in packages.txt. Where apt cannot, it says what they are.
 install_packages() {
   local package job missing=()
   while read -r package job; do
     [[ -n $job && " $* " == *" $job "* ]] || continue
-    # A package that is there for two architectures has two statuses.
-    [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+    is_installed "$package" || missing+=("$package")
   done <"$root/scripts/packages.txt"
   ((${#missing[@]} > 0)) || return 0
 

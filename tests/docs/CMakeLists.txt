@@ -3,12 +3,14 @@
 #   <page>.inc       The blocks as they are.
 #   <page>.body.inc  The same without main's first and last lines, so that they are the statements of a test. That suits
 #                    a page with one program, whose later blocks go on at the end of main.
-# <page>.program.cpp is the page's text up to the end of main, as a reader would paste it.
+# <page>.program.cpp is the page's text up to the end of its first main, as a reader would paste it.
 function(lacuna_split_main name)
   file(READ ${CMAKE_CURRENT_BINARY_DIR}/${name}.inc code)
-  if(code MATCHES "^(.*\n)int main\\(\\) {\n(.*)$")
-    set(head "${CMAKE_MATCH_1}")
-    set(rest "${CMAKE_MATCH_2}")
+  string(FIND "${code}" "int main() {\n" start)
+  if(start GREATER -1)
+    string(SUBSTRING "${code}" 0 ${start} head)
+    string(REGEX MATCH "int main\\(\\) {\n(.*)$" rest "${code}")
+    set(rest "${CMAKE_MATCH_1}")
     string(FIND "${rest}" "\n}\n" end)
     string(SUBSTRING "${rest}" 0 ${end} body)
     math(EXPR end "${end} + 2")

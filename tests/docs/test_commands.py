@@ -1,6 +1,6 @@
 """Runs the manual's shell, CMake and Python blocks as written, in a scratch folder, and checks what they leave.
 
-CMakeLists.txt runs each class apart, with the variables that it names.
+CMakeLists.txt and scripts/check-manual run each class with the variables that it names.
 """
 
 import os
@@ -133,16 +133,23 @@ class Install(Shell):
         super().setUp()
         (self.folder / "lacuna").symlink_to(os.environ["PREFIX"])
 
-    def paste(self, page: str) -> None:
-        shutil.copy(Path(os.environ["SOURCES"], f"{page}.program.cpp"), self.folder / "main.cpp")
+    def paste(self, page: str, name: str = "main.cpp") -> None:
+        shutil.copy(Path(os.environ["SOURCES"], f"{page}.program.cpp"), self.folder / name)
+
+    def with_pkg_config(self, module: str, commands: str) -> str:
+        if not (self.folder / f"lacuna/lib/pkgconfig/{module}.pc").exists():
+            self.skipTest(f"{module} is not built, or this system installs libraries elsewhere than in lib")
+        return self.shell('export LD_LIBRARY_PATH=~/lacuna/lib\ng++() { command "$CXX" $CXXFLAGS "$@"; }\n' + commands)
 
     def test_pkg_config_builds_a_program_of_the_manual(self) -> None:
-        if not (self.folder / "lacuna/lib/pkgconfig").exists():
-            self.skipTest("this system installs libraries elsewhere than in lib")
         self.paste("tensors")
-        commands = 'g++() { command "$CXX" $CXXFLAGS "$@"; }\n' + block("how-to/install.md", "sh", "pkg-config")
-        printed = self.shell(commands + "LD_LIBRARY_PATH=~/lacuna/lib ./a.out")
+        printed = self.with_pkg_config("lacuna", block("how-to/install.md", "sh", "pkg-config") + "./a.out")
         self.assertEqual(printed, block("concepts/tensors.md", "text", ""))
+
+    def test_the_first_hour_makes_its_table(self) -> None:
+        self.paste("first-hour", "simulate.cpp")
+        self.with_pkg_config("lacuna-interop", block("first-hour.md", "sh", "pkg-config"))
+        self.assertEqual(len((self.folder / "house.csv").read_text().splitlines()), 731)
 
     def test_cmake_builds_a_program_that_needs_the_library_and_a_component(self) -> None:
         if not (self.folder / "lacuna/bin/lacuna").exists():
@@ -152,6 +159,43 @@ class Install(Shell):
         (self.folder / "CMakeLists.txt").write_text("".join(lines))
         self.shell("cmake -B build -G Ninja -DCMAKE_PREFIX_PATH=~/lacuna && cmake --build build && build/app")
         onnx.checker.check_model(self.folder / "model.onnx")
+
+
+class Checkout(Shell):
+    def test_the_commands_build_install_and_pack_lacuna(self) -> None:
+        self.shell(f'git -C "{ROOT}" ls-files -z | tar --create -C "{ROOT}" --null --files-from=- | tar --extract')
+        self.shell(block("how-to/install.md", "sh", "--install"))
+        self.assertRegex(self.shell("~/lacuna/bin/lacuna --version"), r"\d+\.\d+\.\d+")
+        self.assertTrue((self.folder / "lacuna/bin/impute_csv").exists())
+        # apt resolves the package's dependencies, and changes nothing on this system.
+        printed = self.shell('sudo() { "$@" --simulate; }\n' + block("how-to/install.md", "sh", "cpack"))
+        self.assertIn("Inst lacuna ", printed)
+
+
+class Peers(Shell):
+    """PEERS is a folder with an environment for each framework, and PROGRAMS is that of the built programs."""
+
+    def python(self, framework: str, program: str) -> str:
+        return self.output_of(f"{os.environ['PEERS']}/{framework}/bin/python", "-c", program)
+
+    def test_pytorch_and_jax_find_the_weights_that_lacuna_does(self) -> None:
+        for framework in ("torch", "jax"):
+            printed = self.python(framework, block("from-pytorch.md", "python", f"import {framework}"))
+            self.assertEqual(printed, "2.00 -1.00\n")
+
+    def test_a_frozen_keras_model_gives_its_outputs(self) -> None:
+        x = np.random.default_rng(0).normal(size=(5, 28, 28, 1)).astype(np.float32)
+        np.savez(self.folder / "batch.npz", x=x)
+        model = (
+            "import numpy, tensorflow\n"
+            "from keras import Input, Sequential, layers\n"
+            "model = Sequential([Input([28, 28, 1]), layers.Conv2D(4, 3), layers.Flatten(), layers.Dense(10)])\n"
+            "numpy.save('expected.npy', model(numpy.load('batch.npz')['x']))\n"
+        )
+        self.python("tensorflow", model + block("reference/onnx.md", "python", "frozen.pb"))
+        self.shell("lacuna run frozen.pb --inputs=batch.npz --save=out.npz")
+        (found,) = np.load(self.folder / "out.npz").values()
+        np.testing.assert_allclose(found, np.load(self.folder / "expected.npy"), atol=1e-4)
 
 
 if __name__ == "__main__":
