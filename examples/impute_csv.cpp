@@ -155,9 +155,9 @@ void print_report(const nn::ImputerReport& report, const std::vector<std::string
              report.cells, is_saved ? " of the model's own table" : "");
   const auto print_row = [](std::string_view name, const nn::ImputerReport::Errors& errors, std::string_view note) {
     const auto figure = [](std::optional<double> error) { return error ? fmt::format("{:.3f}", *error) : "-"; };
-    fmt::print("  {:<12}{:>8}{:>12}{}\n", name, figure(errors.numbers), figure(errors.categories), note);
+    fmt::print("  {:<14}{:>8}{:>12}{}\n", name, figure(errors.numbers), figure(errors.categories), note);
   };
-  fmt::print("  {:<12}{:>8}{:>12}\n", "method", "numbers", "categories");
+  fmt::print("  {:<14}{:>8}{:>12}\n", "method", "numbers", "categories");
   for (const auto& [method, errors] : report.tried) {
     std::vector<std::string> users;
     for (std::size_t i = 0; i < names.size(); ++i) {

@@ -30,19 +30,21 @@ inline void add_character(CLI::App& app, const std::string& flag, std::optional<
 }
 
 /// `--clock` and `--time-format` belong to the `--time` before them, or else to the first.
-inline void add_time_flags(CLI::App& app, std::vector<interop::TimeFormat>& times) {
-  using interop::TimeFormat;
-  const auto add = [&](const std::string& flag, std::string TimeFormat::*part, const std::string& help) {
+inline void add_time_flags(CLI::App& app, std::vector<interop::TimeColumnOptions>& times) {
+  using interop::TimeColumnOptions;
+  const auto add = [&](const std::string& flag, std::string TimeColumnOptions::*part, const std::string& help) {
     const auto set = [&times, flag, part](const std::string& text) {
-      if (times.empty() || (part == &TimeFormat::column && !times.back().column.empty())) times.emplace_back();
+      if (times.empty() || (part == &TimeColumnOptions::column && !times.back().column.empty())) times.emplace_back();
       if (!(times.back().*part).empty()) throw CLI::ValidationError(flag, "it is given twice for one --time");
       times.back().*part = text;
     };
     return app.add_option_function<std::string>(flag, set, help)->trigger_on_parse();
   };
-  add("--time", &TimeFormat::column, "A column of dates, times or seconds. Repeat it for more")->type_name("COLUMN");
-  add("--clock", &TimeFormat::clock, "A second column for --time, with the time of day")->type_name("COLUMN");
-  add("--time-format", &TimeFormat::format, "How --time is written, such as \"%d/%m/%Y %H:%M\"; by default ISO 8601")
+  add("--time", &TimeColumnOptions::column, "A column of dates, times or seconds. Repeat it for more")
+      ->type_name("COLUMN");
+  add("--clock", &TimeColumnOptions::clock, "A second column for --time, with the time of day")->type_name("COLUMN");
+  add("--time-format", &TimeColumnOptions::format,
+      "How --time is written, such as \"%d/%m/%Y %H:%M\"; by default ISO 8601")
       ->type_name("FORMAT");
 }
 
@@ -58,7 +60,7 @@ inline void add_table_flags(CLI::App& app, interop::CsvOptions& csv, std::string
   add_repeatable(app, "--units", csv.units, "SYMBOL", "A symbol to drop from numbers, such as % or kg");
   app.add_flag("--categories", csv.categories, "Read text columns as the arrays codes and codes_valid");
   add_time_flags(app, csv.times);
-  app.add_flag("--flags", csv.flags, "Read true and false, or yes and no, as 1 and 0");
+  app.add_flag("--booleans", csv.booleans, "Read true and false, or yes and no, as 1 and 0");
   app.add_flag("--escaped-text", csv.escaped_text, "Drop the apostrophe that guards text such as '=1+1");
   app.add_flag("--accounting", csv.accounting, "Read (5) and 5- as -5");
   app.add_flag("--ragged-rows", csv.ragged_rows, "Let rows differ in length");

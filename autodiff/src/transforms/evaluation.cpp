@@ -32,8 +32,8 @@ Var off_the_tape(const Var& x) { return VarAccess::tensor(x); }
 // A rule that has no derivative at a point says so by a NaN, which a cotangent could hide if it were zero, symmetric
 // or evenly spaced.
 Var irregular_like(const Var& x) {
-  const Var places = cast(arange(prod(shape_of(x))), DType::f64);
-  return cast(reshape(1 + mod(1e6 * sqrt(places + std::numbers::phi), 1), sizes_of(x)), x.dtype());
+  const Var positions = cast(arange(prod(shape_of(x))), DType::f64);
+  return cast(reshape(1 + mod(1e6 * sqrt(positions + std::numbers::phi), 1), sizes_of(x)), x.dtype());
 }
 
 // A user's gradient rule may read numbers, and then it cannot be recorded.
@@ -60,9 +60,9 @@ class UserRuleWatch {
 // Joins what `pass` makes of the rows of a boolean identity matrix, a few rows at a time.
 VarList in_pieces(std::int64_t size, std::int64_t at_once, const std::function<VarList(const Var&)>& pass) {
   std::vector<std::vector<Var>> pieces;
-  const Var places = arange(size);
+  const Var positions = arange(size);
   for (std::int64_t first = 0; first < size; first += at_once) {
-    const VarList results = pass(places(Slice{first, first + at_once}, new_axis) == places);
+    const VarList results = pass(positions(Slice{first, first + at_once}, new_axis) == positions);
     pieces.resize(results.size());
     for (int i = 0; i < results.size(); ++i) pieces[i].push_back(results[i]);
   }

@@ -21,13 +21,13 @@ namespace {
 
 // Where the letter of each field is, after its % and any width or modifier.
 std::vector<std::size_t> field_places(std::string_view format) {
-  std::vector<std::size_t> places;
+  std::vector<std::size_t> positions;
   for (std::size_t at = 0; (at = format.find('%', at)) != std::string_view::npos; ++at) {
     at = format.find_first_not_of("0123456789EO-", at + 1);
     if (at == std::string_view::npos) break;
-    places.push_back(at);
+    positions.push_back(at);
   }
-  return places;
+  return positions;
 }
 
 std::string replaced(std::string text, std::string_view old, std::string_view replacement) {

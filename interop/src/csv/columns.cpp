@@ -14,7 +14,7 @@ class ColumnAssigner {
   void run(std::int64_t first_row_line) {
     place_times();
     options_.like ? match_columns(*options_.like) : sort_columns(first_row_line);
-    find_flags();
+    find_booleans();
   }
 
  private:
@@ -22,37 +22,38 @@ class ColumnAssigner {
 
   std::size_t place_of_time(const std::string& name) {
     if (name.empty()) fail("the option times has a clock or a format, but no column for it");
-    std::vector<std::size_t> places;
+    std::vector<std::size_t> positions;
     for (std::size_t column = 0; column < tallies_.size(); ++column) {
-      if (header().name(column) == name) places.push_back(column);
+      if (header().name(column) == name) positions.push_back(column);
     }
-    if (places.size() != 1)
-      fail("the option times lists {}, but the table has {} columns of that name", quote(name), places.size());
+    if (positions.size() != 1)
+      fail("the option times lists {}, but the table has {} columns of that name", quote(name), positions.size());
     if (std::ranges::count(options_.text_columns, name) > 0)
       fail("the option times lists {}, and so does text_columns", quote(name));
-    survey_.time_parts.insert(places[0]);
-    return places[0];
+    survey_.time_parts.insert(positions[0]);
+    return positions[0];
   }
 
   void place_times() {
-    for (const TimeFormat& time : options_.times) {
-      if (std::ranges::count(options_.times, time.column, &TimeFormat::column) > 1)
+    for (const TimeColumnOptions& time : options_.times) {
+      if (std::ranges::count(options_.times, time.column, &TimeColumnOptions::column) > 1)
         fail("the option times lists {} twice", quote(time.column));
       survey_.time_columns.push_back({place_of_time(time.column), std::nullopt, time.format});
       if (!time.clock.empty()) survey_.time_columns.back().clock = place_of_time(time.clock);
     }
   }
 
-  bool holds_flags(std::size_t column) const { return options_.flags && tallies_[column].holds_flags(); }
+  bool holds_booleans(std::size_t column) const { return options_.booleans && tallies_[column].holds_booleans(); }
 
-  void find_flags() {
+  void find_booleans() {
     for (const std::size_t column : survey_.numeric_columns) {
-      survey_.flags.push_back(holds_flags(column) ? std::optional(tallies_[column].flag_words()) : std::nullopt);
+      survey_.booleans.push_back(holds_booleans(column) ? std::optional(tallies_[column].boolean_words())
+                                                        : std::nullopt);
     }
   }
 
   bool holds_text(std::size_t column) {
-    if (holds_flags(column)) return false;
+    if (holds_booleans(column)) return false;
     if (column < header().declared_text.size()) return header().declared_text[column];
     const Tally& tally = tallies_[column];
     if (tally.is_text()) return true;
@@ -86,10 +87,10 @@ class ColumnAssigner {
 
   // Columns that share a name are matched in their order.
   void match_columns(const Schema& schema) {
-    std::map<std::string, std::deque<std::size_t>> places;
-    for (std::size_t column = 0; column < tallies_.size(); ++column) places[header().name(column)].push_back(column);
+    std::map<std::string, std::deque<std::size_t>> positions;
+    for (std::size_t column = 0; column < tallies_.size(); ++column) positions[header().name(column)].push_back(column);
     const auto take = [&](const std::string& name) {
-      std::deque<std::size_t>& left = places[name];
+      std::deque<std::size_t>& left = positions[name];
       if (left.empty()) fail("the schema has a column {}, and the table has none to match it", quote(name));
       const std::size_t column = left.front();
       if (survey_.time_parts.contains(column))
@@ -109,7 +110,7 @@ class ColumnAssigner {
         fail("the option text_columns lists {}, but the schema has it as numbers", quote(name));
       const auto has_name = [&](std::size_t column) { return header().name(column) == name; };
       if (std::ranges::any_of(survey_.text_columns, has_name)) continue;
-      if (places[name].empty()) fail("the option text_columns lists {}, but no column has that name", quote(name));
+      if (positions[name].empty()) fail("the option text_columns lists {}, but no column has that name", quote(name));
       survey_.text_columns.push_back(take(name));
     }
     refuse_doubtful_matches();

@@ -23,16 +23,17 @@ struct LabelFill {
 
 // Columns that share a name are matched in their order.
 std::vector<LabelFill> match_labels(const Survey& survey, const std::vector<TextColumn>& columns) {
-  std::map<std::string, std::vector<std::size_t>> places;
-  for (const std::size_t column : survey.text_columns) places[survey.header.name(column)].push_back(column);
+  std::map<std::string, std::vector<std::size_t>> positions;
+  for (const std::size_t column : survey.text_columns) positions[survey.header.name(column)].push_back(column);
   std::map<std::string, std::vector<const TextColumn*>> by_name;
   for (const TextColumn& column : columns) by_name[column.name].push_back(&column);
   std::vector<LabelFill> fills;
   for (const auto& [name, named] : by_name) {
-    if (named.size() != places[name].size())
-      fail("the Table has {} text columns named {}, and the file {}", named.size(), quote(name), places[name].size());
+    if (named.size() != positions[name].size())
+      fail("the Table has {} text columns named {}, and the file {}", named.size(), quote(name),
+           positions[name].size());
     for (std::size_t i = 0; i < named.size(); ++i) {
-      if (has_codes(*named[i])) fills.push_back({places[name][i], named[i]->labels, checked_codes(*named[i])});
+      if (has_codes(*named[i])) fills.push_back({positions[name][i], named[i]->labels, checked_codes(*named[i])});
     }
   }
   return fills;
@@ -50,8 +51,9 @@ class Filler {
     for (std::size_t i = 0; i < survey_.numeric_columns.size(); ++i) {
       const std::size_t column = survey_.numeric_columns[i];
       if (std::isnan(values[i])) continue;
-      if (const std::optional<FlagWords>& flags = survey_.flags[i]) {
-        if (reader_.is_missing(record[column], survey_.decimal)) fills.emplace(column, flags->word(values[i] >= 0.5));
+      if (const std::optional<BooleanWords>& booleans = survey_.booleans[i]) {
+        if (reader_.is_missing(record[column], survey_.decimal))
+          fills.emplace(column, booleans->word(values[i] >= 0.5));
       } else if (std::isnan(reader_.number(record[column], survey_.decimal))) {
         fills.emplace(column, number_cell(number_text(values[i]), survey_.decimal, dialect));
       }

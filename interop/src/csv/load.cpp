@@ -171,9 +171,9 @@ template <class T> Table read_table(const std::filesystem::path& path, Survey& s
     const auto append_numbers = [&] {
       for (; at < survey.numeric_columns.size(); ++at) {
         const std::string_view cell = record[survey.numeric_columns[at]];
-        if (options.flags && survey.flags[at]) {
+        if (options.booleans && survey.booleans[at]) {
           const bool is_valid = !reader.is_missing(cell, survey.decimal);
-          values.append(is_valid && flag_value(cell) == true ? 1 : 0, is_valid);
+          values.append(is_valid && boolean_value(cell) == true ? 1 : 0, is_valid);
           continue;
         }
         const double number = reader.number(cell, survey.decimal);

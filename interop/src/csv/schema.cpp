@@ -34,7 +34,7 @@ template <class Visit, class... Options> void for_kept_options(const Visit& visi
   visit("first_line", options.first_line...);
   visit("keep_empty_rows", options.keep_empty_rows...);
   visit("ragged_rows", options.ragged_rows...);
-  visit("flags", options.flags...);
+  visit("booleans", options.booleans...);
   visit("escaped_text", options.escaped_text...);
   visit("time", options.times...);
 }
@@ -46,7 +46,7 @@ void inherit(Texts& option, const Texts& kept) {
     if (std::ranges::find(option, text) == option.end()) option.push_back(text);
   }
 }
-void inherit(std::vector<TimeFormat>& option, const std::vector<TimeFormat>& kept) {
+void inherit(std::vector<TimeColumnOptions>& option, const std::vector<TimeColumnOptions>& kept) {
   if (option.empty()) option = kept;
 }
 template <class T> void inherit(std::optional<T>& option, const std::optional<T>& kept) {
@@ -67,8 +67,8 @@ void write_entry(std::string& text, std::string_view key, const std::string& val
 void write_entry(std::string& text, std::string_view key, const Texts& values) {
   for (const std::string& value : values) write_entry(text, key, value);
 }
-void write_entry(std::string& text, std::string_view key, const std::vector<TimeFormat>& times) {
-  for (const TimeFormat& time : times) {
+void write_entry(std::string& text, std::string_view key, const std::vector<TimeColumnOptions>& times) {
+  for (const TimeColumnOptions& time : times) {
     write_entry(text, key, time.column);
     if (!time.clock.empty()) write_entry(text, "clock", time.clock);
     if (!time.format.empty()) write_entry(text, "time_format", time.format);
@@ -115,7 +115,7 @@ bool parse_option(const std::string& text, Texts& option) {
   option.push_back(text);
   return true;
 }
-bool parse_option(const std::string& text, std::vector<TimeFormat>& option) {
+bool parse_option(const std::string& text, std::vector<TimeColumnOptions>& option) {
   option.push_back({text});
   return true;
 }

@@ -23,8 +23,8 @@ class Surveyor {
     if (survey_.rows == 0) fail("the table has a header, but no rows");
     refuse_footer(footer_.totals(), "a row of totals");
     assign_columns(tallies_, options_, first_row_line_, survey_);
-    for (std::size_t i = 0; i < survey_.flags.size(); ++i) {
-      if (!survey_.flags[i]) number_columns_.push_back(survey_.numeric_columns[i]);
+    for (std::size_t i = 0; i < survey_.booleans.size(); ++i) {
+      if (!survey_.booleans[i]) number_columns_.push_back(survey_.numeric_columns[i]);
     }
     if (!is_single_column()) refuse_footer(footer_.notes(), "a note below the table");
     refuse_words();
@@ -234,7 +234,7 @@ class Surveyor {
   const CsvOptions& options_;
   Survey survey_;
   std::vector<Tally> tallies_;
-  std::vector<std::size_t> number_columns_;  // Those whose cells are written as numbers, which flags are not.
+  std::vector<std::size_t> number_columns_;  // Those whose cells are written as numbers, which booleans are not.
   std::int64_t stored_cells_ = 0;
   std::int64_t first_row_line_ = 0;
   std::optional<std::int64_t> first_empty_line_;

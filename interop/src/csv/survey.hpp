@@ -2,12 +2,12 @@
 
 #include <set>
 
-#include "interop/src/csv/flags.hpp"
+#include "interop/src/csv/booleans.hpp"
 #include "interop/src/csv/header.hpp"
 
 namespace lacuna::interop::csv {
 
-/// A `TimeFormat` with its columns' positions in the file.
+/// A `TimeColumnOptions` with its columns' positions in the file.
 struct TimePlace {
   std::size_t column;
   std::optional<std::size_t> clock;
@@ -27,8 +27,8 @@ struct Survey {
   std::vector<TimePlace> time_columns;
   /// The columns of their dates and clocks.
   std::set<std::size_t> time_parts;
-  /// For each numeric column, its words if it holds flags.
-  std::vector<std::optional<FlagWords>> flags;
+  /// For each numeric column, its words if it holds booleans.
+  std::vector<std::optional<BooleanWords>> booleans;
   bool keeps_empty_rows = false;
   std::vector<CsvWarning> warnings;
 

@@ -5,8 +5,8 @@
 #include <numeric>
 #include <set>
 
+#include "interop/src/csv/booleans.hpp"
 #include "interop/src/csv/cells.hpp"
-#include "interop/src/csv/flags.hpp"
 
 namespace lacuna::interop::csv {
 
@@ -23,8 +23,8 @@ class Tally {
   std::int64_t numbers() const { return std::reduce(counts_.begin(), counts_.begin() + index(Form::decorated)); }
   bool has_data() const { return numbers() + count(Form::decorated) + count(Form::word) > 0; }
 
-  const FlagWords& flag_words() const { return flag_words_; }
-  bool holds_flags() const { return flag_words_.are_flags() && numbers() + count(Form::decorated) == 0; }
+  const BooleanWords& boolean_words() const { return boolean_words_; }
+  bool holds_booleans() const { return boolean_words_.are_booleans() && numbers() + count(Form::decorated) == 0; }
 
   // Text may have the odd number in it, as film titles do. One word repeated among numbers marks gaps, however common.
   bool is_text() const {
@@ -44,7 +44,7 @@ class Tally {
   static constexpr std::int64_t words_examined = 1000;
 
   void add_word(std::string_view cell) {
-    flag_words_.add(cell);
+    boolean_words_.add(cell);
     if (count(Form::word) <= words_examined && is_code(cell)) {
       ++codes_;
       if (distinct_codes_.size() < fewest_codes) distinct_codes_.emplace(cell);
@@ -63,7 +63,7 @@ class Tally {
   bool words_vary_ = false;
   std::int64_t codes_ = 0;
   std::set<std::string> distinct_codes_;
-  FlagWords flag_words_;
+  BooleanWords boolean_words_;
 };
 
 }  // namespace lacuna::interop::csv

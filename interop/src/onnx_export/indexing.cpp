@@ -135,10 +135,10 @@ Var write_through(const std::function<Var(const Var&)>& read, const Var& target,
   // Reading the entries' own numbers shows where each value goes. They count from 1, and a spare entry takes the rest.
   const Var entries = pad(wide(flatten(target)), {{1, 0}});
   const Var numbers = node("Range", {integer(1), extent(entries, 0), integer(1)}, open_spec(DType::i64, 1));
-  const Var places = read(reshape(numbers, sizes_of(target)));
+  const Var indices = read(reshape(numbers, sizes_of(target)));
   constexpr std::array reductions{"none", "add", "mul", "min", "max"};  // In the order of Combine.
   const Var written =
-      node("ScatterElements", {entries, flatten(places), flatten(broadcast_to(wide(values), sizes_of(places)))},
+      node("ScatterElements", {entries, flatten(indices), flatten(broadcast_to(wide(values), sizes_of(indices)))},
            {entries.dtype(), entries.shape()}, {{"reduction", reductions.at(static_cast<int>(combine))}});
   return reshape(written(Slice{1}), sizes_of(target));
 }

@@ -148,10 +148,10 @@ std::vector<Var> causally_convolved(const Node& node) {
 Var updated_cache(const Node& node) {
   const int rank = node[0].rank();
   const int axis = detail::resolve_axis(node.axis("axis", -2), rank);
-  Var places = along(positions(node, extent(node[1], axis)), axis, rank);
-  if (node.has_input(2)) places += along(node[2], 0, rank);
-  if (node.text("mode", "linear") == "circular") places = mod(places, extent(node[0], axis));
-  return scatter(node[0], broadcast_to(places, list_of(sizes_of(node[1]))), node[1], axis);
+  Var indices = along(positions(node, extent(node[1], axis)), axis, rank);
+  if (node.has_input(2)) indices += along(node[2], 0, rank);
+  if (node.text("mode", "linear") == "circular") indices = mod(indices, extent(node[0], axis));
+  return scatter(node[0], broadcast_to(indices, list_of(sizes_of(node[1]))), node[1], axis);
 }
 
 constexpr Converter attention_converters[] = {

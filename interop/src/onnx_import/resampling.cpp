@@ -79,17 +79,17 @@ std::vector<Rescaling> by_sizes(const Node& node, const Entries& sizes) {
 
 Var source_positions(const Node& node, const Rescaling& to, std::string_view coordinates) {
   // By way of a shape, which each run refuses if it is negative.
-  const Var places = in_f32(positions(node, extent(zeros(to.count), 0)));
+  const Var indices = in_f32(positions(node, extent(zeros(to.count), 0)));
   const Var before = in_f32(extent(node[0], to.axis));
   const Var after = in_f32(to.count);
   const Var gaps = maximum(after - 1, 1);
-  if (coordinates == "asymmetric") return places / to.scale;
-  if (coordinates == "align_corners") return places * (before - 1) / gaps;
+  if (coordinates == "asymmetric") return indices / to.scale;
+  if (coordinates == "align_corners") return indices * (before - 1) / gaps;
   if (coordinates == "tf_crop_and_resize") {
-    return where(greater(after, 1), to.start * (before - 1) + places * (to.end - to.start) * (before - 1) / gaps,
+    return where(greater(after, 1), to.start * (before - 1) + indices * (to.end - to.start) * (before - 1) / gaps,
                  0.5 * (to.start + to.end) * (before - 1));
   }
-  Var centres = (places + 0.5) / to.scale;
+  Var centres = (indices + 0.5) / to.scale;
   if (coordinates == "tf_half_pixel_for_nn") return centres;
   if (coordinates == "pytorch_half_pixel") return where(greater(after, 1), centres - 0.5, 0);
   if (coordinates == "half_pixel_symmetric") return before / 2 * (1 - after / (to.scale * before)) + centres - 0.5;

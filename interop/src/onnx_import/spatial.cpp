@@ -76,7 +76,7 @@ template <Var (*Rearrange)(const Var&, std::int64_t, DepthOptions)> Var in_block
   if (node[0].rank() != 4) fail("needs images of 4 axes, not {}", node[0].shape());
   const bool channels_first = node.text("mode", "DCR") == "CRD";
   return Rearrange(node[0], node.integer("blocksize"),
-                   {channels_first ? DepthOrder::channels_first : DepthOrder::cells_first});
+                   {channels_first ? DepthOrder::channels_first : DepthOrder::blocks_first});
 }
 
 template <bool Averages> Var pooled(const Node& node) {

@@ -25,8 +25,8 @@ Var with_diagonal(const Node& node, const Var& matrices, const Var& values, int 
   node.reserve({extent(matrices, -2), extent(matrices, -1)}, DType::boolean);
   const Var rows = unsqueeze(arange(extent(matrices, -2)), 1);
   const Var columns = arange(extent(matrices, -1));
-  const Var places = minimum(offset < 0 ? unsqueeze(columns, 0) : rows, extent(values, -1) - 1);
-  return where(equal(columns - rows, offset), take(values, places, -1), matrices);
+  const Var indices = minimum(offset < 0 ? unsqueeze(columns, 0) : rows, extent(values, -1) - 1);
+  return where(equal(columns - rows, offset), take(values, indices, -1), matrices);
 }
 
 // Inputs 2 and 3 are the extents, of which -1 is the least that will do, and input 4 fills the rest.

@@ -25,8 +25,8 @@ Var folded_groups(const Node& node, const Var& x, const Var& count, Combine comb
   shape.insert(shape.begin(), count + 1);
   node.reserve(shape, x.dtype());
   // A spare group in front takes those rows.
-  const Var places = unsqueeze(maximum(cast(ids, DType::i64), -1) + 1, -1);
-  return scatter_nd(broadcast_to(neutral_of(combine, x.dtype()), list_of(shape)), places, x, {combine})(Slice{1});
+  const Var indices = unsqueeze(maximum(cast(ids, DType::i64), -1) + 1, -1);
+  return scatter_nd(broadcast_to(neutral_of(combine, x.dtype()), list_of(shape)), indices, x, {combine})(Slice{1});
 }
 
 template <Combine How> Var unsorted_groups(const Node& node) {

@@ -20,19 +20,19 @@ std::vector<double> log_probabilities_of(const Masked& logits) {
 }
 
 std::vector<std::int64_t> best_places(std::span<const double> scores, std::int64_t count) {
-  std::vector<std::int64_t> places;
+  std::vector<std::int64_t> positions;
   for (std::int64_t place = 0; place < std::ssize(scores); ++place) {
-    if (scores[place] > log_of_zero) places.push_back(place);
+    if (scores[place] > log_of_zero) positions.push_back(place);
   }
   const auto is_better = [&](std::int64_t a, std::int64_t b) {
     return scores[a] > scores[b] || (scores[a] == scores[b] && a < b);
   };
-  if (count < std::ssize(places)) {
-    std::nth_element(places.begin(), places.begin() + count, places.end(), is_better);
-    places.resize(count);
+  if (count < std::ssize(positions)) {
+    std::nth_element(positions.begin(), positions.begin() + count, positions.end(), is_better);
+    positions.resize(count);
   }
-  std::sort(places.begin(), places.end(), is_better);
-  return places;
+  std::sort(positions.begin(), positions.end(), is_better);
+  return positions;
 }
 
 }  // namespace lacuna::detail

@@ -15,7 +15,7 @@ inline constexpr double log_of_zero = -std::numeric_limits<double>::infinity();
 /// `log_softmax` along the last axis, in row-major order, with -inf where a logit is hidden. Throws for a valid NaN.
 std::vector<double> log_probabilities_of(const Masked& logits);
 
-/// The places of the `count` highest scores above -inf, the highest first, and the earliest first among equals.
+/// The positions of the `count` highest scores above -inf, the highest first, and the earliest first among equals.
 std::vector<std::int64_t> best_places(std::span<const double> scores, std::int64_t count);
 
 }  // namespace lacuna::detail

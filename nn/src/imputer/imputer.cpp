@@ -96,7 +96,7 @@ using detail::with_context;
 using namespace detail::imputer;
 
 std::string to_string(ImputerMethod method) {
-  constexpr std::array<const char*, method_count> names{"typical", "lines", "regression", "network", "blend"};
+  constexpr std::array<const char*, method_count> names{"typical", "interpolation", "regression", "network", "blend"};
   if (static_cast<std::size_t>(method) >= names.size())
     detail::fail("{} is not an ImputerMethod", static_cast<int>(method));
   return names[static_cast<std::size_t>(method)];

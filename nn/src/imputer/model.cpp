@@ -62,7 +62,7 @@ void ImputerModel::estimate(const Sheet& sheet, std::span<const Network> voters,
     };
     give(nn::ImputerMethod::typical, zeros_like(network.value));
     give(nn::ImputerMethod::network, network.value);
-    if (features.is_series()) give(nn::ImputerMethod::lines, rows.first_guess(own));
+    if (features.is_series()) give(nn::ImputerMethod::interpolation, rows.first_guess(own));
     if (regression) {
       const Guess linear = (*regression)(channels(own));
       give(nn::ImputerMethod::regression, linear.value);
@@ -77,14 +77,14 @@ imputer::Trials ImputerModel::try_methods(const Sheet& kept, const Masked& held,
                                           std::span<const Network> voters) const {
   std::vector<imputer::Trials> trials;
   estimate(kept, voters, [&](Slice rows, const Estimates& estimates) {
-    const Var places = nonzero(held(rows).valid());
+    const Var positions = nonzero(held(rows).valid());
     const Var fills =
         columns.habits().imposed_on(permute(estimates.values, {2, 0, 1}), [](const Var& x) { return round(x); });
     const Var distances = abs(fills - cast(held(rows).zero_filled(), DType::f64));
     const Var misses =
         where(arange(columns.count()) < outline.numbers, distances / columns.scale(), minimum(distances, 1));
-    trials.push_back(
-        {places(ellipsis, 1), gather_nd(permute(misses, {1, 2, 0}), places), gather_nd(estimates.spreads, places)});
+    trials.push_back({positions(ellipsis, 1), gather_nd(permute(misses, {1, 2, 0}), positions),
+                      gather_nd(estimates.spreads, positions)});
   });
   return imputer::Trials::of_all(trials);
 }

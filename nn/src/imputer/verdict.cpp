@@ -54,9 +54,9 @@ void Verdict::reach(const Trials& trials) {
   // With the mean square in place of the variance, a few cells prove nothing however alike they are.
   const Masked at_worst = by_column(behind) + proof * sqrt(by_column(square(behind)) / cells);
   const Var best = where((min(at_worst, -1) < 0).zero_filled(), best_of(at_worst), favourites);
-  // Every method is right about a constant, and only lines follow it to another level.
-  constexpr int lines = static_cast<int>(nn::ImputerMethod::lines);
-  methods_.assign(where((by_column(misses)(ellipsis, lines) == 0).zero_filled(), lines, best));
+  // Every method is right about a constant, and only interpolation follows it to another level.
+  constexpr int interpolation = static_cast<int>(nn::ImputerMethod::interpolation);
+  methods_.assign(where((by_column(misses)(ellipsis, interpolation) == 0).zero_filled(), interpolation, best));
 
   const Masked chosen = misses_by(trials, methods_);
   cells_.assign(extent(trials.columns, 0));
@@ -82,8 +82,8 @@ void Verdict::calibrate(const Masked& ratios, const Var& columns) {
 
   const Masked sorted = sort(ratios / take(column_widening_, columns));
   const Var last = cast(count(sorted) - 1, DType::f64);
-  const Var places = round(cast(arange(percentile_count), DType::f64) * last / (percentile_count - 1));
-  percentiles_.assign(take(sorted, cast(places, DType::i64)).zero_filled());
+  const Var positions = round(cast(arange(percentile_count), DType::f64) * last / (percentile_count - 1));
+  percentiles_.assign(take(sorted, cast(positions, DType::i64)).zero_filled());
 }
 
 Var Verdict::widening(double coverage, const std::optional<Trials>& later) const {

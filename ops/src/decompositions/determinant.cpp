@@ -161,7 +161,8 @@ class Cofactors {
     for (std::size_t i = 0; i < target.size(); ++i) target[i] -= times * from[i];
   }
 
-  // A derivative of order p takes p of the diagonal places, in every way, times the pivots of all the other places.
+  // A derivative of order p takes p of the diagonal positions, in every way, times the pivots of all the other
+  // positions.
   void add_minors(Dims& chosen, std::int64_t next, Product others) const {
     if (chosen.size() > order_) return add_minor(chosen, others.times(tails_[next]));
     for (std::int64_t place = next; place + order_ - chosen.size() < n_; ++place) {
@@ -173,10 +174,10 @@ class Cofactors {
   }
 
   // Each direction takes one of these rows and one of these columns, and the result has the pair that is left.
-  void add_minor(const Dims& places, const Product& weight) const {
+  void add_minor(const Dims& positions, const Product& weight) const {
     if (weight.fraction == 0) return;
-    Dims rows = places;
-    Dims columns = places;
+    Dims rows = positions;
+    Dims columns = positions;
     do {
       do {
         Product term = weight;

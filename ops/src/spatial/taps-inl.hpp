@@ -72,7 +72,7 @@ template <class T, int Stride> class TapReader {
   Positions<T> width_;
   std::span<const T> images_;
   std::int64_t stride_;
-  std::uint64_t whole_reads_;  // The places from which whole vectors can be read.
+  std::uint64_t whole_reads_;  // The positions from which whole vectors can be read.
 };
 
 }  // namespace lacuna::kernels::HWY_NAMESPACE

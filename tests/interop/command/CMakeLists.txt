@@ -12,7 +12,7 @@ endif()
 add_test(NAME tables COMMAND ${PROJECT_SOURCE_DIR}/scripts/python -B ${CMAKE_CURRENT_SOURCE_DIR}/tables/check_tables.py
                              $<TARGET_FILE:lacuna_command>)
 
-lacuna_test_example(impute_csv "lines +0\\.(39|4).*as used +0\\.[12][0-9]+ +-" --steps 600 --output
+lacuna_test_example(impute_csv "interpolation +0\\.(39|4).*as used +0\\.[12][0-9]+ +-" --steps 600 --output
                     ${CMAKE_CURRENT_BINARY_DIR}/weather.csv)
 lacuna_test_example(pose_denoise "denoised RMSE: position 0\\.02[0-9]+, velocity 0\\.0[01][0-9]+, limb length 0\\.0[23][0-9]+"
                     --output ${CMAKE_CURRENT_BINARY_DIR}/pose.png)

@@ -1,10 +1,10 @@
-"""The command on tables with times and flags."""
+"""The command on tables with times and booleans."""
 
 import numpy as np
 from command_case import CommandCase
 
 SHOP = "day;at;open;sales;note\n01/05/2022;08:30:00.000001;True;0,1234567891;=1+1\n02/05/2022;;False;;x\n"
-FLAGS = "--time-format=%d/%m/%Y%n%T --time day --clock at --flags"
+FLAGS = "--time-format=%d/%m/%Y%n%T --time day --clock at --booleans"
 
 
 class Times(CommandCase):

@@ -16,6 +16,18 @@ Schema soils() {
   return schema_of("soil,yield,depth\nloam,4,1\nclay,-9,2\nsand,1,3\n", {.missing = {"-9"}, .categories = true});
 }
 
+TEST_CASE("schema: one of format 1 reads a table as it did") {
+  const Schema schema = interop::load_schema("tests/interop/data/fixtures/schema_format_1.safetensors");
+  const Table table = read(
+      "soil|day|at|price|open\nNA|02/01/1970|01|(5,5)|no\n50% é|01/01/1970|00|-9|yes\nclay|01/01/1970|00|2 kg|no\n",
+      {.like = schema});
+  CHECK(table.columns == Names{"price", "open"});
+  CHECK(table.values.dtype() == DType::f64);
+  CHECK(entries(table.values) == Entries{-5.5, 0, gap, 1, 2, 0});
+  CHECK(entries(table.column("soil")) == Entries{1, 0, 2});
+  CHECK(entries(table.column("day")) == Entries{25 * 3600e6, 0, 0});
+}
+
 TEST_CASE("schema: a later file gets the same columns, codes and options") {
   const std::string text = "depth;note;soil;yield\n7;x;sand;-9\n8;1;silt;2\n9;2;loam;3\n6;3;silt;4\n5;4;NA;5\n";
   std::vector<CsvWarning> found;
@@ -67,10 +79,10 @@ TEST_CASE("schema: it is saved whole, whatever bytes its labels have") {
                            .keep_empty_rows = false};
   interop::save_schema(folder / "schema", schema_of("a b\tn\n\"1%\nx\"\t1%\nend", options));
   const Schema schema = interop::load_schema(folder / "schema");
-  CHECK(
-      load_safetensors(folder / "schema").metadata.at("lacuna.schema") ==
-      "version 1\ncategories true\ndtype f64\nseparator %09\nunits %25\naccounting false\nheader_line 1\n"
-      "keep_empty_rows false\nragged_rows false\nflags false\nescaped_text false\nnumber n\ntext a b\nlabel 1%25%0Ax");
+  CHECK(load_safetensors(folder / "schema").metadata.at("lacuna.schema") ==
+        "version 1\ncategories true\ndtype f64\nseparator %09\nunits %25\naccounting false\nheader_line 1\n"
+        "keep_empty_rows false\nragged_rows false\nbooleans false\nescaped_text false\nnumber n\ntext a b\nlabel "
+        "1%25%0Ax");
   CHECK(schema.text_columns().at(0).labels == Names{"1%\nx"});
   CHECK(schema.options().separator == '\t');
   CHECK(schema.options().keep_empty_rows == false);

@@ -121,20 +121,20 @@ TEST_CASE("times: a Table still binds to three names, and is made of three parts
   CHECK(table.columns == Names{"a"});
 }
 
-TEST_CASE("flags: they are numbers on request") {
+TEST_CASE("booleans: they are numbers on request") {
   const std::string text = "open,paid,mood,x\nTrue,yes,yes,1\nFALSE,,maybe,2\nNA,No,no,3\n";
-  const Table table = read(text, {.flags = true});
+  const Table table = read(text, {.booleans = true});
   CHECK(table.columns == Names{"open", "paid", "x"});
   CHECK(entries(table.values) == Entries{1, 1, 1, 0, gap, 2, gap, 0, 3});
   CHECK(read(text).columns == Names{"x"});
-  CHECK(read(text, {.text_columns = {"paid"}, .flags = true}).columns == Names{"open", "x"});
-  CHECK(filled("a,b,c\nTrue,NO,y\n,,z\n", tensor_of({0, 0, 0.4, 0.5}, {2, 2}), {.flags = true}) ==
+  CHECK(read(text, {.text_columns = {"paid"}, .booleans = true}).columns == Names{"open", "x"});
+  CHECK(filled("a,b,c\nTrue,NO,y\n,,z\n", tensor_of({0, 0, 0.4, 0.5}, {2, 2}), {.booleans = true}) ==
         "a,b,c\nTrue,NO,y\nFalse,YES,z\n");
 }
 
-TEST_CASE("times: a saved schema carries them and flags, and the caller's take their place") {
+TEST_CASE("times: a saved schema carries them and booleans, and the caller's take their place") {
   const ScratchFolder folder;
-  const CsvOptions options{.times = {{"d", "c", "%d/%m/%Y %H"}}, .flags = true};
+  const CsvOptions options{.times = {{"d", "c", "%d/%m/%Y %H"}}, .booleans = true};
   interop::save_schema(folder / "s.safetensors",
                        interop::load_schema(ScratchFile("d,c,on\n01/01/2004,1,yes\n"), options));
   const interop::Schema schema = interop::load_schema(folder / "s.safetensors");

@@ -43,7 +43,7 @@ TEST_CASE("each column gets the method that suits it, and values that were given
   CHECK(errors(filled.numbers)(0).item() < 0.5 * errors(interpolate(given, 0))(0).item());
   CHECK(errors(filled.numbers)(2).item() < 0.1);
   CHECK(errors(filled.numbers)(3).item() == 0);
-  CHECK(series_imputer().report().methods[2] == ImputerMethod::lines);
+  CHECK(series_imputer().report().methods[2] == ImputerMethod::interpolation);
   CHECK(all(filled.low.valid() != given.valid()).item<bool>());
 }
 

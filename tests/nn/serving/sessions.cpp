@@ -39,6 +39,19 @@ TEST_CASE_FIXTURE(RunningSum, "sessions share the weights, and each has its own 
   CHECK(session(number(1)).item() == 103);
 }
 
+TEST_CASE("a session of format 1 goes on from its state and its draws") {
+  State total("total", Tensor::full({}, 100));
+  Rng rng(1);
+  Session<Var(const Var&)> session([&](const Var& x) {
+    total.assign(total + x);
+    return stack({Var(total), uniform(rng, {})});
+  });
+  session.load("tests/nn/serving/format_1.safetensors");
+  const Var result = session(number(1));
+  CHECK(result(0).item() == 108);
+  CHECK(result(1).item() == doctest::Approx(0.4498799));
+}
+
 TEST_CASE_FIXTURE(RunningSum, "a session's call that throws, and its profile, change nothing") {
   const Var first = session(number(1));
   CHECK_THROWS_AS(session(number(nan)), Error);

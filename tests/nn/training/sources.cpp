@@ -189,7 +189,7 @@ TEST_CASE("buckets hold each sample once, with all of its steps, at few lengths"
 static_assert(std::is_trivially_copyable_v<nn::BatchOptions> && nn::BatchOptions{.size = 8}.size == 8);
 
 TEST_CASE("a list of columns holds 32, and refuses more") {
-  CHECK(nn::ColumnList(std::vector<int>(32)).positions().size() == 32);
+  CHECK(nn::BatchOptions{.sequences = std::vector<int>(32)}.sequences.positions().size() == 32);
   CHECK_FAILS("32 columns at most, not 33", nn::ColumnList(std::vector<int>(33)));
 }
 

@@ -21,14 +21,14 @@ Masked group_norm(const Masked& x, std::int64_t groups, const Var& weight = {}, 
 
 /// How the channels of a deep image are numbered, from the slowest index to the fastest.
 enum class DepthOrder : std::uint8_t {
-  cells_first,     ///< A block's row, its column, the channel: TensorFlow's order, and ONNX's "DCR".
+  blocks_first,    ///< A block's row, its column, the channel: TensorFlow's order, and ONNX's "DCR".
   channels_first,  ///< The channel, a block's row, its column: PyTorch's `pixel_shuffle`, and ONNX's "CRD".
 };
 
 /// Options for `depth_to_space` and `space_to_depth`.
 struct DepthOptions {
   /// How the channels of the deep image are numbered.
-  DepthOrder order = DepthOrder::cells_first;
+  DepthOrder order = DepthOrder::blocks_first;
 };
 
 /// Spreads channels over square blocks: (..., C * block * block, H, W) to (..., C, H * block, W * block). A mask moves

@@ -46,7 +46,7 @@ struct GridSampleOptions {
   /// How a value between cells is found.
   Interpolation interpolation = Interpolation::linear;
   /// What a point beyond the input reads.
-  GridPadding outside = GridPadding::zeros;
+  GridPadding padding = GridPadding::zeros;
   /// Whether -1 and 1 are the centres of the outermost cells, and not their outer edges.
   bool align_corners = false;
 };

@@ -61,7 +61,7 @@ struct LeastSquaresFit {
   Masked covariance;
   /// Of the valid residuals at those parameters.
   double sum_of_squares = 0;
-  std::int64_t residuals = 0;  ///< How many were valid.
+  std::int64_t residual_count = 0;  ///< How many residuals were valid.
   /// How many were taken.
   std::int64_t steps = 0;
 };

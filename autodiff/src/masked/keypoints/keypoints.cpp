@@ -133,9 +133,9 @@ Masked resampled_frames(const Masked& x, int axis, std::int64_t count) {
   if (x.shape().dims()[axis] == 0) fail("{} has no frames along axis {}", x.shape(), axis);
   // In whole numbers, so that a frame that falls on an old one does not need its neighbour for a rounding error.
   const std::int64_t intervals = std::max<std::int64_t>(count - 1, 1);
-  const Var places = arange(count) * (extent(x, axis) - 1);
-  const Var before = floor_div(places, intervals);
-  const Var past = mod(places, intervals);
+  const Var numerators = arange(count) * (extent(x, axis) - 1);
+  const Var before = floor_div(numerators, intervals);
+  const Var past = mod(numerators, intervals);
   const Masked left = take(x, before, axis);
   const Masked right = take(x, before + minimum(past, 1), axis);
   Dims along(x.rank() - axis, 1);

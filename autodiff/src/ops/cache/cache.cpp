@@ -66,8 +66,8 @@ constexpr Op put_rows_op{
     .kernel = [](const Call& call, Outputs out) { write_rows(*out[0], call[1], call[2]); },
     .composed = [](std::span<const Var> inputs, const Attributes&) -> VarList {
       const Var& rows = inputs[1];
-      const Var places = unsqueeze(inputs[2] + arange(extent(rows, -2)), -1);
-      return {scatter(inputs[0], broadcast_to(places, sizes_of(rows)), rows, -2)};
+      const Var positions = unsqueeze(inputs[2] + arange(extent(rows, -2)), -1);
+      return {scatter(inputs[0], broadcast_to(positions, sizes_of(rows)), rows, -2)};
     },
 };
 

@@ -37,7 +37,7 @@ template <class X> X spread_over_blocks(const X& x, std::int64_t block, DepthOrd
     require_blocks(x.shape(), block);
     const Var channels = exact_share(values_of(x), -3, block * block, "channels");
     // (..., C, H, block, W, block)
-    const X cells = order == DepthOrder::cells_first
+    const X cells = order == DepthOrder::blocks_first
                         ? reordered(unflatten(x, -3, {block, block, channels}), {2, 3, 0, 4, 1})
                         : reordered(unflatten(x, -3, {channels, block, block}), {0, 3, 1, 4, 2});
     return flatten(flatten(cells, -2, -1), -3, -2);
@@ -50,7 +50,7 @@ template <class X> X stack_blocks(const X& x, std::int64_t block, DepthOrder ord
     const Var rows = exact_share(values_of(x), -2, block, "rows");
     const Var columns = exact_share(values_of(x), -1, block, "columns");
     const X cells = unflatten(unflatten(x, -2, {rows, block}), -1, {columns, block});
-    return flatten(reordered(cells, order == DepthOrder::cells_first ? Dims{2, 4, 0, 1, 3} : Dims{0, 2, 4, 1, 3}), -5,
+    return flatten(reordered(cells, order == DepthOrder::blocks_first ? Dims{2, 4, 0, 1, 3} : Dims{0, 2, 4, 1, 3}), -5,
                    -3);
   });
 }

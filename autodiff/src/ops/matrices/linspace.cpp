@@ -18,11 +18,11 @@ Var linspace(const Operand& start, const Operand& stop, const Integers& count, D
     const Var first = widen(start);
     const Var last = widen(stop);
     const Var size = detail::entry_of(detail::require_count(count, "the count"), 0);
-    const Var places = broadcast_to(arange(size, DType::f64), count);
+    const Var positions = broadcast_to(arange(size, DType::f64), count);
     const Var steps = cast(maximum(size - 1, 1), DType::f64);
     // In halves, since the distance between two finite ends can overflow.
-    const Var inner = 2 * (first / 2 + places * ((last / 2 - first / 2) / steps));
-    return cast(where(equal(places, 0), first, where(equal(places, steps), last, inner)), dtype);
+    const Var inner = 2 * (first / 2 + positions * ((last / 2 - first / 2) / steps));
+    return cast(where(equal(positions, 0), first, where(equal(positions, steps), last, inner)), dtype);
   });
 }
 

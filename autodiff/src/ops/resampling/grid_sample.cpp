@@ -26,17 +26,17 @@ class GridAxis {
   Taps taps(const Var& coordinates, Interpolation interpolation) const {
     Var positions = options_.align_corners ? (coordinates + 1) / 2 * last_ : ((coordinates + 1) * (last_ + 1) - 1) / 2;
     // A cubic filter sees the outside as more cells. For the others that is the same as moving the point inside.
-    if (interpolation != Interpolation::cubic && options_.outside != GridPadding::zeros) positions = inside(positions);
-    if (options_.outside != GridPadding::reflection) positions = clip(positions, -beyond_reach, last_ + beyond_reach);
+    if (interpolation != Interpolation::cubic && options_.padding != GridPadding::zeros) positions = inside(positions);
+    if (options_.padding != GridPadding::reflection) positions = clip(positions, -beyond_reach, last_ + beyond_reach);
     const Taps found = taps_at(positions, {interpolation, Rounding::half_to_even});
     const Var cells =
-        options_.outside == GridPadding::zeros ? clip(found.cells + 1, 0, last_ + 2) : inside(found.cells);
+        options_.padding == GridPadding::zeros ? clip(found.cells + 1, 0, last_ + 2) : inside(found.cells);
     return {cast(where(is_nan(cells), 0, cells), DType::i64), found.weights};
   }
 
  private:
   Var inside(Var positions) const {
-    if (options_.outside == GridPadding::reflection) {
+    if (options_.padding == GridPadding::reflection) {
       const double margin = options_.align_corners ? 0 : 0.5;
       const Var span = maximum(last_ + 2 * margin, 1);
       const Var phase = mod(positions + margin, 2 * span);
@@ -95,7 +95,7 @@ Masked masked_grid_sample(const Masked& x, const Masked& grid, GridSampleOptions
       // The reshape changes nothing, but has each run check the batch and the number of coordinates.
       points = reshape(points, joined(extent(x, 0), joined(picked(sizes_of(points), spatial), count)));
     }
-    const Masked source = options.outside == GridPadding::zeros ? pad(x, std::vector<PadWidth>(count, {1, 1})) : x;
+    const Masked source = options.padding == GridPadding::zeros ? pad(x, std::vector<PadWidth>(count, {1, 1})) : x;
     const Masked read = sample_valid(
         source, count, options.interpolation,
         [&](const Var& cells, Interpolation interpolation) { return read_points(cells, points, axes, interpolation); });

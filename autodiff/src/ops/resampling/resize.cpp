@@ -16,10 +16,10 @@ AxisSamples evenly_spaced(int axis, const Var& before, const Var& after, ResizeO
   const int ends = options.coordinates == ResizeCoordinates::align_corners ? 1 : 0;
   const Var span = cast(before - ends, DType::f64);
   const Var steps = cast(maximum(after - ends, 1), DType::f64);
-  const Var places = cast(arange(after), DType::f64);
+  const Var indices = cast(arange(after), DType::f64);
   const Var positions = options.coordinates == ResizeCoordinates::half_pixel
-                            ? ((2 * places + 1) * span - steps) / (2 * steps)
-                            : places * span / steps;
+                            ? ((2 * indices + 1) * span - steps) / (2 * steps)
+                            : indices * span / steps;
   return {axis, positions, options.antialias ? maximum(span / steps, 1) : Var()};
 }
 

@@ -19,11 +19,11 @@ Dims all_but(int axis, int axes) {
 
 // 0, 1, 2, ... along one of `axes` axes.
 Var numbered(const Var& count, int axis, int axes) { return unsqueeze(arange(count), all_but(axis, axes)); }
-Var places_in(const Var& planes, int axis, int axes) { return numbered(extent(planes, axis), axis, axes); }
+Var positions_in(const Var& planes, int axis, int axes) { return numbered(extent(planes, axis), axis, axes); }
 
 Var own_extent(const Var& present, int axis, int axes) {
   const Var occupied = max(present, all_but(axis, axes), {.keep_dims = true});
-  return maximum(max(where(occupied, places_in(present, axis, axes) + 1, 0), axis, {.keep_dims = true}), 0);
+  return maximum(max(where(occupied, positions_in(present, axis, axes) + 1, 0), axis, {.keep_dims = true}), 0);
 }
 
 }  // namespace
@@ -47,8 +47,8 @@ Masked OwnWindows::aligned(Masked x) const {
     const int axis = i - axes();
     const VarSlidingAxis& sliding = sliding_axes_[i];
     // The most padding that any image can have, which makes room for as many windows as `same` gives.
-    const Var places = numbered(extent(x, axis) + sliding.span() - 1, axis, axes());
-    const Var cells = places - broadcast_to(sliding.before, sizes_of(sliding.extent));
+    const Var positions = numbered(extent(x, axis) + sliding.span() - 1, axis, axes());
+    const Var cells = positions - broadcast_to(sliding.before, sizes_of(sliding.extent));
     const Var inside = logical_and(greater_equal(cells, 0), less(cells, sliding.extent));
     x = take_along_axis(x, Masked(cells, inside), axis);
   }
@@ -60,10 +60,10 @@ Var OwnWindows::valid_outputs(const Var& some_valid, const Var& outputs) const {
   for (int i = 0; i < axes(); ++i) {
     const int axis = i - axes();
     const VarSlidingAxis& sliding = sliding_axes_[i];
-    const Var places = places_in(outputs, axis, axes());
-    const Var centres = windows_.transposed ? sliding.nearest_window(places) : sliding.centre_cell(places);
+    const Var positions = positions_in(outputs, axis, axes());
+    const Var centres = windows_.transposed ? sliding.nearest_window(positions) : sliding.centre_cell(positions);
     const Var exists =
-        logical_and(less(places, windows_.transposed ? sliding.extent : sliding.count), greater(extents_[i], 0));
+        logical_and(less(positions, windows_.transposed ? sliding.extent : sliding.count), greater(extents_[i], 0));
     valid = take_along_axis(valid, Masked(clip(centres, 0, extents_[i] - 1), exists), axis).zero_filled();
   }
   return valid;
@@ -71,7 +71,7 @@ Var OwnWindows::valid_outputs(const Var& some_valid, const Var& outputs) const {
 
 Var OwnWindows::sizes(const Var& outputs, bool count_padding) const {
   const auto along = [&](int i) {
-    return sliding_axes_[i].count_inside(places_in(outputs, i - axes(), axes()), count_padding);
+    return sliding_axes_[i].count_inside(positions_in(outputs, i - axes(), axes()), count_padding);
   };
   Var taps = along(0);
   for (int i = 1; i < axes(); ++i) taps = taps * along(i);

@@ -44,10 +44,12 @@ class Fitter {
         epsilon_(epsilon_of(guess.dtype())),
         tolerance_(checked_tolerance(options.tolerance, std::sqrt(epsilon_))),
         valid_(residuals(guess).masked().valid()),
-        fit_{.parameters = detach(guess), .covariance = {}, .residuals = count_nonzero(valid_).item<std::int64_t>()} {
+        fit_{.parameters = detach(guess),
+             .covariance = {},
+             .residual_count = count_nonzero(valid_).item<std::int64_t>()} {
     require_steps(options.max_steps);
-    if (guess.size() == 0 || fit_.residuals == 0)
-      fail("there are {} parameters and {} valid residuals", guess.size(), fit_.residuals);
+    if (guess.size() == 0 || fit_.residual_count == 0)
+      fail("there are {} parameters and {} valid residuals", guess.size(), fit_.residual_count);
   }
 
   LeastSquaresFit run() {
@@ -121,7 +123,7 @@ class Fitter {
     const LinearModel model(jacobian_, residuals_, scales, 10 * epsilon_);
     const Var seen = where(unsqueeze(model.is_seen, 1), model.directions, 0);
     const Var root = seen / unsqueeze(model.values, 1) / scales;
-    const std::int64_t spare = fit_.residuals - count_nonzero(model.is_seen).item<std::int64_t>();
+    const std::int64_t spare = fit_.residual_count - count_nonzero(model.is_seen).item<std::int64_t>();
     const double variance = options_.known_errors ? 1 : fit_.sum_of_squares / static_cast<double>(spare);
     // A parameter is determined if it lies wholly within the directions that move the residuals.
     const Var is_determined = squared_norm(seen, 0) > 1 - std::sqrt(epsilon_) && (options_.known_errors || spare > 0);

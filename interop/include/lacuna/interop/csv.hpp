@@ -55,7 +55,7 @@ struct CsvWarning {
 };
 
 /// A column to read as times.
-struct TimeFormat {
+struct TimeColumnOptions {
   /// Its name.
   std::string column;
   /// A second column, with the time of day. Its cell is joined to the first by a space.
@@ -114,9 +114,9 @@ struct CsvOptions {
   /// Further `text_columns` are read too, with labels of their own.
   std::optional<Schema> like = std::nullopt;
   /// Columns to read into `Table::time_columns`. If any are given, they take the place of the schema's.
-  std::vector<TimeFormat> times = {};
+  std::vector<TimeColumnOptions> times = {};
   /// Reads a column of true and false, or of yes and no, in any case, as the numbers 1 and 0.
-  bool flags = false;
+  bool booleans = false;
   /// Drops the apostrophe that `save_csv` puts before a label or a name such as `=1+1`.
   bool escaped_text = false;
 };
@@ -174,8 +174,8 @@ void fill_csv(const std::filesystem::path& source, const std::filesystem::path& 
               const CsvOptions& options = {});
 
 /// The same from the Table that `load_csv` gave under these options, once its gaps have been filled. Missing cells of
-/// text take their labels too, and a flag is true from 0.5 up. It leaves alone hidden entries, times, the text columns
-/// that `filled` lacks, and cells whose label a schema lacks.
+/// text take their labels too, and a boolean is true from 0.5 up. It leaves alone hidden entries, times, the text
+/// columns that `filled` lacks, and cells whose label a schema lacks.
 void fill_csv(const std::filesystem::path& source, const std::filesystem::path& destination, const Table& filled,
               const CsvOptions& options = {});
 

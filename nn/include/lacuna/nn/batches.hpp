@@ -50,6 +50,7 @@ class ColumnList {
   /// Such as `{0, 2}`.
   ColumnList(std::initializer_list<int> columns) : ColumnList(std::span(columns.begin(), columns.size())) {}
   /// From a vector or an array.
+  ColumnList(const std::vector<int>& columns) : ColumnList(std::span(columns)) {}
   explicit ColumnList(std::span<const int> columns);
 
   /// In the order given.

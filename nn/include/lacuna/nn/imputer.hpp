@@ -40,11 +40,11 @@ struct ImputerOptions {
 
 /// The ways in which an Imputer can fill a column.
 enum class ImputerMethod : std::uint8_t {
-  typical,     ///< The median, or the commonest label.
-  lines,       ///< Straight lines in time, or the nearest label. For series only.
-  regression,  ///< Linear, on the rest of the row, with skewed columns made more nearly normal.
-  network,     ///< A neural network, on the rest of the row and on the rows around it.
-  blend,       ///< The regression and the network, weighted by how sure each is.
+  typical,        ///< The median, or the commonest label.
+  interpolation,  ///< Straight lines in time, or the nearest label. For series only.
+  regression,     ///< Linear, on the rest of the row, with skewed columns made more nearly normal.
+  network,        ///< A neural network, on the rest of the row and on the rows around it.
+  blend,          ///< The regression and the network, weighted by how sure each is.
 };
 
 /// The enumerator's name.

@@ -126,7 +126,7 @@ TEST_CASE("Levenberg-Marquardt gives a line's parameters and covariance, without
   // By hand: the sum of squares about x's mean of 2 is 10, the slope 1.6, and the residuals' variance 0.4 / 2.
   CHECK(max(abs(fit.parameters - reals({0.8, 1.6}))).item() < 1e-8);
   CHECK(max(abs(fit.covariance - 0.2 * reals({0.65, -0.2, -0.2, 0.1}, {2, 2}))).item() < 1e-12);
-  CHECK(fit.residuals == 4);
+  CHECK(fit.residual_count == 4);
 
   const LeastSquaresFit loose =
       levenberg_marquardt([&](const Var& p) { return p(0) + p(1) * p(2) * x - y; }, reals({1, 1, 1}));

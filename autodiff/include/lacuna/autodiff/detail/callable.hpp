@@ -5,7 +5,7 @@
 
 #include "lacuna/autodiff/detail/control.hpp"
 
-// How calls on nested values reach a compiled function or a session, which know only Leaves.
+// How calls on nested values reach a compiled function or a session, which know only NestedValues.
 namespace lacuna {
 struct Profile;
 }

@@ -9,15 +9,15 @@
 namespace lacuna::interop::csv {
 
 /// Nothing for any other word.
-std::optional<bool> flag_value(std::string_view word);
+std::optional<bool> boolean_value(std::string_view word);
 
-/// How one column spells its flags.
-class FlagWords {
+/// How one column spells its booleans.
+class BooleanWords {
  public:
   void add(std::string_view word);
 
-  /// Whether there were words, and all were flags.
-  bool are_flags() const { return !has_others_ && (!words_[0].empty() || !words_[1].empty()); }
+  /// Whether there were words, and all were booleans.
+  bool are_booleans() const { return !has_others_ && (!words_[0].empty() || !words_[1].empty()); }
   /// One that the column never has is made to match its opposite.
   std::string word(bool value) const;
 
