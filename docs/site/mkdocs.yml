@@ -65,6 +65,7 @@ nav:
       - docs/concepts/graph.md
       - docs/concepts/loops.md
       - docs/concepts/transforms.md
+      - docs/architecture.md
   - Reference:
       - docs/reference/ops.md
       - docs/reference/nn.md
@@ -74,10 +75,9 @@ nav:
       - docs/reference/command.md
       - docs/reference/file-formats.md
       - docs/reference/checkpoints.md
+      - docs/performance.md
       - docs/reference/compatibility.md
       - API:
           - docs/reference/api.md
-  - docs/performance.md
-  - docs/architecture.md
   - Changelog: CHANGELOG.md
   - CONTRIBUTING.md

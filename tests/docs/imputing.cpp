@@ -6,16 +6,6 @@
 
 TEST_CASE("the code of docs/how-to/imputing.md fills a daily wave, by an imputer and by a layer") {
   const lacuna::test::PageRun run("how-to/imputing.md");
-  {
-    std::ofstream file("readings.csv");
-    file << "date,level,flow\n";
-    for (int hour = 0; hour < 200; ++hour) {
-      const auto cell = [&](int scale) {
-        return hour % 11 == 3 * scale ? "" : std::to_string(scale * std::sin(0.2618 * hour));
-      };
-      file << 3600 * hour << ',' << cell(1) << ',' << cell(2) << '\n';
-    }
-  }
 
 #include "imputing.body.inc"
 

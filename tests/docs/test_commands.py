@@ -64,7 +64,6 @@ class Tools(Shell):
         np.testing.assert_allclose(numbers_in(printed), numbers_in(self.exported), atol=1e-5)
 
     def test_the_command_converts_tables_and_runs_and_differentiates_a_model(self) -> None:
-        (self.folder / "air.csv").write_text("ozone,wind\n1,-200\n2,4\n")
         (self.folder / "train.csv").write_text("town,size\nAyr,1\nBath,2\n")
         (self.folder / "test.csv").write_text("town,size\nBath,3\n")
         np.savez(self.folder / "batch.npz", x=self.x)
