@@ -7,22 +7,13 @@
 #include "tests/support/child.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/heap.hpp"
+#include "tests/support/sanitizers.hpp"
 #include "tests/support/scratch_folder.hpp"
 
 namespace lacuna::test {
 namespace {
 
 using Action = std::function<void()>;
-
-// Sanitizers reserve address space of their own, and end the process when they get none.
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-constexpr bool is_sanitized = true;
-#elif defined(__has_feature)
-// NOLINTNEXTLINE(misc-redundant-expression): in any one build, both are constants.
-constexpr bool is_sanitized = __has_feature(address_sanitizer) || __has_feature(thread_sanitizer);
-#else
-constexpr bool is_sanitized = false;
-#endif
 
 // `size` is the number of parameters, for each of which the graph has three ops.
 void for_each_save_and_load(int size, const std::function<void(const Action&)>& check) {
@@ -112,6 +103,7 @@ TEST_CASE("a save or a load is an Error, whichever of its allocations is the fir
   });
 }
 
+// Sanitizers reserve address space of their own, and end the process when they get none.
 TEST_CASE("a save or a load is an Error under any limit on the address space" * doctest::skip(is_sanitized)) {
   for_each_save_and_load(3400, sweep_address_space);
 }

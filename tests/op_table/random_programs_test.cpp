@@ -7,6 +7,7 @@
 #include "lacuna/autodiff/statistics.hpp"
 #include "tests/op_table/checks.hpp"
 #include "tests/op_table/each_row.hpp"
+#include "tests/support/sanitizers.hpp"
 
 // Ops that are each right can still be wrong together: in a shared operand, a broadcast mask, or a fused plan.
 namespace lacuna::op_table {
@@ -94,9 +95,9 @@ template <class X> Results run_program(unsigned seed, const Arguments<X>& x) {
   return {values.back(), mean(square(values.back() - x[0]))};
 }
 
-std::vector<Row> programs(unsigned count = 150) {
+std::vector<Row> programs(int count = 150) {
   std::vector<Row> rows;
-  for (unsigned seed = 0; seed < count; ++seed) {
+  for (int seed = 0; seed < test::turns(count); ++seed) {
     rows.push_back({"program " + std::to_string(seed),
                     {real({3, 4}), real({3, 4}), real({4, 4}, -0.5, 0.5).fixed().plain(), real({4}).fixed().plain()},
                     both([seed](const auto& x) { return run_program(seed, x); })});

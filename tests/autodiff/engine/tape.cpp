@@ -5,6 +5,7 @@
 #include "lacuna/autodiff/shapes.hpp"
 #include "tests/autodiff/values.hpp"
 #include "tests/support/heap.hpp"
+#include "tests/support/sanitizers.hpp"
 #include "tests/support/thread_count.hpp"
 
 namespace lacuna::test {
@@ -128,8 +129,8 @@ TEST_CASE("a million-op chain is differentiated and destroyed") {
   const Var x = track(Tensor::zeros({}, DType::f64));
   for (const bool differentiate : {true, false}) {
     Var y = x;
-    for (int i = 0; i < 1'000'000; ++i) y = y + x;
-    if (differentiate) CHECK(backward(y)[x].item() == 1'000'001);
+    for (int i = 0; i < turns(1'000'000); ++i) y = y + x;
+    if (differentiate) CHECK(backward(y)[x].item() == turns(1'000'000) + 1);
   }
   release_cached_memory();
 }
@@ -145,7 +146,7 @@ TEST_CASE("memory is flat over 100,000 steps") {
     return heap_use().live_blocks;
   };
   const std::int64_t warm = steps(10);
-  CHECK(steps(100'000) == warm);
+  CHECK(steps(turns(100'000)) == warm);
 }
 
 TEST_CASE("a value that no rule needs dies before backward") {

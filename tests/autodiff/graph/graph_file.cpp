@@ -4,6 +4,7 @@
 #include "lacuna/autodiff/shapes.hpp"
 #include "lacuna/core/safetensors.hpp"
 #include "tests/autodiff/values.hpp"
+#include "tests/support/sanitizers.hpp"
 #include "tests/support/scratch_folder.hpp"
 
 namespace lacuna::test {
@@ -177,10 +178,10 @@ TEST_CASE("a graph of a million ops records, runs, saves, loads and dies") {
   {
     const Graph graph = Graph::record([](Recorder& r) {
       Var y = r.placeholder("x", DType::f64, {});
-      for (int i = 0; i < 1'000'000; ++i) y += 1;
+      for (int i = 0; i < turns(1'000'000); ++i) y += 1;
       r.name("y", y);
     });
-    CHECK(graph.run(feeds, {"y"}).at("y").item() == 1'000'002);
+    CHECK(graph.run(feeds, {"y"}).at("y").item() == turns(1'000'000) + 2);
     graph.save(folder / "long");
   }
   CHECK(Graph::load(folder / "long").gradients(feeds, "y", {"x"}).at("x").item() == 1);
