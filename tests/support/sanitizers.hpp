@@ -11,7 +11,8 @@ inline constexpr bool is_sanitized = __has_feature(address_sanitizer) || __has_f
 inline constexpr bool is_sanitized = false;
 #endif
 
-/// How often a long test repeats its work. Sanitizers make it ten times slower, so there it takes a fifth as many turns.
+/// How often a long test repeats its work. Sanitizers make it ten times slower, so there it takes a fifth as many
+/// turns.
 constexpr int turns(int count) { return is_sanitized ? count / 5 : count; }
 
 }  // namespace lacuna::test
