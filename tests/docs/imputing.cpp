@@ -12,7 +12,7 @@ TEST_CASE("the code of docs/how-to/imputing.md fills a daily wave, by an imputer
   run.finish();
   const Var hours = arange(200.0);
   const Var wave = stack({sin(0.2618 * hours), 2 * sin(0.2618 * hours)}, 1);
-  const Masked written = interop::load_csv("readings.filled.csv", csv).values;
+  const Masked written = interop::load_csv("waves.filled.csv", csv).values;
   CHECK(count(written).item() == 400);
   CHECK(max(abs(written - wave)).item() < 0.3);
   CHECK(count(filled.high - filled.low).item() == 400 - count(table.values).item());

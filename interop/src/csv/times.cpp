@@ -33,6 +33,19 @@ constexpr DigitDate digit_dates[] = {{8, "%Y%m%d", true},     {12, "%Y%m%d%H%M",
                                      {10, "%Y%m%d%H", false}, {8, "%d%m%Y", false},     {8, "%m%d%Y", false},
                                      {6, "%Y%m", false},      {6, "%y%m%d", false}};
 
+// Numbers that mean something else than seconds if all of a column lies in their range.
+struct OtherCount {
+  std::int64_t least;
+  std::int64_t most;
+  const char* cause;
+};
+
+constexpr OtherCount other_counts[] = {
+    {1800, 2200, R"(may be a year or seconds; give the option times the format "%Y" or "%s")"},
+    // From 1954 to 2064, counted from 1900.
+    {20'000, 60'000,
+     R"(may be a spreadsheet's number for a day, or seconds; save the column as dates, or give the option times the format "%s")"}};
+
 // pandas saves whole numbers with a fraction if their column has a gap.
 std::string_view without_zero_fraction(std::string_view number) {
   return number.substr(0, number.size() - (number.ends_with(".0") ? 2 : 0));
@@ -146,7 +159,12 @@ TimeReader::Times TimeReader::read_numbers() const {
     refuse(cells_[0], fmt::format(R"(may be a date or seconds; give the option times a format, such as {} or "%s")",
                                   quote(date.format)));
   }
-  return read_counts(6);
+  Times times = read_counts(6);
+  const auto [least, most] = std::ranges::minmax(times);
+  for (const OtherCount& other : other_counts) {
+    if (least >= other.least * one_second && most <= other.most * one_second) refuse(cells_[0], other.cause);
+  }
+  return times;
 }
 
 TimeReader::Times TimeReader::read_shapes() const {

@@ -94,6 +94,11 @@ TEST_CASE("times: numbers are seconds, unless they are dates") {
   CHECK_FAILS("line 4", times({"20040228", "20040229", "2004031"}));
   CHECK_FAILS("may be a date or seconds", times({"2004031018"}));
   CHECK_FAILS("may be a date or seconds", times({"25032004"}));
+  CHECK_FAILS("may be a year or seconds", times({"1999", "2004"}));
+  CHECK(times({"1970", "1971"}, "%Y") == Microseconds{0, 365 * day});
+  CHECK_FAILS("may be a spreadsheet's number for a day", times({"45376", "", "45377.5"}));
+  CHECK(times({"45376"}, "%s") == Microseconds{45'376 * second});
+  CHECK(times({"2004", "45376"}) == Microseconds{2004 * second, 45'376 * second});
   CHECK_FAILS("too large to be seconds", times({"1700000000001"}));
   CHECK_FAILS("line 3", times({"5", "2004-03-10"}));
   CHECK_FAILS("set the option decimal", times({"1.250"}));
