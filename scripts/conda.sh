@@ -4,16 +4,17 @@ source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
 
 peers=$LACUNA_CACHE/peers
 
-# Makes an environment of conda-forge's packages, unless it is there.
+# Makes an environment of conda-forge's packages, unless a whole one is there.
 # Usage: install_environment FOLDER PACKAGE...
 install_environment() {
-  [[ ! -d $1 ]] || return 0
+  [[ ! -e $1/complete ]] || return 0
   if ! command -v micromamba >/dev/null; then
     echo "This needs packages from conda-forge. Install micromamba, and run it again." >&2
     return 1
   fi
-  micromamba create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "${@:2}" >&2 ||
-    { rm -rf "$1" && return 1; }
+  rm -rf "$1"
+  micromamba create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "${@:2}" >&2
+  touch "$1/complete"
 }
 
 install_frameworks() {
